@@ -1,0 +1,3 @@
+from caselight.cli.app import main
+
+main()

@@ -1,0 +1,44 @@
+"""The `caselight` program. Commands import their workflows late, so that it starts at once."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from caselight.cli import commands
+from caselight.cli.output import say
+from caselight.domain.errors import CaselightError
+
+_MAIN_COMMANDS = ("demo", "add", "train", "read", "serve", "evaluate", "info")
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="A second reader that learns from a clinic's own cases. It assists a doctor, and is "
+        "not an approved medical device.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in sorted(names, key=lambda name: (*_MAIN_COMMANDS, name).index(name)):
+        command = getattr(importlib.import_module(f"{commands.__name__}.{name}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()(prog_name="caselight")
+    except CaselightError as error:
+        say(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        say(f"Error: {error.strerror or error}{place}.")
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Each module here is one command: a function with the module's name."""

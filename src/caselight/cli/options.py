@@ -1,0 +1,26 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+LibraryPath = Annotated[Path, typer.Argument(metavar="LIBRARY", help="The library's folder.")]
+Sources = Annotated[
+    list[Path], typer.Argument(metavar="SOURCE...", help="Images, folders or case tables.")
+]
+Split = Annotated[
+    str | None, typer.Option(help="Only the table rows of these splits, such as train,valid.")
+]
+Encoding = Annotated[
+    str | None, typer.Option(help="The encoding of a CSV that is not Unicode: cp1252, gbk, ...")
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", help="Name a column that is not recognised: patient='MRN no'."),
+]
+DateOrder = Annotated[
+    str | None, typer.Option(help="dmy or mdy, for dates such as 01/02/2024 that could be either.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31, help="The same seed gives the same result.")]

@@ -1,0 +1,51 @@
+"""Text that a clinician signed."""
+
+import datetime
+from dataclasses import dataclass
+
+from caselight.domain.errors import InvalidValueError
+from caselight.domain.reading import BLANK
+from caselight.domain.record import Eye, Record
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """What a report says of one image."""
+
+    image: str
+    """The SHA-256 of the original file."""
+    eye: Eye | None
+    grade: str | None
+    text: str
+    keywords: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """One signed version of a visit's report. An amendment is the next version."""
+
+    uid: str
+    """A UUID, from which every exported identifier is derived, so that a retry is no copy."""
+    visit: int
+    version: int
+    """1 for the report, 2 for its first amendment."""
+    record: Record
+    parts: tuple[Part, ...]
+    signer: str
+    signed_at: datetime.datetime
+    reason: str | None = None
+    """Why it was amended."""
+    model: int | None = None
+    """The model that drafted it, if one did."""
+
+    def __post_init__(self) -> None:
+        if not self.signer.strip() or self.signed_at.tzinfo is None:
+            raise InvalidValueError("A report needs its signer and the time of signing.")
+        if not self.record.patient:
+            raise InvalidValueError("Set the patient before signing.")
+        if not any(part.grade or part.text.strip() for part in self.parts):
+            raise InvalidValueError("Give a grade or some text before signing.")
+        if any(BLANK in part.text for part in self.parts):
+            raise InvalidValueError(f"Fill in or remove the blank {BLANK} before signing.")
+        if self.version > 1 and not (self.reason or "").strip():
+            raise InvalidValueError("Say why the report is amended.")

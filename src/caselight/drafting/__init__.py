@@ -1,0 +1,1 @@
+"""Features and keywords to text."""

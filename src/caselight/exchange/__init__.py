@@ -1,0 +1,1 @@
+"""Signed reports as PDF, DICOM and FHIR."""

@@ -1,0 +1,1 @@
+"""An image as a vector and a small grid of regions."""

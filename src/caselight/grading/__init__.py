@@ -1,0 +1,1 @@
+"""Features to grade, probabilities and nearest cases."""

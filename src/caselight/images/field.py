@@ -1,0 +1,95 @@
+"""The field of view: the part of a frame that the optics lit.
+
+Borders, burned-in text, corner boxes and inset pictures lie outside it. A model that sees them
+learns the camera instead of the disease.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+_SEARCH_SIDE = 160
+_STROKE_WIDTH = 7  # at the search size; anything thinner is lettering
+_SMALLEST_SHARE = 0.04
+
+
+@dataclass(frozen=True)
+class Field:
+    """A convex outline, as (x, y) corners in fractions of the frame's width and height."""
+
+    outline: NDArray[np.float64]
+
+    def box(self, size: tuple[int, int]) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom in a frame of this size."""
+        left, top = self.outline.min(axis=0) * size
+        right, bottom = self.outline.max(axis=0) * size
+        return float(left), float(top), float(right), float(bottom)
+
+
+_WHOLE_FRAME = Field(np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]]))
+
+
+def find_field(picture: Image.Image) -> Field:
+    """The convex hull of the largest lit patch; the whole frame where there is none."""
+    from scipy import ndimage
+
+    shrink = _SEARCH_SIDE / max(picture.size)
+    size = max(1, round(picture.width * shrink)), max(1, round(picture.height * shrink))
+    small = np.asarray(picture.resize(size, Image.Resampling.BOX, reducing_gap=2.0))
+    lit = _differs_from_border(small)
+    lit = ndimage.maximum_filter(ndimage.minimum_filter(lit, _STROKE_WIDTH), _STROKE_WIDTH)
+    patches, count = ndimage.label(lit)
+    if count == 0:
+        return _WHOLE_FRAME
+    areas = np.bincount(patches.ravel())[1:]
+    if areas.max() < _SMALLEST_SHARE * lit.size:
+        return _WHOLE_FRAME
+    return Field(_hull(patches == 1 + areas.argmax()) / size)
+
+
+def crop_to_field(picture: Image.Image, side: int) -> Image.Image:
+    """The field of view alone, stretched to a square, on black."""
+    field = find_field(picture)
+    square = picture.resize(
+        (side, side), Image.Resampling.BICUBIC, box=field.box(picture.size), reducing_gap=2.0
+    )
+    corner = field.outline.min(axis=0)
+    return _keep_inside(square, (field.outline - corner) / np.ptp(field.outline, axis=0))
+
+
+def blank_outside_field(picture: Image.Image) -> Image.Image:
+    """The same frame, black everywhere but in the field of view."""
+    return _keep_inside(picture, find_field(picture).outline)
+
+
+def _differs_from_border(pixels: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """A border is black, or one flat grey or white that fills at least three corners."""
+    corners = pixels[[0, 0, -1, -1], [0, -1, 0, -1]].astype(np.int16)
+    colour = np.median(corners, axis=0)
+    flat = (np.abs(corners - colour).max(axis=1) <= 2).sum() >= 3 and np.ptp(colour) <= 4
+    lit: NDArray[np.bool_] = pixels.max(axis=2) > 8
+    if flat and colour.max() > 4:
+        lit &= np.abs(pixels - colour).max(axis=2) > 6
+    return lit
+
+
+def _hull(patch: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """A patch with no hollows in its sides, since a dark lumen at the edge is still tissue."""
+    from scipy.spatial import ConvexHull
+
+    rows = np.flatnonzero(patch.any(axis=1))
+    first = patch[rows].argmax(axis=1)
+    last = patch.shape[1] - patch[rows, ::-1].argmax(axis=1)
+    ends = np.concatenate(
+        [np.column_stack([x, y]) for x in (first, last) for y in (rows, rows + 1)]
+    ).astype(np.float64)
+    outline: NDArray[np.float64] = ends[ConvexHull(ends).vertices]
+    return outline
+
+
+def _keep_inside(picture: Image.Image, outline: NDArray[np.float64]) -> Image.Image:
+    mask = Image.new("L", picture.size)
+    ImageDraw.Draw(mask).polygon((outline * picture.size).ravel().tolist(), fill=255)
+    return Image.composite(picture, Image.new("RGB", picture.size), mask)

@@ -1,0 +1,1 @@
+"""A library on disk: SQLite, image files and models."""

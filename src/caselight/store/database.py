@@ -1,0 +1,82 @@
+"""One SQLite file: transactions, and the migrations that bring it up to date."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from caselight.domain.errors import CaselightError
+
+_WAIT_FOR_WRITER_SECONDS = 60
+_PRAGMAS = ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
+
+
+class Database:
+    """Safe to share between threads and processes. Readers never wait for a writer."""
+
+    def __init__(self, path: Path, migrations: Path) -> None:
+        self.path = path
+        if not path.exists():
+            path.touch(mode=0o600)
+        self._engine = sa.create_engine(
+            sa.URL.create("sqlite", database=str(path)),
+            connect_args={"timeout": _WAIT_FOR_WRITER_SECONDS, "isolation_level": None},
+            max_overflow=-1,
+            hide_parameters=True,  # an error must not carry a patient's details into a log
+        )
+        sa.event.listen(self._engine, "connect", _configure)
+        self._upgrade(migrations)
+
+    def read(self) -> AbstractContextManager[sa.Connection]:
+        """One consistent view of the database."""
+        return self._transaction("BEGIN")
+
+    def write(self) -> AbstractContextManager[sa.Connection]:
+        """The only writer until the block ends. An exception undoes all of it."""
+        return self._transaction("BEGIN IMMEDIATE")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(begin)
+                yield connection
+        except sa.exc.DatabaseError as error:
+            if type(error) not in (sa.exc.DatabaseError, sa.exc.OperationalError):
+                raise
+            raise CaselightError(
+                f"Cannot use {self.path}: {error.orig}. The last step was not saved."
+            ) from error
+
+    def _upgrade(self, migrations: Path) -> None:
+        known = sorted(path.name[:4] for path in (migrations / "versions").glob("[0-9]*.py"))
+        with self.read() as connection:
+            found = None
+            if sa.inspect(connection).has_table("alembic_version"):
+                found = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+        if found == known[-1]:
+            return
+        if found is not None and found not in known:
+            self.close()
+            raise CaselightError(
+                f"{self.path} was written by a newer caselight (format {found}; this one knows "
+                f"up to {known[-1]}). Upgrade caselight. Nothing was changed."
+            )
+        from alembic import command, config
+
+        with self._transaction("PRAGMA journal_mode = WAL"):
+            pass
+        with self.write() as connection:
+            settings = config.Config(attributes={"connection": connection})
+            settings.set_main_option("script_location", str(migrations).replace("%", "%%"))
+            command.upgrade(settings, "head")
+
+
+def _configure(connection: sqlite3.Connection, _: object) -> None:
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,41 @@
+"""Writes that are all or nothing, and private to their owner."""
+
+import os
+import tempfile
+from pathlib import Path
+
+PARTIAL = ".partial"
+"""The ending of a file or folder that is still being written."""
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """After a crash, `path` holds its old content or the whole of the new."""
+    make_folder(path.parent)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, suffix=PARTIAL)
+    partial = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        sync_folder(folder.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """A new name survives a power cut only once its folder is on disk too."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,27 @@
+"""Original image files, untouched, under the hash of their content."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from caselight.store.files import write_file
+
+
+def content_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+@dataclass(frozen=True)
+class ImageFiles:
+    folder: Path
+
+    def path(self, image: str) -> Path:
+        return self.folder / image[:2] / image
+
+    def put(self, content: bytes) -> str:
+        """Keep a file and return its hash. Putting it again mends a damaged copy."""
+        image = content_hash(content)
+        path = self.path(image)
+        if not path.is_file() or path.read_bytes() != content:
+            write_file(path, content)
+        return image

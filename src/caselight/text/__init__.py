@@ -1,0 +1,1 @@
+"""Words, sides and negation."""

@@ -1,0 +1,1 @@
+"""The reading room: pages and the JSON API."""
