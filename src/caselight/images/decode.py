@@ -1,26 +1,128 @@
-"""A file's bytes to an upright 8-bit RGB picture."""
+"""A file's bytes to an upright 8-bit RGB picture. Safe to call from many threads."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from caselight.domain.errors import UnreadableError
+from caselight.images.depth import decode_deep, is_deep
+from caselight.images.forms import HEAD_BYTES, Form, form_of
+from caselight.images.jpeg import decode_jpeg
+from caselight.images.limits import check_bytes, check_pixels
+
+Image.MAX_IMAGE_PIXELS = None  # `check_pixels` holds a limit that lets a montage through
+
+# Pillow knows many more, some of which start other programs.
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP", "GIF", "JPEG2000", "AVIF")
+_TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def read_file(path: Path) -> bytes:
     try:
+        check_bytes(path.stat().st_size)
         return path.read_bytes()
     except OSError as error:
         raise UnreadableError(f"Cannot open the file: {error.strerror}.") from error
 
 
 def decode(content: bytes, at_least: int | None = None) -> Image.Image:
-    """With `at_least`, a large JPEG is decoded at a reduced size, no side of it below that."""
+    """With `at_least`, a large JPEG is decoded at a reduced size, no side of it below that.
+
+    The picture carries none of the file's metadata.
+    """
+    if not content:
+        raise UnreadableError("The file is empty. Copy it again.")
+    check_bytes(len(content))
+    form = form_of(content[:HEAD_BYTES])
+    if form is Form.VIDEO:
+        raise UnreadableError("The file is a video, where one image is needed.")
+    with damage_reported():
+        if form is Form.DICOM:
+            from caselight.images.dicom import decode_dicom
+
+            picture = decode_dicom(content, at_least)
+        elif form is Form.HEIF:
+            picture = _decode_heif(content)
+        else:
+            picture = decode_page(content, 0, at_least)
+    picture.info = {}
+    return picture
+
+
+def decode_page(content: bytes, page: int, at_least: int | None = None) -> Image.Image:
+    """One picture of a file that Pillow knows. Only a TIFF has pages after the first."""
+    picture = Image.open(io.BytesIO(content), formats=_FORMATS)
+    picture.seek(page)
+    check_pixels(*picture.size)
+    if picture.format in ("JPEG", "MPO"):
+        return _upright(_to_rgb(decode_jpeg(content, picture, at_least)), picture)
+    if picture.format == "PNG":
+        # Loading alone checks no checksum, and passes a file with a damaged block.
+        Image.open(io.BytesIO(content), formats=["PNG"]).verify()
+    if is_deep(picture, content):
+        return _upright(_to_rgb(decode_deep(picture, content)), picture)
+    ImageOps.exif_transpose(picture, in_place=True)
+    return _to_rgb(picture)
+
+
+@contextmanager
+def damage_reported() -> Iterator[None]:
+    """Decoders raise every kind of exception on a damaged file."""
     try:
-        picture = Image.open(io.BytesIO(content))
-        if at_least:
-            picture.draft("RGB", (at_least, at_least))
-        return ImageOps.exif_transpose(picture).convert("RGB")
-    except OSError as error:
-        raise UnreadableError("The file is damaged, or is no image. Export it again.") from error
+        yield
+    except UnreadableError:
+        raise
+    except UnidentifiedImageError as error:
+        raise UnreadableError(
+            "The file is no image that caselight knows, or its start is damaged. Export it as "
+            "JPEG, PNG, TIFF or DICOM."
+        ) from error
+    except Exception as error:
+        cause = " ".join(str(error).split())[:160].rstrip(".") or type(error).__name__
+        raise UnreadableError(
+            f"The file is damaged or truncated ({cause}). Copy or export it again."
+        ) from error
+
+
+def _decode_heif(content: bytes) -> Image.Image:
+    import pi_heif
+
+    file = pi_heif.open_heif(content)  # libheif turns it upright
+    check_pixels(*file.size)
+    return _to_rgb(Image.frombytes(file.mode, file.size, file.data, "raw", file.mode, file.stride))
+
+
+def _upright(picture: Image.Image, opened: Image.Image) -> Image.Image:
+    turn = _TO_UPRIGHT.get(opened.getexif().get(ExifTags.Base.Orientation, 1))
+    return picture if turn is None else picture.transpose(turn)
+
+
+def _to_rgb(picture: Image.Image) -> Image.Image:
+    if picture.mode == "CMYK" and (profile := picture.info.get("icc_profile")):
+        from PIL import ImageCms
+
+        screen = ImageCms.createProfile("sRGB")
+        picture = (
+            ImageCms.profileToProfile(picture, io.BytesIO(profile), screen, outputMode="RGB")
+            or picture
+        )
+    if picture.has_transparency_data:
+        # What is see-through counts as border, and a border is black.
+        black = Image.new("RGBA", picture.size, "black")
+        picture = Image.alpha_composite(black, picture.convert("RGBA"))
+    return (
+        picture
+        if type(picture) is Image.Image and picture.mode == "RGB"
+        else picture.convert("RGB")
+    )

@@ -1,9 +1,19 @@
 """What a source holds: an entry for each image, and a cause for each thing left out."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from caselight.domain.record import Record
+
+
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    source: str
+    cause: str
+    where: str = ""
+    cells: Mapping[str, str] = field(default_factory=dict)
+    """What was known of it, by column, so that it can be mended and added again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,10 +29,17 @@ class Entry:
     split: str | None = None
     where: str = ""
     """Such as "row 12", for messages."""
+    video: Path | None = None
+    """The file that this frame was chosen from. One file's frames are one visit."""
 
-
-@dataclass(frozen=True, slots=True)
-class LeftOut:
-    source: str
-    cause: str
-    where: str = ""
+    def left_out(self, cause: str) -> LeftOut:
+        known = {
+            "image": (self.video or self.file).absolute(),
+            **asdict(self.record),
+            "keywords": "; ".join(self.keywords),
+            "grade": self.grade,
+            "report": self.report,
+            "split": self.split,
+        }
+        cells = {column: str(value) for column, value in known.items() if value is not None}
+        return LeftOut(self.source, cause, self.where, cells)

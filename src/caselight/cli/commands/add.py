@@ -1,0 +1,85 @@
+"""`caselight add`"""
+
+from dataclasses import asdict
+from textwrap import shorten
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from caselight.cli.options import AsJson, Columns, DateOrder, Encoding, LibraryPath, Sources, Split
+from caselight.cli.output import progress_bars, say, show, show_json, show_table
+from caselight.cli.sources import say_left_out, source_options
+
+if TYPE_CHECKING:
+    from caselight.workflows.add import AddResult
+
+
+def add(
+    library: LibraryPath,
+    sources: Sources,
+    grade_from: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column that holds the grade.")
+    ] = None,
+    scale: Annotated[
+        str | None,
+        typer.Option(help="cataract, icdr, los-angeles, savary-miller, or grades in order: a,b,c."),
+    ] = None,
+    split: Split = None,
+    update: Annotated[
+        bool, typer.Option("--update", help="Apply values that differ, and keep the history.")
+    ] = False,
+    new_grades: Annotated[
+        bool, typer.Option("--new-grades", help="Let a scale gathered from cases take new grades.")
+    ] = False,
+    folder_grades: Annotated[bool, typer.Option(help="Take subfolders' names as grades.")] = True,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show how each column is understood. Change nothing.")
+    ] = False,
+    encoding: Encoding = None,
+    columns: Columns = None,
+    date_order: DateOrder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add cases to a library, and create it if need be."""
+    from caselight.workflows.add import AddOptions, add_to_folder
+
+    source = source_options(
+        split, encoding, columns, date_order, grade_from=grade_from, folder_grades=folder_grades
+    )
+    with progress_bars() as progress:
+        options = AddOptions(source, scale, update, new_grades, dry_run)
+        result = add_to_folder(library, sources, options, progress)
+    _say_messages(result)
+    if as_json:
+        show_json(asdict(result))
+    else:
+        _show_counts(result, dry_run)
+    raise typer.Exit(1 if result.left_out else 0)
+
+
+def _say_messages(result: "AddResult") -> None:
+    for note in result.notes:
+        say(note)
+    for change in result.differences:
+        old, new = (shorten(text, 80, placeholder="…") for text in (change.old, change.new))
+        outcome = "Updated" if change.applied else "Kept; --update applies it, unless it is signed"
+        say(
+            f"{change.source}: the {change.column} differs. Case {change.case} has '{old}', and "
+            f"the source has '{new}'. {outcome}."
+        )
+    for item in result.left_out:
+        say_left_out(item)
+    if result.left_out_table:
+        say(f"What was left out is in {result.left_out_table}. Mend it there, and add that table.")
+
+
+def _show_counts(result: "AddResult", dry_run: bool) -> None:
+    for table, meanings in result.columns.items() if dry_run else ():
+        show(table)
+        show_table(("Column", "Understood as"), meanings.items())
+        show()
+    counts = {"already present": result.present, "changed": result.changed}
+    counts["left out"] = len(result.left_out)
+    others = "".join(f", {count} {what}" for what, count in counts.items() if count)
+    added = f"{result.added} case{'' if result.added == 1 else 's'}{others}"
+    show(f"Would add {added}. Nothing was changed." if dry_run else f"Added {added}.")

@@ -1,0 +1,95 @@
+"""What a DICOM file says of its patient and its eye."""
+
+import io
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+import pydicom
+from pydicom import Dataset, uid
+
+from caselight.domain import parsing
+from caselight.domain.errors import InvalidValueError, UnreadableError
+from caselight.domain.record import Eye, Record
+from caselight.images.decode import damage_reported
+
+# Real files break the standard's rules on values all the time, and each would print a warning.
+pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
+
+_Value = TypeVar("_Value")
+_DATES = ("AcquisitionDate", "AcquisitionDateTime", "ContentDate", "SeriesDate", "StudyDate")
+_EYES = {"L": Eye.LEFT, "R": Eye.RIGHT}
+
+
+def read_dataset(file: Path | BinaryIO, *, stop_before_pixels: bool = False) -> Dataset:
+    with damage_reported():
+        dataset = pydicom.dcmread(file, force=True, stop_before_pixels=stop_before_pixels)
+        if "TransferSyntaxUID" not in dataset.file_meta:
+            is_implicit, _ = dataset.original_encoding
+            dataset.file_meta.TransferSyntaxUID = (
+                uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
+            )
+        if not (dataset.get("Rows") and dataset.get("Columns")):
+            kind = uid.UID(dataset.get("SOPClassUID", "")).name or "its header is incomplete"
+            raise UnreadableError(f"The DICOM file holds no image ({kind}).")
+    return dataset
+
+
+def read_header(file: Path | bytes) -> Dataset:
+    return read_dataset(
+        io.BytesIO(file) if isinstance(file, bytes) else file, stop_before_pixels=True
+    )
+
+
+def frame_count(header: Dataset) -> int:
+    return int(header.get("NumberOfFrames") or 1)
+
+
+def record_of(header: Dataset) -> Record:
+    """A value that is malformed counts as not known."""
+    with damage_reported():
+        dates = (_parsed(parsing.parse_date, _text(header, name)[:8]) for name in _DATES)
+        return Record(
+            patient=_text(header, "PatientID") or None,
+            name=_name(header),
+            birth_date=_parsed(parsing.parse_date, _text(header, "PatientBirthDate")),
+            date=next(filter(None, dates), None),
+            eye=eye_of(header),
+            age=_parsed(parsing.parse_age, _text(header, "PatientAge")),
+            sex=_parsed(parsing.parse_sex, _text(header, "PatientSex")),
+        )
+
+
+def eye_of(header: Dataset, frame: int | None = None) -> Eye | None:
+    """Image Laterality, else Laterality, else Frame Laterality: of one frame, or of all alike."""
+    for name in ("ImageLaterality", "Laterality", "FrameLaterality"):
+        if side := _text(header, name):
+            return _EYES.get(side.upper())
+    each = header.get("PerFrameFunctionalGroupsSequence") or []
+    groups = [*(header.get("SharedFunctionalGroupsSequence") or [])]
+    groups += each if frame is None else each[frame : frame + 1]
+    sides = {
+        _text(anatomy, "FrameLaterality").upper()
+        for group in groups
+        for anatomy in group.get("FrameAnatomySequence") or ()
+    }
+    return _EYES.get(sides.pop()) if len(sides) == 1 else None
+
+
+def _name(header: Dataset) -> str | None:
+    """ "Family, Given Middle", from the first of the name's scripts that is filled in."""
+    written = next(filter(lambda s: s.strip("^ "), _text(header, "PatientName").split("=")), "")
+    family, *others = written.split("^")
+    given = " ".join(filter(None, others[:2]))
+    return ", ".join(filter(None, (family, given))) or None
+
+
+def _text(dataset: Dataset, name: str) -> str:
+    return str(dataset.get(name) or "").strip("\0 ")
+
+
+def _parsed(parse: Callable[[str], _Value], text: str) -> _Value | None:
+    with suppress(InvalidValueError):
+        return parse(text)
+    return None

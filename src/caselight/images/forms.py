@@ -1,0 +1,41 @@
+"""What kind of file this is, by its first bytes. Names and extensions are often wrong."""
+
+from enum import Enum, auto
+
+HEAD_BYTES = 200
+
+
+class Form(Enum):
+    JPEG = auto()
+    TIFF = auto()
+    HEIF = auto()
+    DICOM = auto()
+    VIDEO = auto()
+    OTHER = auto()
+
+
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+_VIDEO_STARTS = (b"\x1aE\xdf\xa3", b"\x00\x00\x01\xba", b"0&\xb2u")  # Matroska, MPEG, WMV
+
+
+def form_of(head: bytes) -> Form:
+    # DICOM comes first: its preamble may hold anything, even a TIFF header.
+    if head[128:132] == b"DICM" or _starts_with_dicom_element(head):
+        return Form.DICOM
+    if head.startswith(b"\xff\xd8"):
+        return Form.JPEG
+    if head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
+        return Form.TIFF
+    if head[4:8] == b"ftyp":
+        if head[8:12] in (b"avif", b"avis"):
+            return Form.OTHER
+        return Form.HEIF if head[8:12] in _HEIF_BRANDS else Form.VIDEO
+    is_transport_stream = head[:1] == head[188:189] == b"G" and not head.startswith(b"GIF")
+    if head[8:12] == b"AVI " or head.startswith(_VIDEO_STARTS) or is_transport_stream:
+        return Form.VIDEO
+    return Form.OTHER
+
+
+def _starts_with_dicom_element(head: bytes) -> bool:
+    """Old archives store the data set bare, from an early element of group 2 or 8."""
+    return head[:2] in (b"\x02\x00", b"\x08\x00") and head[2:4] <= b"\x20" and head[3:4] == b"\0"

@@ -1,0 +1,80 @@
+"""The frames of a video, a few for each second."""
+
+import struct
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from PIL import Image
+
+from caselight.domain.errors import UnreadableError
+from caselight.images import limits
+
+_FRAMES_LOOKED_AT_EACH_SECOND = 5
+_MOST_FRAMES_LOOKED_AT = 2000
+_LONG_SECONDS = 600
+"""From this length on, the key frames alone are enough to choose from, and far quicker."""
+# FFmpeg also takes playlists, which would open whatever files or addresses they name.
+_CONTAINERS = "mov,mp4,avi,matroska,webm,mpeg,mpegts,mpegvideo,asf,h264,hevc"
+
+
+def video_frames(file: BinaryIO) -> Iterator[tuple[float, Image.Image]]:
+    """Upright pictures, with their times in seconds."""
+    try:
+        import av
+    except ImportError as error:
+        raise UnreadableError("Video needs an extra: pip install 'caselight[video]'.") from error
+
+    with av.open(file, "r", container_options={"format_whitelist": _CONTAINERS}) as container:
+        if not container.streams.video:
+            raise UnreadableError("The file holds no video track.")
+        stream = container.streams.video[0]
+        rate = float(stream.average_rate or 25)
+        length = float((stream.duration or 0) * (stream.time_base or 0))
+        length = max(length or (container.duration or 0) / av.time_base, stream.frames / rate)
+        limits.check_frames(length * rate)
+        limits.check_pixels(stream.width, stream.height, limits.MOST_VIDEO_PIXELS)
+        step = max(1 / _FRAMES_LOOKED_AT_EACH_SECOND, length / _MOST_FRAMES_LOOKED_AT)
+        start = float((stream.start_time or 0) * (stream.time_base or 0))
+        due = reached = 0.0
+        for number, packet in enumerate(container.demux(stream)):
+            limits.check_frames(number)
+            if packet.is_corrupt:
+                raise ValueError(f"the video breaks at {reached:.0f} s")
+            if packet.size:
+                has_time = packet.pts is not None and packet.time_base
+                at = float(packet.pts * packet.time_base) - start if has_time else number / rate
+                reached = max(reached, at)
+                if length > _LONG_SECONDS and not (packet.is_keyframe and at >= due):
+                    continue
+            for frame in packet.decode():
+                at = reached if frame.pts is None else max(frame.time - start, 0)
+                if at >= due and not frame.is_corrupt:
+                    due = at + step - 0.5 / rate
+                    yield at, frame.to_image().rotate(frame.rotation, expand=True)
+        if reached + 1 < 0.9 * length:
+            raise ValueError(f"the video ends after {reached:.0f} of {length:.0f} s")
+
+
+def dicom_video_frames(path: Path, scratch: Path) -> Iterator[tuple[float, Image.Image]]:
+    """The video is copied out of its DICOM wrapping in pieces, never whole into memory."""
+    from caselight.images.dicom_header import read_dataset
+
+    with path.open("rb") as file, tempfile.TemporaryFile(dir=scratch) as video:
+        read_dataset(file, stop_before_pixels=True)
+        file.seek(12, 1)  # the tag, type and length of Pixel Data
+        file.seek(_item_length(file) or 0, 1)  # the table of offsets
+        while (left := _item_length(file)) is not None:
+            while left and (piece := file.read(min(left, 2**20))):
+                left -= video.write(piece)
+        video.seek(0)
+        yield from video_frames(video)
+
+
+def _item_length(file: BinaryIO) -> int | None:
+    """None at the end of the items."""
+    if len(head := file.read(8)) < 8:
+        raise ValueError("the video ends early")
+    _, element, length = struct.unpack("<HHI", head)
+    return length if element == 0xE000 else None

@@ -1,0 +1,74 @@
+"""The files in a folder, and what the names of its subfolders say."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from caselight.intake.entry import Entry
+from caselight.intake.options import SourceOptions, split_name
+
+_SYSTEM_FILES = ("thumbs.db", "ehthumbs.db", "desktop.ini", "dicomdir")
+_SYSTEM_FOLDERS = ("__macosx", "@eadir", "$recycle.bin")
+_DOCUMENTS = re.compile(
+    r"\.(txt|md|csv|tsv|tab|xls[xmb]?|ods|docx?|odt|rtf|json|xml|html?|log|ini|inf|exe|dll|py)",
+    re.IGNORECASE,
+)
+_SPLITS = ("train", "valid", "test")
+_NO_GRADE = re.compile(
+    r"images?|imgs?|photos?|pictures?|videos?|files|data|exports?|dicom|dcim|unsorted|ungraded|"
+    r"unlabell?ed|left|right|od|os|\d{4}[-_.]?\d\d[-_.]?\d\d.*",
+    re.IGNORECASE,
+)
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """Every file below a folder in natural order, and any subfolder that cannot be listed."""
+    seen = set()
+    errors: list[OSError] = []
+    for parent, folders, files in os.walk(folder, onerror=errors.append, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders.sort(key=_natural)
+        yield from (Path(parent, name) for name in sorted(files, key=_natural))
+    yield from (Path(error.filename) for error in errors)
+
+
+def is_document(file: Path) -> bool:
+    """Whether a file is plainly no image: a table, a note, or a system's own litter."""
+    return (
+        file.name.startswith(("._", "~$", ".DS_Store", ".~lock"))
+        or file.name.casefold() in _SYSTEM_FILES
+        or _DOCUMENTS.fullmatch(file.suffix) is not None
+    )
+
+
+def is_hidden(relative: Path) -> bool:
+    return any(p.startswith(".") or p.casefold() in _SYSTEM_FOLDERS for p in relative.parts)
+
+
+def folder_entries(folder: Path, files: list[Path], options: SourceOptions) -> list[Entry]:
+    """A file's grade is the subfolder it is in: GRADE/file, or SPLIT/GRADE/file."""
+    is_dicom_disc = any(child.name.casefold() == "dicomdir" for child in folder.iterdir())
+    graded = options.answers and options.folder_grades and not is_dicom_disc
+    entries = []
+    for file in files:
+        names = list(file.relative_to(folder).parent.parts)
+        split = split_name(names.pop(0)) if names and split_name(names[0]) in _SPLITS else None
+        grade = names[0] if graded and names and not _NO_GRADE.fullmatch(names[0]) else None
+        source = file.relative_to(options.inside) if options.inside else file
+        entries.append(
+            Entry(printable(source), file, grade=grade and printable(grade), split=split)
+        )
+    return entries
+
+
+def printable(name: Path | str) -> str:
+    """A file name that is not Unicode can be opened, but neither stored nor shown."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def _natural(name: str) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

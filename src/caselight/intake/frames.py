@@ -1,0 +1,142 @@
+"""A file with several frames, to an entry for each frame that is worth reading."""
+
+import io
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PIL import Image, ImageSequence
+
+from caselight.domain.errors import InvalidValueError, UnreadableError
+from caselight.images import limits
+from caselight.images.choice import MOST_CHOSEN, choose_frames
+from caselight.images.decode import damage_reported, decode_page, read_file
+from caselight.images.forms import Form
+from caselight.images.video import dicom_video_frames, video_frames
+from caselight.intake.entry import Entry
+from caselight.intake.options import SourceOptions
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+_Frames = Iterator[tuple[float, Image.Image]]
+_MOST_PAGES = 1000
+_FOR_STORED_PIXELS = (
+    "WindowCenter", "WindowWidth", "VOILUTSequence", "ModalityLUTSequence", "RescaleSlope",
+    "RescaleIntercept", "PerFrameFunctionalGroupsSequence", "IconImageSequence",
+)  # fmt: skip
+
+
+def frame_entries(
+    entry: Entry, form: Form, options: SourceOptions, scratch: Path, notes: list[str]
+) -> list[Entry]:
+    """The entry itself, if its file has only one frame. Frames are written under `scratch`."""
+    limits.check_bytes(entry.file.stat().st_size, limits.MOST_VIDEO_BYTES)
+    header, count = None, None  # a video's frames have times instead of numbers
+    with damage_reported():
+        if form is Form.DICOM:
+            header, count, frames = _dicom_frames(entry.file, scratch)
+        elif form is Form.TIFF:
+            count, frames = _tiff_pages(entry.file)
+        else:
+            frames = _video_frames(entry.file)
+        if count == 1:
+            return [entry]
+        if count is not None and count <= MOST_CHOSEN:
+            chosen = list(frames)
+        else:
+            chosen = [
+                (frame.at, frame.picture) for frame in choose_frames(frames, options.in_scope)
+            ]
+    if not chosen:
+        kind = "this library's kind of picture" if options.in_scope else "anything"
+        raise UnreadableError(f"No frame is lit and sharp, and shows {kind}. Export stills.")
+    notes.append(
+        f"Frames taken from {entry.source}: {len(chosen)}{f' of {count}' if count else ''}."
+    )
+    entries = []
+    for at, picture in chosen:
+        place = (
+            f"frame {int(at) + 1}" if count else f"at {int(at // 60)}:{at % 60 // 0.1 / 10:04.1f}"
+        )
+        frame = replace(entry, source=f"{entry.source} {place}", video=entry.file)
+        if header is not None and count:
+            frame = _with_eye_of_frame(frame, header, int(at))
+        with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as file:
+            file.write(_as_png(picture) if header is None else _as_dicom(picture, entry.file))
+        entries.append(replace(frame, file=Path(file.name)))
+    return entries
+
+
+def _video_frames(path: Path) -> _Frames:
+    with path.open("rb") as file:
+        yield from video_frames(file)
+
+
+def _tiff_pages(path: Path) -> tuple[int, _Frames]:
+    """Pages that are marked as reduced, or are small, are previews of the first."""
+    with Image.open(path, formats=["TIFF"]) as file:
+        pages, least_width = [], file.width / 2
+        for number, page in enumerate(ImageSequence.Iterator(file)):
+            if number == _MOST_PAGES:
+                raise UnreadableError(f"The TIFF has over {_MOST_PAGES} pages. Split it.")
+            if number == 0 or (page.width > least_width and not page.getexif().get(254, 0) & 1):
+                pages.append(number)
+
+    def frames() -> _Frames:
+        content = read_file(path)
+        yield from ((number, decode_page(content, number)) for number in pages)
+
+    return len(pages), frames()
+
+
+def _dicom_frames(path: Path, scratch: Path) -> tuple["Dataset", int | None, _Frames]:
+    from pydicom.uid import MPEGTransferSyntaxes
+
+    from caselight.images.dicom import decode_frames
+    from caselight.images.dicom_header import frame_count, read_header
+
+    header = read_header(path)
+    limits.check_frames(frame_count(header))
+    if header.file_meta.TransferSyntaxUID in MPEGTransferSyntaxes:
+        return header, None, dicom_video_frames(path, scratch)
+    limits.check_bytes(path.stat().st_size)
+    return header, frame_count(header), enumerate(decode_frames(path))
+
+
+def _with_eye_of_frame(entry: Entry, header: "Dataset", index: int) -> Entry:
+    from caselight.images.dicom_header import eye_of
+
+    eye, given = eye_of(header, index), entry.record.eye
+    if eye and given and eye != given:
+        raise InvalidValueError(
+            f"The eye is given as '{given}', but the file's header says '{eye}' of frame "
+            f"{index + 1}. Leave the eye blank, and each frame keeps its own."
+        )
+    return replace(entry, record=replace(entry.record, eye=given or eye))
+
+
+def _as_png(picture: Image.Image) -> bytes:
+    file = io.BytesIO()
+    picture.save(file, "PNG", compress_level=3)
+    return file.getvalue()
+
+
+def _as_dicom(picture: Image.Image, source: Path) -> bytes:
+    """The frame under its source's header, so that a report on it goes to the source's study."""
+    import numpy as np
+    from pydicom import dcmwrite, uid
+
+    from caselight.images.dicom_header import read_header
+
+    dataset = read_header(source)
+    for name in _FOR_STORED_PIXELS:
+        dataset.pop(name, None)
+    dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+    dataset.set_pixel_data(np.asarray(picture), "RGB", 8, generate_instance_uid=False)
+    dataset.preamble = bytes(128)
+    file = io.BytesIO()
+    dcmwrite(file, dataset, implicit_vr=False, little_endian=True, force_encoding=True)
+    return file.getvalue()

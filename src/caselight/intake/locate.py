@@ -1,0 +1,90 @@
+"""From what a table's `image` cell says to the file that it means."""
+
+import os
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from caselight.intake.folders import is_document, walk
+
+
+def locate(names: Iterable[str], folder: Path, inside: Path | None) -> dict[str, list[Path]]:
+    """The files that each name can mean. Only a name with exactly one is safe to use.
+
+    Letter case, the direction of slashes and a missing extension do not matter.
+    """
+    listings = _Listings()
+    found = {name: listings.find_written(name, folder, inside) for name in names}
+    if not any(found.values()):
+        # Only when the whole table has moved: a single missing file must stay missing, since
+        # another patient's folder may well hold one of the same name.
+        found = _search_below(list(found), inside or folder)
+    if inside is None:
+        return found
+    root = inside.resolve()
+    return {
+        name: [file for file in files if file.resolve().is_relative_to(root)]
+        for name, files in found.items()
+    }
+
+
+class _Listings:
+    """Each folder is listed once, however many rows point into it."""
+
+    def __init__(self) -> None:
+        self._by_folder: dict[Path, dict[str, list[str]]] = {}
+
+    def find_written(self, name: str, folder: Path, inside: Path | None) -> list[Path]:
+        path = PurePosixPath(name.replace("\\", "/"))
+        if "\0" in name or (inside and (path.is_absolute() or ".." in path.parts)):
+            return []
+        if os.path.isfile(folder / path):  # noqa: PTH113  (Path.is_file raises on a long name)
+            return [folder / path]
+        found = [folder / path.anchor]
+        for part in path.parts[bool(path.anchor) :]:
+            found = [parent / child for parent in found for child in self._children(parent, part)]
+        return [file for file in found if file.is_file() and not is_document(file)]
+
+    def _children(self, folder: Path, part: str) -> list[str]:
+        if part == "..":
+            return [part]
+        if folder not in self._by_folder:
+            self._by_folder[folder] = defaultdict(list)
+            with suppress(OSError):  # the row is then reported as missing its file
+                for child in folder.iterdir():
+                    for spelling in _spellings(child.name):
+                        self._by_folder[folder][spelling].append(child.name)
+        children = self._by_folder[folder].get(_fold(part), [])
+        return [part] if part in children and (folder / part).is_dir() else children
+
+
+def _search_below(names: list[str], folder: Path) -> dict[str, list[Path]]:
+    """Match the ends of paths, for bare names and for paths from another computer."""
+    by_name = defaultdict(list)
+    for file in walk(folder):
+        for spelling in () if is_document(file) else _spellings(file.name):
+            by_name[spelling].append(file)
+    by_ending = defaultdict(list)
+    wanted = {name: tuple(map(_fold, PureWindowsPath(name).parts)) for name in names}
+    for last in {parts[-1] for parts in wanted.values() if parts}:
+        for file in by_name[last]:
+            parts = (*map(_fold, file.relative_to(folder).parent.parts), last)
+            for start in range(len(parts)):
+                by_ending[parts[start:]].append(file)
+    found = {}
+    for name, parts in wanted.items():
+        endings = (by_ending.get(parts[start:]) for start in range(len(parts)))
+        found[name] = next(filter(None, endings), [])
+    # Two different paths that end in one file cannot both be right.
+    claims = Counter(file for _, file in {(wanted[n], f[0]) for n, f in found.items() if f})
+    return {n: [] if len(f) == 1 and claims[f[0]] > 1 else f for n, f in found.items()}
+
+
+def _spellings(file_name: str) -> set[str]:
+    return {_fold(file_name), _fold(PurePosixPath(file_name).stem)}
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,46 @@
+"""How to understand a source."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from caselight.domain.errors import InvalidValueError
+from caselight.domain.parsing import DATE_ORDERS
+from caselight.domain.record import Record
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    split: tuple[str, ...] = ()
+    """Only rows of these splits. Empty for all."""
+    grade_from: str | None = None
+    encoding: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The user's heading for a known column, such as {"patient": "MRN no"}."""
+    date_order: str | None = None
+    answers: bool = True
+    """Whether to take grades and reports. `read` must not see them."""
+    folder_grades: bool = True
+    """Whether the name of a subfolder is a grade."""
+    record: Record = field(default_factory=Record)
+    """What the user says of every image. A table or header that disagrees is refused."""
+    inside: Path | None = None
+    """For uploads: the folder outside which a table can name nothing."""
+    in_scope: "Callable[[Image], bool] | None" = None
+    """Whether a video's frame is the library's kind of picture."""
+
+    def __post_init__(self) -> None:
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise InvalidValueError(f"The date order is dmy or mdy, not '{self.date_order}'.")
+
+
+_SPLITS = {"val": "valid", "validation": "valid", "training": "train", "testing": "test"}
+
+
+def split_name(text: str) -> str:
+    plain = text.strip().casefold()
+    return _SPLITS.get(plain, plain)

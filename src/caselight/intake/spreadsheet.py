@@ -1,0 +1,22 @@
+"""Case tables that caselight writes, and that `add` takes back."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+_LIKE_A_FORMULA = re.compile(r"^(?='*[=+\-@])")
+
+
+def table_bytes(header: Sequence[str], rows: Iterable[Mapping[str, object]]) -> bytes:
+    """CSV with a byte-order mark, without which Excel misreads every script but Latin."""
+    text = io.StringIO()
+    # Quoted throughout, or a spreadsheet that splits at semicolons finds a formula mid-cell.
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    writer.writerow(header)
+    writer.writerows([_as_text(row.get(name)) for name in header] for row in rows)
+    return text.getvalue().encode("utf-8-sig", errors="replace")
+
+
+def _as_text(value: object) -> str:
+    return "" if value is None else _LIKE_A_FORMULA.sub("'", str(value).strip())
