@@ -1,0 +1,73 @@
+"""What every feature extractor gives."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from caselight.features.weights import Weights
+from caselight.images.field import crop_to_field
+
+GRID_SIDE = 7
+"""A grid has this many regions each way."""
+
+
+@dataclass(frozen=True)
+class Features:
+    """All in 16 bits from the start, so that cached and fresh features are the same numbers."""
+
+    vector: NDArray[np.float16]
+    grid: NDArray[np.float16]
+    """(regions, channels)"""
+    kind: NDArray[np.float16]
+    """A unit vector that says what kind of picture this is, rather than what is wrong in it."""
+
+    @classmethod
+    def of(
+        cls, vector: NDArray[np.floating], grid: NDArray[np.floating], kind: NDArray[np.floating]
+    ) -> "Features":
+        unit = kind / max(float(np.linalg.norm(kind)), 1e-9)
+        return cls(vector.astype(np.float16), grid.astype(np.float16), unit.astype(np.float16))
+
+
+class Extractor(ABC):
+    """One picture at a time, so that features never depend on a batch. Thread-safe."""
+
+    name: str
+    key: str
+    """Changes whenever the features would: with the weights, the crop or the pooling."""
+    side: int
+    crop: bool
+    weights: Weights | None = None
+
+    @property
+    def decoded_side(self) -> int:
+        """How small a large JPEG may be decoded, given that the field is less than the frame."""
+        return max(self.side * 3 // 2, 336)
+
+    @abstractmethod
+    def extract(self, picture: Image.Image) -> Features: ...
+
+    @abstractmethod
+    def without_each_region(self, picture: Image.Image, side: int) -> NDArray[np.float32]:
+        """The vector with each region of a side × side grid left out: (side², features)."""
+
+    def square(self, picture: Image.Image) -> Image.Image:
+        if self.crop:
+            return crop_to_field(picture, self.side)
+        return picture.resize((self.side, self.side), Image.Resampling.BICUBIC, reducing_gap=2.0)
+
+
+def regions_of(cells: int, side: int) -> NDArray[np.intp]:
+    """For each cell of a cells × cells lattice, its region in a side × side grid."""
+    line = ((np.arange(cells) + 0.5) * side / cells).astype(np.intp)
+    return (line[:, None] * side + line).ravel()
+
+
+def region_means(values: NDArray[np.float32], regions: NDArray[np.intp]) -> NDArray[np.float32]:
+    """A grid from (cells, channels). A region with no cell is zero."""
+    members = (regions == np.arange(GRID_SIDE**2)[:, None]).astype(np.float32)
+    means: NDArray[np.float32] = members @ values / np.maximum(members.sum(1, keepdims=True), 1)
+    return means

@@ -1,0 +1,40 @@
+"""The esophagitis paper's features: the picture itself, as one flat vector."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from caselight.features.base import GRID_SIDE, Extractor, Features, regions_of
+
+_DETAIL = 4  # pixels each way that describe one region of the grid
+_COLOUR_BINS = np.linspace(0, 1, 6)
+
+
+class Pixels(Extractor):
+    name = "pixels"
+    side = 64
+
+    def __init__(self, crop: bool) -> None:
+        self.crop = crop
+        self.key = f"pixels-1-{'field' if crop else 'frame'}"
+
+    def extract(self, picture: Image.Image) -> Features:
+        square = self.square(picture)
+        pixels = np.asarray(square, np.float32).reshape(-1, 3) / 255
+        coarse = np.asarray(square.resize((GRID_SIDE * _DETAIL,) * 2), np.float32) / 255
+        grid = coarse.reshape(GRID_SIDE, _DETAIL, GRID_SIDE, -1).swapaxes(1, 2)
+        return Features.of(pixels.ravel(), grid.reshape(GRID_SIDE**2, -1), _colours(pixels))
+
+    def without_each_region(self, picture: Image.Image, side: int) -> NDArray[np.float32]:
+        pixels = np.asarray(self.square(picture), np.float32).reshape(-1, 3) / 255
+        hidden = regions_of(self.side, side) == np.arange(side * side)[:, None]
+        return np.where(hidden[..., None], pixels.mean(axis=0), pixels).reshape(side * side, -1)
+
+
+def _colours(pixels: NDArray[np.float32]) -> NDArray[np.float64]:
+    """A soft histogram of the red and green shares, which brightness leaves as it is."""
+    light = pixels.sum(axis=1, keepdims=True)
+    shares = pixels[:, :2] / np.maximum(light, 1e-3)
+    near = np.exp(-(((shares[..., None] - _COLOUR_BINS) / 0.15) ** 2))
+    histogram: NDArray[np.float64] = ((near[:, 0] * light).T @ near[:, 1]).ravel()
+    return histogram

@@ -1,0 +1,41 @@
+"""The transformer in PyTorch: for a GPU, and for tuning."""
+
+import torch
+from timm.models.vision_transformer import Block
+
+from caselight.features.vit import HEAD_WIDTH, Array, Network, Transformer
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def torch_block(weights: dict[str, Array]) -> torch.nn.Module:
+    width = len(weights["norm1.bias"])
+    block = Block(width, width // HEAD_WIDTH, qkv_bias=True, init_values=1.0)
+    block.norm1.eps = block.norm2.eps = 1e-6
+    block.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    return block
+
+
+def torch_network(transformer: Transformer) -> Network:
+    device = best_device()
+    projection, offsets, class_token = (
+        torch.tensor(array, device=device)
+        for array in (*transformer.embedding(), transformer.class_token)
+    )
+    depth = max(transformer.taps)
+    blocks = [torch_block(transformer.block(index)).to(device).eval() for index in range(depth)]
+
+    @torch.inference_mode()
+    def run(patches: Array) -> list[Array]:
+        embedded = torch.tensor(patches, device=device) @ projection.T + offsets
+        tokens = torch.cat([class_token, embedded])[None]
+        outputs = []
+        for number, block in enumerate(blocks, start=1):
+            tokens = block(tokens)
+            if number in transformer.taps:
+                outputs.append(tokens[0].cpu().numpy())
+        return outputs
+
+    return run

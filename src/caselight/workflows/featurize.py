@@ -1,0 +1,93 @@
+"""Features for many image files, each computed once."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from caselight.domain.errors import UnreadableError
+from caselight.domain.progress import Progress, silent
+from caselight.features.base import Extractor
+from caselight.images.decode import decode, read_file
+from caselight.store.feature_cache import Arrays, FeatureCache
+from caselight.store.images import content_hash
+from caselight.workflows.workers import in_threads
+
+_SAVED_TOGETHER = 64
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    """A row for each file, in 16 bits."""
+
+    vectors: NDArray[np.float16]
+    grids: NDArray[np.float16] | None
+    kinds: NDArray[np.float16]
+
+
+def featurize(
+    extractor: Extractor,
+    files: Sequence[Path],
+    cache_folder: Path | None = None,
+    *,
+    grids: bool = False,
+    progress: Progress = silent,
+) -> FeatureTable:
+    """What was computed is cached as it goes, so a stopped run loses little."""
+    wanted = {"vector", "kind", "grid"} if grids else {"vector", "kind"}
+    rows_of: dict[str, list[int]] = defaultdict(list)
+    for row, file in enumerate(files):
+        rows_of[_hash_of(file)].append(row)
+    columns: dict[str, NDArray[Any]] = {}
+
+    def fill(image: str, arrays: Arrays) -> None:
+        rows = rows_of.pop(image)
+        for name in wanted:
+            if name not in columns:
+                columns[name] = np.empty((len(files), *arrays[name].shape), np.float16)
+            columns[name][rows] = arrays[name]
+
+    cache = FeatureCache(cache_folder) if cache_folder else None
+    for image, arrays in cache.get(extractor.key, list(rows_of)) if cache else ():
+        if wanted <= arrays.keys():
+            fill(image, arrays)
+
+    missing = {image: files[rows[0]] for image, rows in rows_of.items()}
+    computed = _computed(extractor, missing, wanted, progress)
+    while batch := dict(islice(computed, _SAVED_TOGETHER)):
+        if cache:
+            cache.put(extractor.key, batch)
+        for image, arrays in batch.items():
+            fill(image, arrays)
+    nothing = np.empty((0, 0), np.float16)
+    return FeatureTable(
+        columns.get("vector", nothing), columns.get("grid"), columns.get("kind", nothing)
+    )
+
+
+def _computed(
+    extractor: Extractor, files: dict[str, Path], wanted: set[str], progress: Progress
+) -> Iterator[tuple[str, Arrays]]:
+    results = in_threads(partial(_extract, extractor), files.values())
+    for done, (image, arrays) in enumerate(zip(files, results, strict=True), start=1):
+        progress(f"Computing {extractor.name} features", done, len(files))
+        yield image, {name: arrays[name] for name in wanted}
+
+
+def _extract(extractor: Extractor, file: Path) -> Arrays:
+    try:
+        return vars(extractor.extract(decode(read_file(file), extractor.decoded_side)))
+    except UnreadableError as error:
+        raise UnreadableError(f"{file}: {error}") from error
+
+
+def _hash_of(file: Path) -> str:
+    """A library's files are named by their hash, which spares reading them all again."""
+    return file.name if re.fullmatch("[0-9a-f]{64}", file.name) else content_hash(read_file(file))

@@ -1,0 +1,31 @@
+"""One image on each core at a time, in order, with little held in memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def core_count() -> int:
+    if (chosen := os.environ.get("CASELIGHT_THREADS", "")).isdecimal():
+        return max(1, int(chosen))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    cores = core_count()
+    running: deque[Future[Result]] = deque()
+    # BLAS's own threads would spin on the cores that the other images need.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores) as pool:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 2 * cores:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
