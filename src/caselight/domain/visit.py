@@ -1,0 +1,120 @@
+"""One patient's images from one examination, on their way to a report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from enum import StrEnum
+
+from caselight.domain.reading import Reading, Sentence
+from caselight.domain.record import Eye, Record
+from caselight.domain.report import Part
+from caselight.domain.scale import Scale
+
+UNREAD = -1.0
+"""The urgency of a visit that nobody has read."""
+_CANNOT_TELL = 0.5
+
+
+class VisitState(StrEnum):
+    OPEN = "open"
+    SIGNED = "signed"
+    AMENDING = "amending"
+    DISMISSED = "dismissed"
+
+
+@dataclass(frozen=True, slots=True)
+class VisitImage:
+    """The doctor's choices and the model's reading lie apart, so neither overwrites the other."""
+
+    id: int
+    image: str
+    source: str
+    eye: Eye | None = None
+    keywords: tuple[str, ...] = ()
+    chosen: bool = False
+    """Whether the doctor chose the grade. Choosing none is a choice too."""
+    chosen_grade: str | None = None
+    written: str | None = None
+    """The doctor's words. While there are none, the draft stands."""
+    reading: Reading | None = None
+    drafted: tuple[Sentence, ...] = ()
+    """The sentences of every draft so far, since the doctor's words may keep any of them."""
+    due: bool = True
+    """Whether the model has yet to read it as it now stands."""
+    case: int | None = None
+
+    @property
+    def grade(self) -> str | None:
+        if self.chosen or self.reading is None:
+            return self.chosen_grade
+        return self.reading.grade
+
+    @property
+    def draft(self) -> str | None:
+        return self.reading.draft if self.reading else None
+
+    @property
+    def text(self) -> str:
+        return (self.draft or "") if self.written is None else self.written
+
+    @property
+    def sentences(self) -> tuple[Sentence, ...]:
+        """The drafted sentences that still stand in the text, in its order."""
+        standing = [sentence for sentence in self.drafted if sentence.text in self.text]
+        return tuple(sorted(standing, key=lambda sentence: self.text.index(sentence.text)))
+
+    def part(self) -> Part:
+        return Part(self.image, self.eye, self.grade, self.text.strip(), self.keywords)
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    id: int
+    record: Record
+    """Without the eye, which belongs to each image."""
+    images: tuple[VisitImage, ...]
+    """Right eye first, as charts have it."""
+    state: VisitState
+    queued_at: str
+    revision: int
+    """Counts every change. Signing needs the latest, so that nothing is signed unseen."""
+    edited_revision: int
+    """The latest change by a person. An edit based on anything older is a conflict."""
+    edited_by: str | None
+    reason: str | None
+    """Why it is being amended."""
+
+    def record_of(self, image: VisitImage) -> Record:
+        return replace(self.record, eye=image.eye)
+
+
+def joined_record(first: Record, second: Record) -> Record | None:
+    """All that two records of one visit know, or None where they contradict each other."""
+    known = {}
+    for name in (field.name for field in fields(Record) if field.name != "eye"):
+        values = {getattr(first, name), getattr(second, name)} - {None}
+        if len(values) > 1:
+            return None
+        known[name] = values.pop() if values else None
+    return Record(**known)
+
+
+def urgency(images: Sequence[VisitImage], scale: Scale | None) -> float:
+    """That of the worst image, from 0 for healthy to about 1 for the worst grade.
+
+    An image that the model refused lies midway: whatever hides the view may be the disease.
+    """
+    return max((_urgency(image, scale) for image in images), default=UNREAD)
+
+
+def _urgency(image: VisitImage, scale: Scale | None) -> float:
+    if scale is None or image.grade not in scale.grades:
+        return _CANNOT_TELL if image.reading else UNREAD
+    chances = {image.grade: 1.0}
+    if image.reading and not image.chosen:
+        chances = image.reading.probabilities
+    if not scale.ordered:
+        healthy = scale.find("normal") or scale.find("none")
+        return 1.0 - chances.get(healthy, 0.0) if healthy else _CANNOT_TELL
+    expected = sum(rank * chances.get(grade, 0.0) for rank, grade in enumerate(scale.grades))
+    # The grade decides, and the probabilities order the visits within it.
+    return (scale.rank(image.grade) + expected / len(scale.grades)) / len(scale.grades)

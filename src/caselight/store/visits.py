@@ -1,0 +1,157 @@
+"""Visits and their images in the database."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from caselight.domain.errors import NotFoundError
+from caselight.domain.reading import Neighbour, Reading, Sentence
+from caselight.domain.record import Eye, Record, Sex
+from caselight.domain.visit import UNREAD, Visit, VisitImage, VisitState
+from caselight.store.access_log import now
+from caselight.store.reports import erase_reports, list_reports
+from caselight.store.room_schema import reports, visit_images, visits
+
+MOST_URGENT = (visits.c.urgency.desc(), visits.c.id)
+
+_IMAGE = TypeAdapter(VisitImage)
+_EYE_ORDER = (Eye.RIGHT, Eye.LEFT, None)
+
+
+def list_visits(
+    db: sa.Connection,
+    *conditions: sa.ColumnElement[bool],
+    order: Sequence[sa.ColumnElement[Any]] = MOST_URGENT,
+    limit: int | None = None,
+    skip: int = 0,
+) -> list[Visit]:
+    query = sa.select(visits).where(*conditions).order_by(*order).limit(limit).offset(skip)
+    rows = db.execute(query).all()
+    if not rows:
+        return []
+    images = defaultdict(list)
+    theirs = sa.select(visit_images).where(visit_images.c.visit_id.in_([row.id for row in rows]))
+    for image in db.execute(theirs).mappings():
+        images[image["visit_id"]].append(_IMAGE.validate_python(dict(image)))
+    return [_visit(row, images[row.id]) for row in rows]
+
+
+def count_visits(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> int:
+    return db.scalar(sa.select(sa.func.count()).select_from(visits).where(*conditions)) or 0
+
+
+def get_visit(db: sa.Connection, visit_id: int) -> Visit:
+    if found := list_visits(db, visits.c.id == visit_id):
+        return found[0]
+    raise NotFoundError(
+        f"There is no visit {visit_id}. It may have been joined to another: see the worklist."
+    )
+
+
+def patients_with_image(db: sa.Connection, image: str) -> list[str | None]:
+    """Whose visits hold the image. None stands for an unassigned visit."""
+    query = sa.select(visits.c.patient).join(visit_images)
+    kept = visits.c.state != VisitState.DISMISSED
+    return list(db.scalars(query.where(visit_images.c.image == image, kept)))
+
+
+def insert_visit(db: sa.Connection, record: Record) -> int:
+    start = {"state": VisitState.OPEN, "urgency": UNREAD, "revision": 0, "edited_revision": 0}
+    row = {**record_columns(record), **start, "queued_at": now()}
+    return int(db.execute(sa.insert(visits), row).lastrowid)
+
+
+def insert_image(
+    db: sa.Connection, visit: int, image: str, source: str, eye: Eye | None, keywords: Sequence[str]
+) -> None:
+    row = {"visit_id": visit, "image": image, "source": source, "eye": eye, "keywords": keywords}
+    db.execute(sa.insert(visit_images), {**row, "chosen": False, "due": True, "drafted": []})
+
+
+def update_visit(db: sa.Connection, visit: int, by: str | None, **values: Any) -> None:
+    """Set columns and count a revision. `by` is None where no person edited it."""
+    values["revision"] = visits.c.revision + 1
+    if by is not None:
+        values |= {"edited_revision": values["revision"], "edited_by": by}
+    db.execute(sa.update(visits).where(visits.c.id == visit).values(values))
+
+
+def update_image(db: sa.Connection, image_id: int, **values: Any) -> None:
+    db.execute(sa.update(visit_images).where(visit_images.c.id == image_id).values(values))
+
+
+def set_reading(
+    db: sa.Connection, image_id: int, reading: Reading, drafted: Sequence[Sentence]
+) -> None:
+    """Nearest cases are kept by id alone, so that erasing a patient leaves no trace in it."""
+    bare = replace(
+        reading,
+        source="",
+        patient=None,
+        nearest=tuple(map(_nameless, reading.nearest)),
+        runner_up=reading.runner_up and _nameless(reading.runner_up),
+        sentences=(),
+    )
+    sentences = [asdict(sentence) for sentence in drafted]
+    update_image(db, image_id, reading=bare.to_json(), drafted=sentences, due=False)
+
+
+def mark_due(db: sa.Connection, image: VisitImage) -> None:
+    """Its draft goes at once: written for another eye or grade, it must not be signed."""
+    reading = image.reading and replace(image.reading, draft=None).to_json()
+    update_image(db, image.id, due=True, reading=reading)
+
+
+def delete_visit(db: sa.Connection, visit: int) -> None:
+    db.execute(sa.delete(visits).where(visits.c.id == visit))
+
+
+def record_columns(record: Record) -> dict[str, Any]:
+    return {name: value for name, value in asdict(record).items() if name != "eye"}
+
+
+def images_in_use(db: sa.Connection) -> set[str]:
+    """The images of all visits, and so of all reports."""
+    return set(db.scalars(sa.select(visit_images.c.image)))
+
+
+def erase_patient(db: sa.Connection, patient: str) -> set[str]:
+    """Remove a patient's visits and reports, and return the images that they held.
+
+    Where an amendment moved a visit to someone else, only the versions that name this patient go.
+    """
+    theirs = sa.select(visits.c.id).where(visits.c.patient == patient)
+    held = set(
+        db.scalars(sa.select(visit_images.c.image).where(visit_images.c.visit_id.in_(theirs)))
+    )
+    signed = (reports.c.patient == patient) | reports.c.visit_id.in_(theirs)
+    held |= {part.image for report in list_reports(db, signed) for part in report.parts}
+    erase_reports(db, signed)
+    db.execute(sa.delete(visits).where(visits.c.patient == patient))
+    unreported = ~sa.exists().where(reports.c.visit_id == visits.c.id)
+    once_signed = visits.c.state.in_([VisitState.SIGNED, VisitState.AMENDING])
+    db.execute(sa.update(visits).where(once_signed, unreported).values(state=VisitState.OPEN))
+    return held
+
+
+def _nameless(neighbour: Neighbour) -> Neighbour:
+    return replace(neighbour, source="", patient=None)
+
+
+def _visit(row: sa.Row[Any], images: list[VisitImage]) -> Visit:
+    sex = row.sex and Sex(row.sex)
+    return Visit(
+        id=row.id,
+        record=Record(row.patient, row.name, row.birth_date, row.date, None, row.age, sex),
+        images=tuple(sorted(images, key=lambda image: (_EYE_ORDER.index(image.eye), image.id))),
+        state=VisitState(row.state),
+        queued_at=row.queued_at,
+        revision=row.revision,
+        edited_revision=row.edited_revision,
+        edited_by=row.edited_by,
+        reason=row.reason,
+    )

@@ -1,0 +1,163 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from caselight.domain.errors import ConflictError, InvalidValueError
+from caselight.domain.reading import BLANK, Ground, Reading, Sentence, Status
+from caselight.domain.record import Eye, Record
+from caselight.domain.visit import VisitState
+from caselight.store.cases import insert_case, list_cases
+from caselight.store.reports import get_report, list_reports, versions_of
+from caselight.store.visits import erase_patient, images_in_use, set_reading
+from caselight.workflows.editing import edit, set_record
+from caselight.workflows.signing import begin_amendment, discard_amendment, sign
+from caselight.workflows.worklist import queue
+from tests.workflows.room import DAY, entry, eye_library, fresh, queued_visit, signed_report, write
+
+
+@pytest.fixture
+def store(tmp_path):
+    return eye_library(tmp_path / "library")
+
+
+def cases(store):
+    with store.database.read() as db:
+        return list_cases(db)
+
+
+def amending(store, report):
+    return begin_amendment(store, report.visit, fresh(store, report.visit).revision, "Ben")
+
+
+def test_each_graded_image_joins_the_library_with_its_own_part(store, tmp_path):
+    eyes = (Eye.RIGHT, Eye.LEFT, Eye.LEFT)
+    visit = queued_visit(store, *(entry(tmp_path, eye=eye) for eye in eyes))
+    parts = [("mild", "One dot."), ("severe", "Many blots."), (None, "Blurred.")]
+    edits = {i.id: {"grade": g, "text": t} for i, (g, t) in zip(visit.images, parts, strict=True)}
+    visit = edit(store, visit.id, visit.revision, "Ana", edits)
+    assert cases(store) == []
+    report = sign(store, visit.id, visit.revision, "Ana")
+    assert [(c.record.eye, c.grade, c.report, c.signed) for c in cases(store)] == [
+        (Eye.RIGHT, "mild", "One dot.", True),
+        (Eye.LEFT, "severe", "Many blots.", True),
+    ]
+    with store.database.read() as db:
+        assert get_report(db, report.uid) == report
+
+
+@pytest.mark.parametrize(
+    ("record", "text", "message"),
+    [
+        ({"eye": None}, "Clear.", "which eye"),
+        ({"patient": None}, "Clear.", "Set the patient"),
+        ({}, f"A {BLANK} year old.", "blank"),
+        ({}, " ", "grade or some text"),
+    ],
+)
+def test_what_is_unknown_blocks_signing(store, tmp_path, record, text, message):
+    visit = write(store, queued_visit(store, entry(tmp_path, **record)), text=text)
+    with pytest.raises(InvalidValueError, match=message):
+        sign(store, visit.id, visit.revision, "Ana", confirmed=True)
+
+
+def test_a_marked_sentence_needs_confirmation_while_it_stands(store, tmp_path):
+    visit = queued_visit(store, entry(tmp_path))
+    marked = Sentence("Hard exudates.", Ground.CASES, (1, 2), check=True)
+    reading = Reading("", Status.READ, grade="mild", draft=marked.text, model=1)
+    with store.database.write() as db:
+        set_reading(db, visit.images[0].id, reading, [marked])
+    visit = write(store, visit, text="Hard exudates. A small disc.")
+    with pytest.raises(InvalidValueError, match="Hard exudates"):
+        sign(store, visit.id, visit.revision, "Ana")
+    visit = write(store, visit, text="A small disc.")
+    assert sign(store, visit.id, visit.revision, "Ana").parts[0].grade == "mild"
+
+
+def test_an_image_that_arrived_unseen_is_not_signed(store, tmp_path):
+    visit = write(store, queued_visit(store, entry(tmp_path)), grade="none")
+    queue(store, [entry(tmp_path, eye=Eye.LEFT)], "camera")
+    with pytest.raises(ConflictError, match="Look at the visit again"):
+        sign(store, visit.id, visit.revision, "Ana", confirmed=True)
+
+
+def test_a_signed_visit_is_locked(store, tmp_path):
+    visit = fresh(store, signed_report(store, entry(tmp_path)).visit)
+    with pytest.raises(ConflictError, match="locked"):
+        write(store, visit, text="Something else.")
+    with pytest.raises(ConflictError, match="locked"):
+        sign(store, visit.id, visit.revision, "Ana")
+
+
+def test_an_amendment_needs_a_reason_and_the_case_follows_it(store, tmp_path):
+    first = signed_report(store, entry(tmp_path))
+    visit = write(store, amending(store, first), by="Ben", grade="moderate", text="Blots.")
+    assert cases(store)[0].grade == "mild"
+    with pytest.raises(InvalidValueError, match="why"):
+        sign(store, visit.id, visit.revision, "Ben")
+    visit = write(store, visit, by="Ben", reason="Missed the blots.")
+    second = sign(store, visit.id, visit.revision, "Ben")
+    assert (second.version, second.signer, second.reason) == (2, "Ben", "Missed the blots.")
+    assert [(case.grade, case.report) for case in cases(store)] == [("moderate", "Blots.")]
+    with store.database.read() as db:
+        assert versions_of(db, visit.id) == [first, second]
+
+
+def test_an_amendment_that_takes_the_grade_away_retires_the_case(store, tmp_path):
+    visit = amending(store, signed_report(store, entry(tmp_path)))
+    visit = write(store, visit, grade=None, text="Too dark.", reason="Cannot be judged.")
+    sign(store, visit.id, visit.revision, "Ben")
+    assert [(case.grade, case.retired) for case in cases(store)] == [(None, "withdrawn")]
+
+
+def test_an_amendment_moves_the_case_to_the_right_patient(store, tmp_path):
+    visit = amending(store, signed_report(store, entry(tmp_path, name="Wrong Name")))
+    visit = set_record(store, visit.id, visit.revision, "Ben", Record("0107", date=DAY))
+    visit = write(store, visit, by="Ben", reason="Wrong patient.")
+    sign(store, visit.id, visit.revision, "Ben")
+    assert [case.record for case in cases(store)] == [Record("0107", date=DAY, eye=Eye.RIGHT)]
+    with store.database.write() as db:
+        erase_patient(db, "0042")
+        assert [report.record.patient for report in list_reports(db)] == ["0107"]
+
+
+def test_discarding_an_amendment_brings_back_what_was_signed(store, tmp_path):
+    report = signed_report(store, entry(tmp_path))
+    visit = write(store, amending(store, report), grade="severe", text="Other.", eye=Eye.LEFT)
+    visit = discard_amendment(store, visit.id, visit.revision, "Ben")
+    assert (visit.state, visit.images[0].part()) == (VisitState.SIGNED, report.parts[0])
+
+
+def test_signing_an_archived_image_makes_no_second_case(store, tmp_path):
+    image = entry(tmp_path)
+    with store.database.write() as db:
+        kept = store.images.put(image.file.read_bytes())
+        insert_case(db, kept, "old.png", Record("0042", age=70), grade="none")
+    signed_report(store, image)
+    assert [(c.grade, c.record.age, c.signed) for c in cases(store)] == [("mild", 70, True)]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE reports SET content = '{}'",
+        "DELETE FROM reports",
+        "INSERT OR REPLACE INTO reports SELECT * FROM reports",
+        "UPDATE access_log SET by = 'nobody'",
+        "DELETE FROM access_log",
+        "INSERT OR REPLACE INTO access_log SELECT * FROM access_log",
+    ],
+)
+def test_the_database_itself_guards_reports_and_the_log(store, tmp_path, statement):
+    signed_report(store, entry(tmp_path))
+    with store.database.write() as db:
+        erase_patient(db, "someone else")
+    with closing(sqlite3.connect(store.database.path)) as db, pytest.raises(sqlite3.IntegrityError):
+        db.execute(statement)
+
+
+def test_erasing_removes_one_patient_s_visits_and_reports(store, tmp_path):
+    gone, kept = (signed_report(store, entry(tmp_path, patient)) for patient in ("0042", "0107"))
+    with store.database.write() as db:
+        assert erase_patient(db, "0042") == {gone.parts[0].image}
+        assert (list_reports(db), images_in_use(db)) == ([kept], {kept.parts[0].image})
