@@ -1,0 +1,164 @@
+"""The grades that a text states."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from caselight.domain.scale import Scale
+from caselight.text.negation import findings, is_denied
+from caselight.text.sentences import all_clauses
+from caselight.text.words import terms, words
+
+# Other names of the built-in scales' diseases.
+_DISEASES = {
+    "cataract": r"cataracts?|白内障",
+    "esophagitis": r"o?esophagitis|食[管道]炎",
+    "diabetic retinopathy": r"diabetic retinopathy|(?-i:N?PDR|DR)|(?<=proliferative )retinopathy"
+    r"|(?:(?<=mild )|(?<=moderate )|(?<=severe )|(?<=no ))retinopathy|糖尿病性?视网膜病变",
+}
+_CHINESE = {"轻": "mild", "中": "moderate", "重": "severe"}
+_DEGREES = r"trace|minimal|slight|mild|moderate|(?:very )?severe|early|advanced|low|medium|high"
+_HEALTHY = ("normal", "none", "no", "absent", "healthy")
+_CODE = r"(?:[0-9]|(?-i:[A-E])|iv|vi?|i{1,3}|(?<=grade )[a-e])(?![a-z0-9]|\.\d)"
+_TO = r"\s*(?:-?to-?|or|[-–/~至到])\s*"
+_LABELLED = re.compile(
+    r"\b(?:grade|grado|stage|class|level|(?-i:LA|SM)|los angeles|savary[- ]miller)[\s:-]*"
+    rf"({_CODE}(?:{_TO}{_CODE})?)|({_CODE})\s?级(?!分支|血管|以上)",
+    re.I,
+)
+_HEDGE = re.compile(r"\b(?:suspect\w*|possible|query|rule out|risk|screening)\b|\?|疑", re.I)
+_ALL_NORMAL = re.compile(
+    r"^(?:\w+: )?(?:an? |the )?(?:(?:normal|unremarkable|healthy) (?P<a>\w+)"
+    r"|(?P<b>\w+) (?:is |appears |looks )?(?:normal|unremarkable))$",
+    re.I,
+)
+_WHOLES = ("fundus", "retina", "eye", "exam", "examination", "study", "endoscopy", "esophagus")
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """One statement about the grade."""
+
+    grades: frozenset[str]
+    """The grades of which it is true: two for "mild to moderate cataract"."""
+    named: bool
+    """Whether it names grades, rather than only affirming or denying the disease."""
+
+
+def claims(text: str, scale: Scale) -> list[Claim]:
+    """What a text says of the grade. "Mild blurring" says nothing: the disease must be named."""
+    if (grade := scale.find(text.strip(" .。"))) is not None:
+        return [Claim(frozenset([grade]), named=True)]
+    return [claim for clause in all_clauses(text) for claim in _in_clause(clause, scale)]
+
+
+def grades_in(text: str, scale: Scale) -> set[str]:
+    """The grades that a text names."""
+    return {grade for claim in claims(text, scale) if claim.named for grade in claim.grades}
+
+
+def contradicts_grade(text: str, grade: str, scale: Scale) -> bool:
+    return any(grade not in claim.grades for claim in claims(text, scale))
+
+
+def is_degree(grade: str) -> bool:
+    """Whether a grade's name, like "mild" or "II", needs a disease beside it to mean anything."""
+    plain = grade.casefold()
+    return plain in _HEALTHY or bool(re.fullmatch(rf"{_DEGREES}|acceptable|.|\d+|[ivx]+", plain))
+
+
+def _in_clause(clause: str, scale: Scale) -> Iterator[Claim]:
+    named = set(_labelled(clause, scale)) | set(_diagnoses(clause, scale))
+    vague: list[frozenset[str]] = []
+    for mention in _disease_mentions(clause, scale):
+        before, after = clause[: mention.start()], clause[mention.end() :]
+        degrees = _degrees(before + mention[0], len(before), after, scale)
+        if not is_denied(clause, *mention.span()):
+            named |= degrees
+            if not _HEDGE.search(clause):
+                vague.append(frozenset(scale.grades) - _healthy(scale))
+        elif degrees:
+            vague.append(frozenset(scale.grades) - degrees)
+        elif _healthy(scale):
+            vague.append(_healthy(scale))
+    if _says_all_normal(clause, scale) and _healthy(scale):
+        vague.append(_healthy(scale))
+    if named:
+        yield Claim(frozenset(named), named=True)
+    else:
+        yield from (Claim(grades, named=False) for grades in vague)
+
+
+def _labelled(clause: str, scale: Scale) -> Iterator[str]:
+    for found in _LABELLED.finditer(clause):
+        # "Grade 2 hypertensive retinopathy" is on another scale than the library's.
+        follows = terms(clause[found.end() :].split(":")[0])[:1]
+        ours = not follows or not scale.disease or any(_disease_mentions(clause, scale))
+        if ours or re.match("(?i)l[ao]|s[am]", found[0]):
+            codes = re.split(_TO, found[1] or found[2])
+            yield from filter(None, map(scale.find, codes))
+    if labelled := re.search(r"(?i)\bgrade: (.+)", clause):
+        yield from filter(None, [scale.find(labelled[1])])
+
+
+def _diagnoses(clause: str, scale: Scale) -> set[str]:
+    """Grades such as "glaucoma", whose name is a statement by itself."""
+    affirmed = [set(finding.terms) for finding in findings(clause) if not finding.denied]
+    names = {
+        grade: set(terms(grade))
+        for grade in scale.grades
+        if not scale.name and not is_degree(grade) and not any(f.denied for f in findings(grade))
+    }
+    found = {g for g, name in names.items() if name and any(name <= said for said in affirmed)}
+    return {grade for grade in found if not any(names[grade] < names[other] for other in found)}
+
+
+def _disease_mentions(clause: str, scale: Scale) -> Iterator[re.Match[str]]:
+    if scale.disease:
+        yield from _disease_pattern(scale.disease).finditer(clause)
+
+
+@lru_cache
+def _disease_pattern(disease: str) -> re.Pattern[str]:
+    known = (names for names in _DISEASES.values() if re.fullmatch(names, disease, re.I))
+    names = next(known, re.escape(disease.removesuffix("s")) + "s?")
+    return re.compile(rf"(?<![a-z])(?:{names})(?![a-z])", re.I)
+
+
+def _degrees(upto: str, start: int, after: str, scale: Scale) -> set[str]:
+    """The grades that stand beside the disease, which begins at `start` and ends `upto`."""
+    if re.search(r"(?i)(?<!non)(?<!non[- ])\bproliferative\b|\bPDR|(?<!非)增[殖生]", upto) and (
+        worst := scale.find("proliferative")
+    ):
+        return {worst}
+    own = "|".join(re.escape(g) for g in scale.grades if len(g) > 3 and is_degree(g)) or _DEGREES
+    degree = rf"\b(?:{_DEGREES}|{own})\b"
+    span = rf"{degree}(?:{_TO}{degree})?"
+    kind = r"(?:(?!(?:and|with|of|from|to|by|due|the|a|in|suggest\w*|indicat\w*) )[\w-]+ ){0,3}"
+    link = r"(?:[:,]| \(| of| is| are| appears?| to be| in the| graded as| severity:?)+ ?"
+    found = (
+        re.search(rf"({span}) (?:degree of )?{kind}$", upto[:start], re.I)
+        or re.match(rf"{link}({span})", after, re.I)
+        or re.search(r"((?:[轻中重]度?[至到]?){1,2})(?:度|等程度)[^，,]{0,5}$", upto[:start])
+    )
+    if not found:
+        return set()
+    said = [_CHINESE.get(word, word) for word in words(found[1])]
+    return set(filter(None, map(scale.find, [*said, " ".join(said)])))
+
+
+def _healthy(scale: Scale) -> frozenset[str]:
+    """The grades that mean that there is no disease to speak of."""
+    return frozenset(
+        grade
+        for grade in scale.grades
+        if grade.casefold() in _HEALTHY or scale.wording.get(grade, "").startswith("No ")
+    )
+
+
+def _says_all_normal(clause: str, scale: Scale) -> bool:
+    found = _ALL_NORMAL.match(clause)
+    whole = (found["a"] or found["b"]).casefold().replace("oe", "e") if found else None
+    # A cataract lies in front of the retina, which may well be normal behind it.
+    return whole in _WHOLES and not (scale.disease == "cataract" and whole in _WHOLES[:2])

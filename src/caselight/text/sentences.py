@@ -1,0 +1,110 @@
+"""Text to sentences and clauses, and back to prose."""
+
+import re
+from collections.abc import Iterable
+
+from caselight.text.words import UNSPACED, is_unspaced, words
+
+_STOPS = ".!?。！？।؟"
+_BREAK = re.compile(r"(?<=[.!?।؟])\s+|(?<=[。！？])|(?<=[a-z]{3}\.)(?=[A-Z][a-z])|\s*[\n•]\s*")
+_ABBREVIATION = re.compile(
+    r"(?:\b(?i:drs?|dra|mrs?|ms|sra?|prof|st|vs|approx|e\.g|i\.e|fig|pt|rt|lt|y\.o)"
+    r"|\b(?:Dr|Mrs?|Ms|Prof|by)\.? [A-Z]|^[A-Z])\.$"
+)
+_BULLET = re.compile(r"^(?:[-–*·>]+\s*|\d{1,2}[.)](?:\s+|$))")
+_COMMA = re.compile(r"(?:[,;،](?!\d)|[，；])(?![^(（]*[)）])\s*")
+_VERB = re.compile(
+    r"\b(?:is|are|was|were|has|have|can|cannot|may|appears?|shows?|looks?|remains?|seen|noted"
+    r"|present|visible|demonstrates?|reveals?|exhibits?)\b",
+    re.I,
+)
+_DEPENDENT = re.compile(
+    r"(?:with|without|which|where|while|whereas|but|yet|though|although|as|due|likely|possibly"
+    r"|probably|consistent|compatible|suggestive|indicative|in keeping|most|especially|such"
+    r"|[a-z]{2,}(?<!thicken)(?<!swell)(?<!scarr)(?<!bleed)(?<!cupp)(?<!blurr)ing)\b"
+    r"|但|且|而|即|其|这|提示|考虑|说明|表明|符合"
+)
+_DENIAL = re.compile(r"\b(?:no|not|without|nor|neither|negative for|free of|absence of)\b", re.I)
+_JOINER = re.compile(r"^(?:and|also|additionally|however|furthermore|moreover)\b,? *", re.I)
+
+
+def sentences(text: str) -> list[str]:
+    """Sentences, lines and bullet points, each with its own full stop if it had one."""
+    found: list[str] = []
+    for piece in _BREAK.split(text):
+        piece = _BULLET.sub("", piece.strip())
+        if found and _ABBREVIATION.search(found[-1]):
+            found[-1] += f" {piece}"
+        elif words(piece):
+            found.append(piece)
+    return found
+
+
+def clauses(sentence: str) -> list[str]:
+    """A sentence's statements, without their closing marks. A list stays whole.
+
+    Otherwise "no haemorrhage, exudates or drusen" would yield "exudates or drusen".
+    """
+    body = sentence.strip().rstrip(_STOPS + " ")
+    marks = ["", *_COMMA.findall(body)]
+    found: list[str] = []
+    for mark, piece in zip(marks, _COMMA.split(body), strict=True):
+        if found and mark.startswith((",", "،")) and _continues(found[-1], piece):
+            found[-1] += f"{mark}{piece}"
+        elif words(piece):
+            found.append(piece.strip())
+    return found
+
+
+def all_clauses(text: str) -> list[str]:
+    return [clause for sentence in sentences(text) for clause in clauses(sentence)]
+
+
+def _continues(before: str, piece: str) -> bool:
+    if is_unspaced(piece) or is_dependent(piece) or _DENIAL.match(piece):
+        return False
+    if len(words(before)) == 1 or re.match(r"(?:or|nor)\b", piece):
+        return True
+    if _DENIAL.search(before) and (not _VERB.search(piece) or re.search(r"\bn?or\b", piece)):
+        return True
+    still_listing = "," in before and not _VERB.search(before) and piece.startswith("and ")
+    return still_listing or len(words(_JOINER.sub("", piece))) == 1
+
+
+def is_dependent(clause: str) -> bool:
+    """Whether a clause leans on the one before it, as "with blurred edges" does."""
+    return bool(_DEPENDENT.match(clause))
+
+
+def without_joiner(clause: str) -> str:
+    """A clause that can open a sentence: no "and" or "however" before it."""
+    return _JOINER.sub("", clause)
+
+
+def mend(text: str) -> str:
+    """Close the gaps that taking words out has left."""
+    text = re.sub(r"[(（]\s*[)）]", "", text)
+    text = re.sub(r"\s+", " ", text)
+    text = re.sub(r" (?=[,.;:](?:\s|$))", "", text)
+    text = re.sub(r"[,;:，、]+(?=[,.;，。](?!\d))", "", text)
+    text = re.sub(r"(^A|\ba) (?=[aeio][a-z]{2}|ul)(?!one|eu|and)", r"\1n ", text)
+    text = re.sub(r"\b([Aa])n (?=[b-df-gj-np-tv-z][a-z]{2})", r"\1 ", text)
+    return re.sub(r"^[\s,.;:，：、]+|^[-–] ", "", text).strip(" ,;:，；：、")
+
+
+def as_sentence(parts: Iterable[str]) -> str:
+    """Clauses as one sentence, with a capital and the full stop of its script."""
+    kept = [part.strip() for part in parts]
+    unspaced = is_unspaced("".join(kept))
+    text = ("，" if unspaced else ", ").join(kept).rstrip(" ,;:，；：")
+    first = text.split(" ")[0]
+    if first.islower():  # "pH" and "mmHg" keep their case
+        text = text[0].upper() + text[1:]
+    if text.endswith(tuple(_STOPS)):
+        return text
+    return text + ("。" if re.search("[\u3040-\u9fff]", text) and unspaced else ".")
+
+
+def as_text(parts: Iterable[str]) -> str:
+    """Sentences as a paragraph."""
+    return re.sub(rf"(?<=[。！？]) (?=[{UNSPACED}\d])", "", " ".join(parts))
