@@ -1,0 +1,1 @@
+"""The network of "Deep Context-Encoding Network for Retinal Image Captioning", and its rivals."""
