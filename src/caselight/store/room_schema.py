@@ -17,11 +17,13 @@ visits = sa.Table(
     sa.Column("state", sa.Text, nullable=False),
     sa.Column("urgency", sa.Float, nullable=False),
     sa.Column("queued_at", sa.Text, nullable=False),
+    sa.Column("changed_at", sa.Text, nullable=False),
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("edited_revision", sa.Integer, nullable=False),
     sa.Column("edited_by", sa.Text),
     sa.Column("reason", sa.Text),
     sa.Index("most_urgent", "state", sa.text("urgency DESC"), "id", "patient"),
+    sa.Index("latest", "state", "changed_at"),
     sqlite_autoincrement=True,  # the access log names visits by id, so none is ever reused
 )
 

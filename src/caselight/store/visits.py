@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from caselight.domain.errors import NotFoundError
-from caselight.domain.reading import Neighbour, Reading, Sentence
+from caselight.domain.reading import Reading, Sentence
 from caselight.domain.record import Eye, Record, Sex
 from caselight.domain.visit import UNREAD, Visit, VisitImage, VisitState
 from caselight.store.access_log import now
@@ -61,7 +61,7 @@ def patients_with_image(db: sa.Connection, image: str) -> list[str | None]:
 
 def insert_visit(db: sa.Connection, record: Record) -> int:
     start = {"state": VisitState.OPEN, "urgency": UNREAD, "revision": 0, "edited_revision": 0}
-    row = {**record_columns(record), **start, "queued_at": now()}
+    row = {**record_columns(record), **start, "queued_at": now(), "changed_at": now()}
     return int(db.execute(sa.insert(visits), row).lastrowid)
 
 
@@ -76,7 +76,7 @@ def update_visit(db: sa.Connection, visit: int, by: str | None, **values: Any) -
     """Set columns and count a revision. `by` is None where no person edited it."""
     values["revision"] = visits.c.revision + 1
     if by is not None:
-        values |= {"edited_revision": values["revision"], "edited_by": by}
+        values |= {"edited_revision": values["revision"], "edited_by": by, "changed_at": now()}
     db.execute(sa.update(visits).where(visits.c.id == visit).values(values))
 
 
@@ -87,15 +87,8 @@ def update_image(db: sa.Connection, image_id: int, **values: Any) -> None:
 def set_reading(
     db: sa.Connection, image_id: int, reading: Reading, drafted: Sequence[Sentence]
 ) -> None:
-    """Nearest cases are kept by id alone, so that erasing a patient leaves no trace in it."""
-    bare = replace(
-        reading,
-        source="",
-        patient=None,
-        nearest=tuple(map(_nameless, reading.nearest)),
-        runner_up=reading.runner_up and _nameless(reading.runner_up),
-        sentences=(),
-    )
+    """Nearest cases are not kept: they change with the library, and name other patients."""
+    bare = replace(reading, source="", patient=None, nearest=(), runner_up=None, sentences=())
     sentences = [asdict(sentence) for sentence in drafted]
     update_image(db, image_id, reading=bare.to_json(), drafted=sentences, due=False)
 
@@ -136,10 +129,6 @@ def erase_patient(db: sa.Connection, patient: str) -> set[str]:
     once_signed = visits.c.state.in_([VisitState.SIGNED, VisitState.AMENDING])
     db.execute(sa.update(visits).where(once_signed, unreported).values(state=VisitState.OPEN))
     return held
-
-
-def _nameless(neighbour: Neighbour) -> Neighbour:
-    return replace(neighbour, source="", patient=None)
 
 
 def _visit(row: sa.Row[Any], images: list[VisitImage]) -> Visit:

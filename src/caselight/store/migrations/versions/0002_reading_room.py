@@ -30,6 +30,7 @@ def _create_worklist() -> None:
         sa.Column("state", sa.Text, nullable=False),
         sa.Column("urgency", sa.Float, nullable=False),
         sa.Column("queued_at", sa.Text, nullable=False),
+        sa.Column("changed_at", sa.Text, nullable=False),
         sa.Column("revision", sa.Integer, nullable=False),
         sa.Column("edited_revision", sa.Integer, nullable=False),
         sa.Column("edited_by", sa.Text),
@@ -37,6 +38,7 @@ def _create_worklist() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("most_urgent", "visits", ["state", sa.text("urgency DESC"), "id", "patient"])
+    op.create_index("latest", "visits", ["state", "changed_at"])
     op.create_table(
         "visit_images",
         sa.Column("id", sa.Integer, primary_key=True),
