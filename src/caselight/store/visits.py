@@ -67,9 +67,10 @@ def insert_visit(db: sa.Connection, record: Record) -> int:
 
 def insert_image(
     db: sa.Connection, visit: int, image: str, source: str, eye: Eye | None, keywords: Sequence[str]
-) -> None:
+) -> int:
     row = {"visit_id": visit, "image": image, "source": source, "eye": eye, "keywords": keywords}
-    db.execute(sa.insert(visit_images), {**row, "chosen": False, "due": True, "drafted": []})
+    start = {"chosen": False, "due": True, "drafted": ()}
+    return int(db.execute(sa.insert(visit_images), row | start).lastrowid)
 
 
 def update_visit(db: sa.Connection, visit: int, by: str | None, **values: Any) -> None:

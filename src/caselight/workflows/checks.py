@@ -6,6 +6,8 @@ from caselight.domain.reading import BLANK
 from caselight.domain.report import Report
 from caselight.domain.scale import Scale
 from caselight.domain.visit import Visit, VisitImage, VisitState
+from caselight.text.grades import contradicts_grade
+from caselight.text.sides import Side, sides_in
 
 
 def blockers(visit: Visit, paired: bool) -> list[str]:
@@ -51,7 +53,12 @@ def label(visit: Visit, image: VisitImage) -> str:
 def _doubts(image: VisitImage, scale: Scale | None, paired: bool, signed_text: str) -> list[str]:
     if not image.grade and not image.text.strip():
         return ["the report says nothing of this image."]
-    return [
+    doubts = []
+    if scale and image.grade and contradicts_grade(image.text, image.grade, scale):
+        doubts.append(f"the text does not agree with the grade, which is {image.grade}.")
+    if paired and image.eye and sides_in(image.text) - {Side(image.eye), Side.BOTH}:
+        doubts.append("the text names the other eye.")
+    return doubts + [
         f"only similar cases support “{sentence.text}”"
         for sentence in image.sentences
         if sentence.check and sentence.text not in signed_text

@@ -25,6 +25,7 @@ from caselight.store.visits import (
     update_image,
     update_visit,
 )
+from caselight.text.grades import grades_in
 
 EDITABLE = (VisitState.OPEN, VisitState.AMENDING)
 
@@ -91,7 +92,7 @@ def set_record(store: Store, visit_id: int, revision: int, by: str, record: Reco
             return visit
         same_day = (visits.c.patient == record.patient) & (visits.c.date == record.date)
         for other in list_visits(db, same_day, visits.c.id != visit.id):
-            if joined := _joinable(other, visit):
+            if joined := joinable(other, visit):
                 return _join(db, other, visit, joined, by, scale)
         return visit
 
@@ -101,7 +102,7 @@ def join(store: Store, visit_id: int, revision: int, by: str, other_id: int) -> 
     scale = store.scale
     with changing(store, visit_id, revision, [VisitState.OPEN]) as (db, visit):
         other = get_visit(db, other_id)
-        if (joined := _joinable(visit, other)) is None:
+        if (joined := joinable(visit, other)) is None:
             raise InvalidValueError(
                 "Only two open visits of one patient can be joined, and only where their dates "
                 "and details agree and their images differ."
@@ -155,6 +156,22 @@ def image_of(visit: Visit, image_id: int) -> VisitImage:
     raise NotFoundError(f"Image {image_id} is not in visit {visit.id}.")
 
 
+def joinable(visit: Visit, other: Visit) -> Record | None:
+    """The record that the two would have as one visit, or None where they cannot be one."""
+    both_open = visit.state == other.state == VisitState.OPEN
+    one_patient = visit.record.patient is not None and visit.record.patient == other.record.patient
+    shared = {image.image for image in visit.images} & {image.image for image in other.images}
+    if both_open and one_patient and not shared:
+        return joined_record(visit.record, other.record)
+    return None
+
+
+def grade_in_keywords(keywords: Sequence[str], scale: Scale | None) -> str | None:
+    """Keywords that name one grade are the doctor's choice of it."""
+    named = {grade for keyword in keywords for grade in grades_in(keyword, scale)} if scale else ()
+    return next(iter(named)) if len(named) == 1 else None
+
+
 def _edit_image(
     db: sa.Connection, image: VisitImage, changes: ImageEdit, scale: Scale | None
 ) -> None:
@@ -162,6 +179,9 @@ def _edit_image(
     if "keywords" in changes:
         words = (" ".join(keyword.split()) for keyword in changes["keywords"])
         new = replace(new, keywords=tuple(dict.fromkeys(filter(None, words))))
+        grade = grade_in_keywords(new.keywords, scale)
+        if grade and grade != grade_in_keywords(image.keywords, scale):
+            new = replace(new, chosen=True, chosen_grade=grade)
     if "grade" in changes:
         new = replace(new, chosen=True, chosen_grade=_on_scale(changes["grade"], scale))
     if new != image:
@@ -183,15 +203,6 @@ def _on_scale(grade: str | None, scale: Scale | None) -> str | None:
     if scale is None:
         raise InvalidValueError("This library has no scale, so its images get no grade.")
     return scale.parse(grade)
-
-
-def _joinable(visit: Visit, other: Visit) -> Record | None:
-    both_open = visit.state == other.state == VisitState.OPEN
-    one_patient = visit.record.patient is not None and visit.record.patient == other.record.patient
-    shared = {image.image for image in visit.images} & {image.image for image in other.images}
-    if both_open and one_patient and not shared:
-        return joined_record(visit.record, other.record)
-    return None
 
 
 def _join(

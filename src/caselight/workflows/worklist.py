@@ -1,13 +1,15 @@
 """Putting images on the worklist, grouped into visits. It needs no model."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import sqlalchemy as sa
 
 from caselight.domain.errors import UnreadableError
 from caselight.domain.progress import Progress, silent
 from caselight.domain.record import Record
+from caselight.domain.scale import Scale
 from caselight.domain.visit import VisitState, joined_record
 from caselight.images.decode import decode, read_file
 from caselight.intake.entry import Entry, LeftOut
@@ -15,16 +17,22 @@ from caselight.store.access_log import log, now
 from caselight.store.room_schema import left_out, visits
 from caselight.store.store import Store
 from caselight.store.visits import (
+    count_visits,
     insert_image,
     insert_visit,
     list_visits,
     patients_with_image,
     record_columns,
+    update_image,
     update_visit,
 )
+from caselight.workflows.editing import finish_change, grade_in_keywords
 
 MOST_IMAGES_IN_A_VISIT = 100
-_BATCH = 32  # short transactions, so that the doctors' edits never wait long
+_LOOK_BACK = 5
+# One transaction takes this much at most, so that the doctors' edits never wait long.
+_BATCH_IMAGES = 16
+_BATCH_BYTES = 16 * 2**20
 
 
 @dataclass
@@ -42,56 +50,91 @@ def queue(
 ) -> Queued:
     """When this returns, each image is on disk and in a visit, or listed with its cause.
 
-    Images of one patient and one date share a visit. Undated ones do so only where they came
-    together, and images with no patient never do.
+    Images of one patient and one date share a visit, as do the frames of one video. Undated images
+    do so only where they came together, and images with no patient never do.
     """
-    result = Queued()
-    for start in range(0, len(items), _BATCH):
-        kept = [_keep(store, item) for item in items[start : start + _BATCH]]
+    placer = _Placer(store.scale, by)
+    done = 0
+    for batch in _batches(items):
         with store.database.write() as db:
-            for item in kept:
+            for item in batch:
                 if isinstance(item, LeftOut):
-                    db.execute(sa.insert(left_out), {"at": now(), **asdict(item)})
-                    result.left_out.append(item)
+                    placer.leave_out(db, item)
                 else:
-                    _place(db, *item, by, result)
-        progress("Queueing images", start + len(kept), len(items))
-    return result
+                    # Inside the transaction, so that `erase` cannot take the file for litter.
+                    placer.place(db, item[0], store.images.put(item[1]))
+        done += len(batch)
+        progress("Queueing images", done, len(items))
+    return placer.result
 
 
-def _keep(store: Store, item: Entry | LeftOut) -> tuple[Entry, str] | LeftOut:
-    if isinstance(item, LeftOut):
-        return item
+def _batches(items: Sequence[Entry | LeftOut]) -> Iterator[list[tuple[Entry, bytes] | LeftOut]]:
+    batch: list[tuple[Entry, bytes] | LeftOut] = []
+    size = 0
+    for number, item in enumerate(items, start=1):
+        checked = item if isinstance(item, LeftOut) else _check(item)
+        batch.append(checked)
+        size += 0 if isinstance(checked, LeftOut) else len(checked[1])
+        if len(batch) == _BATCH_IMAGES or size > _BATCH_BYTES or number == len(items):
+            yield batch
+            batch, size = [], 0
+
+
+def _check(entry: Entry) -> tuple[Entry, bytes] | LeftOut:
     try:
-        content = read_file(item.file)
-        decode(content, at_least=64)
+        content = read_file(entry.file)
+        decode(content, at_least=32)
     except UnreadableError as error:
-        return LeftOut(item.source, str(error), item.where)
-    return item, store.images.put(content)
+        return entry.left_out(str(error))
+    return entry, content
 
 
-def _place(db: sa.Connection, entry: Entry, image: str, by: str, result: Queued) -> None:
-    owners = patients_with_image(db, image)
-    if entry.record.patient in owners or (owners and entry.record.patient is None):
-        result.already.append(entry.source)
-        return
-    visit = _open_visit(db, entry.record, result.visits) or insert_visit(db, entry.record)
-    insert_image(db, visit, image, entry.source, entry.record.eye, entry.keywords)
-    if visit not in result.visits:
-        log(db, by, "queued", f"visit {visit}")
-    result.images += 1
-    result.visits.add(visit)
+class _Placer:
+    def __init__(self, scale: Scale | None, by: str) -> None:
+        self.result = Queued()
+        self._scale, self._by = scale, by
+        self._videos: dict[tuple[Path, Record], int] = {}
 
+    def leave_out(self, db: sa.Connection, item: LeftOut) -> None:
+        row = {"at": now(), "source": item.source, "where": item.where, "cause": item.cause}
+        db.execute(sa.insert(left_out), row)
+        self.result.left_out.append(item)
 
-def _open_visit(db: sa.Connection, record: Record, just_queued: set[int]) -> int | None:
-    """The visit that this record belongs to, with its blanks filled from the record."""
-    if record.patient is None:
+    def place(self, db: sa.Connection, entry: Entry, image: str) -> None:
+        owners = patients_with_image(db, image)
+        if entry.record.patient in owners or (owners and entry.record.patient is None):
+            self.result.already.append(entry.source)
+            return
+        visit = self._visit_for(db, entry)
+        added = insert_image(db, visit, image, entry.source, entry.record.eye, entry.keywords)
+        if grade := grade_in_keywords(entry.keywords, self._scale):
+            update_image(db, added, chosen=True, chosen_grade=grade)
+        finish_change(db, visit, None, self._scale)
+        if visit not in self.result.visits:
+            log(db, self._by, "queued", f"visit {visit}")
+        self.result.images += 1
+        self.result.visits.add(visit)
+
+    def _visit_for(self, db: sa.Connection, entry: Entry) -> int:
+        video = entry.video and (entry.video, entry.record)
+        if video in self._videos:
+            still_open = (visits.c.id == self._videos[video]) & (visits.c.edited_revision == 0)
+            if count_visits(db, still_open):
+                return self._videos[video]
+        visit = self._open_visit(db, entry.record) or insert_visit(db, entry.record)
+        if video:
+            self._videos[video] = visit
+        return visit
+
+    def _open_visit(self, db: sa.Connection, record: Record) -> int | None:
+        """The patient's visit of that day, with its blanks filled from the record."""
+        if record.patient is None:
+            return None
+        theirs = (visits.c.patient == record.patient) & (visits.c.date == record.date)
+        for visit in list_visits(db, theirs, order=[visits.c.id.desc()], limit=_LOOK_BACK):
+            has_room = visit.state == VisitState.OPEN and len(visit.images) < MOST_IMAGES_IN_A_VISIT
+            together = record.date is not None or visit.id in self.result.visits
+            if has_room and together and (joined := joined_record(visit.record, record)):
+                update_visit(db, visit.id, None, **record_columns(joined))
+                return visit.id
         return None
-    for visit in list_visits(db, visits.c.patient == record.patient, order=[visits.c.id.desc()]):
-        if visit.state != VisitState.OPEN or len(visit.images) >= MOST_IMAGES_IN_A_VISIT:
-            continue
-        same_day = visit.record.date == record.date and (record.date or visit.id in just_queued)
-        if same_day and (joined := joined_record(visit.record, record)):
-            update_visit(db, visit.id, None, **record_columns(joined))
-            return visit.id
-    return None
