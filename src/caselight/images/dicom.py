@@ -81,7 +81,7 @@ def _jpeg_samples(stream: bytes, dataset: Dataset, at_least: int | None) -> NDAr
     opened = Image.open(io.BytesIO(stream), formats=["JPEG"])
     check_pixels(*opened.size)
     is_subsampled = len({layer[1:3] for layer in getattr(opened, "layer", ())}) > 1
-    is_silent = not (is_subsampled or "jfif" in opened.info or "adobe" in opened.info)
+    is_silent = not (is_subsampled or "jfif" in opened.info or "adobe_transform" in opened.info)
     if is_silent and dataset.PhotometricInterpretation == "RGB":
         stream = stream[:2] + _ADOBE_RGB_MARKER + stream[2:]
         opened = Image.open(io.BytesIO(stream), formats=["JPEG"])

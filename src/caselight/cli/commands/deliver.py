@@ -1,0 +1,27 @@
+"""`caselight deliver`"""
+
+from contextlib import closing
+from dataclasses import asdict
+
+import typer
+
+from caselight.cli.options import AsJson, LibraryPath
+from caselight.cli.output import progress_bars, say, show, show_json
+
+
+def deliver(library: LibraryPath, as_json: AsJson = False) -> None:
+    """Send the signed reports that the PACS does not have yet. `serve` does so by itself."""
+    from caselight.store.store import Store
+    from caselight.workflows import deliver as workflow
+
+    with closing(Store(library)) as store, progress_bars() as progress:
+        workflow.deliver(store, progress)
+        states = workflow.delivery_states(store)
+    failed = {uid: state for uid, state in states.items() if state.state != "delivered"}
+    for uid, state in failed.items():
+        say(f"Report {uid[:8]} is still in the outbox. {state.error or ''}")
+    if as_json:
+        show_json({uid: asdict(state) for uid, state in states.items()})
+    else:
+        show(f"The PACS has {len(states) - len(failed)} of {len(states)} signed reports.")
+    raise typer.Exit(1 if failed else 0)

@@ -1,0 +1,41 @@
+"""A new folder that appears whole or not at all."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from caselight.domain.errors import CaselightError
+from caselight.store.files import PARTIAL, make_folder, sync_folder
+
+
+@contextmanager
+def staged_folder(target: Path, outside: Path) -> Iterator[Path]:
+    """A private folder that becomes `target` at the end. It clears what a killed run left."""
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise CaselightError(
+            f"{target} exists already, and is never overwritten. Name a new folder."
+        )
+    target = target.resolve()
+    if target.is_relative_to(outside.resolve()):
+        raise CaselightError(f"{target} lies inside {outside}. Name a folder outside it.")
+    work = target.with_name(f".{target.name}{PARTIAL}")
+    make_folder(work)
+    try:
+        lock = FileLock(work / "lock", timeout=0).acquire()
+    except Timeout as error:
+        raise CaselightError(f"Another caselight is writing {target}. Wait for it.") from error
+    try:
+        with lock:
+            staged = work / "staged"
+            shutil.rmtree(staged, ignore_errors=True)
+            make_folder(staged)
+            yield staged
+            if target.exists():
+                target.rmdir()
+            staged.rename(target)
+            sync_folder(target.parent)
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
