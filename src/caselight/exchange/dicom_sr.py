@@ -59,6 +59,7 @@ def report_sr(document: Document) -> Dataset:
     )
     signed_at = f"{report.signed_at.astimezone():%Y%m%d%H%M%S%z}"
     dataset.VerifyingObserverSequence[0].VerificationDateTime = signed_at
+    dataset.pop("ContributingEquipmentSequence", None)  # holds the time of export
     return dataset
 
 

@@ -34,6 +34,7 @@
   },
 )
 #show heading: set text(size: 11.5pt, weight: "semibold", fill: accent)
+#show heading: set block(below: 4mm)
 
 #if data.clinic != "" or data.address != "" or data.logo {
   grid(
@@ -60,7 +61,7 @@
 ))
 
 #for part in data.parts {
-  block(above: 7mm, breakable: part.text.len() > 1500, grid(
+  let body = grid(
     columns: (62mm, 1fr),
     column-gutter: 7mm,
     if part.wide { image(part.picture, width: 62mm) } else { image(part.picture, height: 62mm) },
@@ -76,7 +77,12 @@
         text(fill: quiet)[No finding or grade was recorded for this image.]
       }
     },
-  ))
+  )
+  // Kept on one page where it fits. A taller block must break, or its end would be lost.
+  block(above: 7mm, layout(size => block(
+    breakable: measure(body, width: size.width).height > 0.6 * size.height,
+    body,
+  )))
 }
 
 #if data.history.len() > 1 {

@@ -18,7 +18,7 @@ from caselight.images.decode import damage_reported
 pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
 
 _Value = TypeVar("_Value")
-_DATES = ("AcquisitionDate", "AcquisitionDateTime", "ContentDate", "SeriesDate", "StudyDate")
+_DATES = ("StudyDate", "AcquisitionDate", "AcquisitionDateTime", "SeriesDate", "ContentDate")
 _EYES = {"L": Eye.LEFT, "R": Eye.RIGHT}
 
 

@@ -58,9 +58,7 @@ def frame_entries(
     )
     entries = []
     for at, picture in chosen:
-        place = (
-            f"frame {int(at) + 1}" if count else f"at {int(at // 60)}:{at % 60 // 0.1 / 10:04.1f}"
-        )
+        place = f"frame {int(at) + 1}" if count else f"at {_clock(at)}"
         frame = replace(entry, source=f"{entry.source} {place}", video=entry.file)
         if header is not None and count:
             frame = _with_eye_of_frame(frame, header, int(at))
@@ -68,6 +66,11 @@ def frame_entries(
             file.write(_as_png(picture) if header is None else _as_dicom(picture, entry.file))
         entries.append(replace(frame, file=Path(file.name)))
     return entries
+
+
+def _clock(seconds: float) -> str:
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"
 
 
 def _video_frames(path: Path) -> _Frames:

@@ -6,6 +6,7 @@ import datetime
 import io
 import re
 import zipfile
+import zlib
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -91,7 +92,9 @@ def _read_workbook(path: Path, content: bytes) -> list[Sheet]:
         names = [s.name for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         sheets = []
         for name in names:
-            sheet = workbook.get_sheet_by_name(name)
+            sheet = workbook.get_sheet_by_name(
+                name, load_merged_cells=path.suffix.lower() != ".ods"
+            )
             rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
             for row, column, text in shown.get(name, ()):
                 rows[row][column] = text
@@ -100,7 +103,7 @@ def _read_workbook(path: Path, content: bytes) -> list[Sheet]:
                 for cells in rows[top + 1 : bottom + 1]:
                     cells[left : left + 1] = rows[top][left : left + 1]
             sheets.append(Sheet(name if len(names) > 1 else "", rows))
-    except (CalamineError, zipfile.BadZipFile, zipfile.zlib.error) as error:  # type: ignore[attr-defined]
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise CaselightError(
             f"{path} cannot be read as a workbook ({error}). Save it again, without a password."
         ) from error

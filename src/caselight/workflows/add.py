@@ -97,6 +97,7 @@ def _scratch_copy(folder: Path) -> Iterator[Store]:
     """A dry run is a real run on a copy of the database, so the two cannot disagree."""
     with tempfile.TemporaryDirectory(prefix="caselight-") as scratch:
         if (folder / DATABASE_FILE).is_file():
+            Store(folder).close()  # refuses a newer library under its own name
             copy_database(folder / DATABASE_FILE, Path(scratch, DATABASE_FILE))
         with closing(Store.open_or_create(Path(scratch))) as store:
             yield store

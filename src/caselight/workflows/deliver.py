@@ -2,11 +2,15 @@
 
 import logging
 import threading
+from collections.abc import Collection
+
+import sqlalchemy as sa
 
 from caselight.domain.errors import CaselightError, NotFoundError
 from caselight.domain.progress import Progress, silent
 from caselight.exchange.clinic import CLINIC_FILE, read_clinic
 from caselight.store.outbox import UNDELIVERED, Delivery, deliveries, record_attempt
+from caselight.store.room_schema import reports
 from caselight.store.store import Store
 from caselight.workflows.export import dicom_object, load_document
 
@@ -15,20 +19,27 @@ _STOP_SECONDS = 5
 _log = logging.getLogger(__name__)
 
 
-def delivery_states(store: Store) -> dict[str, Delivery]:
-    """By report uid. Empty for a library with no PACS."""
+def delivery_states(store: Store, uids: Collection[str] | None = None) -> dict[str, Delivery]:
+    """By report uid, of all reports or of some. Empty for a library with no PACS."""
+    return _states(store, sa.true() if uids is None else reports.c.uid.in_(uids))
+
+
+def undelivered(store: Store) -> dict[str, Delivery]:
+    return _states(store, UNDELIVERED)
+
+
+def _states(store: Store, condition: sa.ColumnElement[bool]) -> dict[str, Delivery]:
     if read_clinic(store.folder).pacs is None:
         return {}
     with store.database.read() as db:
-        return deliveries(db)
+        return deliveries(db, condition)
 
 
 def deliver(store: Store, progress: Progress = silent) -> None:
     """Try each undelivered report once. `delivery_states` tells what came of it."""
     if (pacs := read_clinic(store.folder).pacs) is None:
         raise CaselightError(f"Name the PACS under [pacs] in {store.folder / CLINIC_FILE}.")
-    with store.database.read() as db:
-        due = list(deliveries(db, UNDELIVERED))
+    due = list(undelivered(store))
     for done, uid in enumerate(due):
         from caselight.exchange.pacs import UnreachableError, send
 

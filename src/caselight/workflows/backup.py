@@ -1,0 +1,97 @@
+"""`backup` and `restore`. A backup is a folder: the library at one moment, with checksums."""
+
+import json
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from caselight.domain.errors import CaselightError
+from caselight.domain.progress import Progress, silent
+from caselight.store.access_log import now
+from caselight.store.contents import expected_files, file_hash
+from caselight.store.files import PARTIAL, write_file
+from caselight.store.images import content_hash
+from caselight.store.snapshot import copy_database
+from caselight.store.staging import staged_folder
+from caselight.store.store import DATABASE_FILE, Store
+from caselight.workflows.add import LEFT_OUT_FOLDER
+from caselight.workflows.verify import describe_fault
+
+_MANIFEST = "backup.json"
+
+
+@dataclass(frozen=True)
+class Copy:
+    folder: Path
+    taken_at: str
+    files: int
+    problems: list[str]
+    """Images and models that were missing or damaged, and are not in the copy."""
+
+
+def backup(store: Store, folder: Path, progress: Progress = silent) -> Copy:
+    """Safe while others write: the database is copied first, and its files never change."""
+    taken_at = now()
+    with staged_folder(folder, outside=store.folder) as staged:
+        copy_database(store.database.path, staged / DATABASE_FILE)
+        files, problems = _copy_files(store.folder, staged, progress)
+        manifest = {"taken_at": taken_at, "database": file_hash(staged / DATABASE_FILE)}
+        write_file(staged / _MANIFEST, json.dumps(manifest).encode())
+    return Copy(folder, taken_at, files, problems)
+
+
+def restore(source: Path, folder: Path, progress: Progress = silent) -> Copy:
+    """A new library in `folder`. The backup is only read, so it may lie on a read-only disk."""
+    try:
+        manifest = json.loads((source / _MANIFEST).read_bytes())
+        taken_at, digest = manifest["taken_at"], manifest["database"]
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise CaselightError(
+            f"{source} is no caselight backup: its {_MANIFEST} is missing or damaged. The order "
+            "is `caselight restore BACKUP LIBRARY`."
+        ) from error
+    with staged_folder(folder, outside=source) as staged:
+        if not _copy_checked(source / DATABASE_FILE, staged / DATABASE_FILE, digest):
+            raise CaselightError(
+                f"The database in {source} is damaged, or was changed after the backup. Restore "
+                "another backup."
+            )
+        files, problems = _copy_files(source, staged, progress)
+    return Copy(folder, taken_at, files, problems)
+
+
+def _copy_files(source: Path, target: Path, progress: Progress) -> tuple[int, list[str]]:
+    """Copy what the database in `target` refers to, and the clinic's own files."""
+    problems = []
+    with closing(Store(target)) as copy:
+        with copy.database.read() as db:
+            if db.exec_driver_sql("PRAGMA quick_check").scalar() != "ok":
+                raise CaselightError(
+                    f"The database in {source} is damaged. Keep your older backups."
+                )
+            expected = expected_files(copy, db)
+        for done, (path, digest) in enumerate(expected.items(), start=1):
+            if not _copy_checked(source / path.relative_to(target), path, digest):
+                problems.append(describe_fault(copy, path, "is missing or damaged"))
+            progress("Copying files", done, len(expected))
+        ours = {
+            folder.name for folder in (copy.images.folder, copy.models.folder, copy.cache_folder)
+        }
+    for top in source.iterdir():
+        if top.name in (*ours, LEFT_OUT_FOLDER, _MANIFEST) or top.name.startswith(DATABASE_FILE):
+            continue
+        for path in (top, *top.rglob("*")):
+            if path.is_file() and path.suffix not in (PARTIAL, ".lock"):
+                write_file(target / path.relative_to(source), path.read_bytes())
+    return len(expected) - len(problems), problems
+
+
+def _copy_checked(source: Path, target: Path, digest: str) -> bool:
+    try:
+        content = source.read_bytes()
+    except OSError:
+        return False
+    if content_hash(content) != digest:
+        return False
+    write_file(target, content)
+    return True

@@ -1,0 +1,86 @@
+import subprocess
+
+import pytest
+from pydicom import dcmread
+
+from caselight.domain.errors import CaselightError
+from caselight.store.visits import list_visits
+from caselight.workflows.receive import start_receiver
+from tests.exchange.clinic import free_port, photograph
+from tests.images.pictures import dicom, dicom_bytes
+from tests.workflows.room import eye_library
+
+
+def receiving(folder, title, port):
+    store = eye_library(folder / title)
+    senders = '[{title = "CAMERA"}, {title = "FIXED", address = "127.0.0.2"}]'
+    settings = f'[receiver]\ntitle = "{title}"\nport = {port}\nsenders = {senders}\n'
+    (store.folder / "clinic.toml").write_text(settings)
+    return store
+
+
+@pytest.fixture
+def station(tmp_path):
+    port = free_port()
+    stores = [receiving(tmp_path, title, port) for title in ("FUNDUS", "ENDO")]
+    receiver = start_receiver(stores)
+
+    def call(program, sender, called, *more):
+        command = [program, "-v", "-aet", sender, "-aec", called, "127.0.0.1", str(port), *more]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+        return result.stdout + result.stderr
+
+    yield call, *stores
+    receiver.stop()
+
+
+def visits_of(store):
+    with store.database.read() as db:
+        return list_visits(db)
+
+
+def test_storescu_sends_photographs_to_the_library_that_it_calls(station, tmp_path):
+    call, fundus, endo = station
+    assert "Echo Response (Success)" in call("echoscu", "CAMERA", "FUNDUS")
+    right, left = photograph(tmp_path, "R"), photograph(tmp_path, "L")
+    said = call("storescu", "CAMERA", "FUNDUS", "-R", "-xy", right, left, right)
+    assert said.count("Store Response (Success)") == 3
+    (visit,) = visits_of(fundus)
+    assert (visit.record.patient, [image.eye for image in visit.images]) == (
+        "0042",
+        ["right", "left"],
+    )
+    assert dcmread(fundus.images.path(visit.images[0].image)).PixelData == dcmread(right).PixelData
+    assert visits_of(endo) == []
+
+
+@pytest.mark.parametrize(
+    ("sender", "called", "reason"),
+    [("STRANGER", "FUNDUS", "Calling"), ("FIXED", "FUNDUS", "Calling"), ("CAMERA", "X", "Called")],
+)
+def test_only_named_senders_and_titles_are_accepted(station, sender, called, reason):
+    assert f"{reason} AE Title Not Recognized" in station[0]("echoscu", sender, called)
+
+
+def test_a_damaged_image_is_not_confirmed(station, tmp_path):
+    call, fundus, _ = station
+    (tmp_path / "cut.dcm").write_bytes(dicom_bytes(dicom(Rows=500)))
+    assert "CannotUnderstand" in call("storescu", "CAMERA", "FUNDUS", tmp_path / "cut.dcm")
+    assert visits_of(fundus) == []
+
+
+def test_an_image_that_cannot_be_saved_is_not_confirmed(station, tmp_path):
+    call, fundus, _ = station
+    fundus.images.folder.write_text("a file, where the folder should be")
+    (tmp_path / "a.dcm").write_bytes(dicom_bytes(dicom()))
+    assert "OutOfResources" in call("storescu", "CAMERA", "FUNDUS", tmp_path / "a.dcm")
+    assert visits_of(fundus) == []
+
+
+def test_mistakes_in_the_settings_stop_the_start(tmp_path):
+    twins = [receiving(tmp_path / name, "SAME", free_port()) for name in "ab"]
+    with pytest.raises(CaselightError, match="its own title"):
+        start_receiver([twins[0], twins[0]])
+    (twins[1].folder / "clinic.toml").write_text('[receiver]\ntitle = "OPEN"\nsenders = []')
+    with pytest.raises(CaselightError, match=r"receiver\.senders"):
+        start_receiver([twins[1]])

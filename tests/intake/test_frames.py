@@ -1,0 +1,98 @@
+import sys
+import weakref
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFilter
+from pydicom import uid
+
+from caselight.images import limits
+from caselight.images.choice import choose_frames
+from caselight.images.decode import decode
+from caselight.intake.sources import SourceOptions, gather
+from tests.images.pictures import dicom, dicom_bytes, picture, wrapping, write_video
+
+SIZE = (256, 192)
+SCENES = [picture(seed, SIZE) for seed in range(3)]
+
+
+def lettered(frame):
+    frame = frame.copy()
+    ImageDraw.Draw(frame).text((4, 4), "NAME 0042\n10:15:00", fill="white")
+    return frame
+
+
+@pytest.fixture(scope="module")
+def frames():
+    """A second each: black, then three scenes, each blurred before it is sharp."""
+    seconds = [Image.new("RGB", SIZE)]
+    for scene in SCENES:
+        seconds += [scene.filter(ImageFilter.GaussianBlur(4)), scene]
+    return [lettered(frame) for frame in seconds for _ in range(5)]
+
+
+@pytest.fixture(scope="module")
+def video(frames, tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("video") / "exam.mp4", frames, movflags="faststart")
+
+
+def scene_of(image):
+    errors = [np.abs(np.asarray(image, float) - np.asarray(scene)).mean() for scene in SCENES]
+    return int(np.argmin(errors)) if min(errors) < 20 else None
+
+
+def chosen(source, **options):
+    with gather([source], SourceOptions(**options)) as found:
+        return found.items, [scene_of(decode(e.file.read_bytes())) for e in found.entries]
+
+
+def test_one_sharp_frame_is_chosen_from_each_scene_with_its_time(video):
+    entries, scenes = chosen(video)
+    assert scenes == [0, 1, 2]
+    assert [entry.source[-9:-2] for entry in entries] == ["at 0:02", "at 0:04", "at 0:06"]
+    assert {entry.video for entry in entries} == {video}
+
+
+def test_avi_is_read_too(frames, tmp_path):
+    assert chosen(write_video(tmp_path / "exam.avi", frames, "mpeg4"))[1] == [0, 1, 2]
+
+
+def test_dicom_video_keeps_its_patient(video, tmp_path):
+    dataset = dicom(SCENES[0], PatientID="0042", NumberOfFrames=35)
+    (tmp_path / "v").write_bytes(dicom_bytes(wrapping(dataset, video.read_bytes(), uid.MPEG4HP41)))
+    entries, scenes = chosen(tmp_path / "v")
+    assert scenes == [0, 1, 2]
+    assert {entry.record.patient for entry in entries} == {"0042"}
+
+
+def test_frames_out_of_scope_are_passed_over(video):
+    assert chosen(video, in_scope=lambda frame: scene_of(frame) == 1)[1] == [1]
+    assert "No frame" in chosen(video, in_scope=lambda frame: False)[0][0].cause
+
+
+def test_a_truncated_video_is_refused(video, tmp_path):
+    (tmp_path / "cut.mp4").write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    assert "damaged or truncated" in chosen(tmp_path / "cut.mp4")[0][0].cause
+
+
+def test_too_long_a_video_is_refused(video, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_FRAMES", 20)
+    assert "has 35 frames" in chosen(video)[0][0].cause
+
+
+def test_without_the_extra_the_install_line_is_given(video, monkeypatch):
+    monkeypatch.setitem(sys.modules, "av", None)
+    assert "pip install 'caselight[video]'" in chosen(video)[0][0].cause
+
+
+def test_the_frames_held_do_not_grow_with_length():
+    alive, held = weakref.WeakValueDictionary(), []
+
+    def many():
+        for number in range(300):
+            alive[number] = frame = picture(number, SIZE)
+            held.append(len(alive))
+            yield number, frame
+
+    assert len(choose_frames(many())) == 6
+    assert max(held) < 40
