@@ -17,6 +17,7 @@ _DISEASES = {
     "diabetic retinopathy": r"diabetic retinopathy|(?-i:N?PDR|DR)|(?<=proliferative )retinopathy"
     r"|(?:(?<=mild )|(?<=moderate )|(?<=severe )|(?<=no ))retinopathy|糖尿病性?视网膜病变",
 }
+_CHINESE_DISEASES = {"cataract": "白内障", "diabetic retinopathy": "糖尿病视网膜病变"}
 _CHINESE = {"轻": "mild", "中": "moderate", "重": "severe"}
 _DEGREES = r"trace|minimal|slight|mild|moderate|(?:very )?severe|early|advanced|low|medium|high"
 _HEALTHY = ("normal", "none", "no", "absent", "healthy")
@@ -68,6 +69,11 @@ def is_degree(grade: str) -> bool:
     return plain in _HEALTHY or bool(re.fullmatch(rf"{_DEGREES}|acceptable|.|\d+|[ivx]+", plain))
 
 
+def known_disease(text: str) -> str | None:
+    """The built-in scales' disease that a text names, if any."""
+    return next((name for name in _DISEASES if _disease_pattern(name).search(text)), None)
+
+
 def _in_clause(clause: str, scale: Scale) -> Iterator[Claim]:
     named = set(_labelled(clause, scale)) | set(_diagnoses(clause, scale))
     vague: list[frozenset[str]] = []
@@ -98,7 +104,7 @@ def _labelled(clause: str, scale: Scale) -> Iterator[str]:
         if ours or re.match("(?i)l[ao]|s[am]", found[0]):
             codes = re.split(_TO, found[1] or found[2])
             yield from filter(None, map(scale.find, codes))
-    if labelled := re.search(r"(?i)\bgrade: (.+)", clause):
+    if labelled := re.search(r"(?i)(?:\bgrade: |分级：)(.+)", clause):
         yield from filter(None, [scale.find(labelled[1])])
 
 
@@ -121,8 +127,7 @@ def _disease_mentions(clause: str, scale: Scale) -> Iterator[re.Match[str]]:
 
 @lru_cache
 def _disease_pattern(disease: str) -> re.Pattern[str]:
-    known = (names for names in _DISEASES.values() if re.fullmatch(names, disease, re.I))
-    names = next(known, re.escape(disease.removesuffix("s")) + "s?")
+    names = _DISEASES.get(disease, re.escape(disease.removesuffix("s")) + "s?")
     return re.compile(rf"(?<![a-z])(?:{names})(?![a-z])", re.I)
 
 
@@ -162,3 +167,12 @@ def _says_all_normal(clause: str, scale: Scale) -> bool:
     whole = (found["a"] or found["b"]).casefold().replace("oe", "e") if found else None
     # A cataract lies in front of the retina, which may well be normal behind it.
     return whole in _WHOLES and not (scale.disease == "cataract" and whole in _WHOLES[:2])
+
+
+def chinese_wording(grade: str, scale: Scale) -> str:
+    """A sentence that gives the grade. Only a named scale's says of which disease."""
+    disease = _CHINESE_DISEASES.get(scale.disease or "") if scale.name else None
+    degree = next((zh for zh, english in _CHINESE.items() if english == grade), None)
+    if disease and grade in _healthy(scale):
+        return f"未见明显{disease}。"
+    return f"提示{degree}度{disease}。" if disease and degree else f"分级：{grade}。"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from caselight.text.lexicon import is_ordinary
 from caselight.text.words import UNSPACED, is_unspaced, words
 
 _STOPS = ".!?。！？।؟"
@@ -25,6 +26,10 @@ _DEPENDENT = re.compile(
     r"|但|且|而|即|其|这|提示|考虑|说明|表明|符合"
 )
 _DENIAL = re.compile(r"\b(?:no|not|without|nor|neither|negative for|free of|absence of)\b", re.I)
+_DANGLING = re.compile(
+    r"\b(?:an?|the|of|in|on|at|to|for|from|by|with|within|and|or|but|is|are|was|were|that|which"
+    r"|shows?|demonstrates?|reveals?)\W*$"
+)
 _JOINER = re.compile(r"^(?:and|also|additionally|however|furthermore|moreover)\b,? *", re.I)
 
 
@@ -76,6 +81,11 @@ def is_dependent(clause: str) -> bool:
     return bool(_DEPENDENT.match(clause))
 
 
+def is_finished(clause: str) -> bool:
+    """False for a clause that breaks off, as "a mass in the" does."""
+    return not _DANGLING.search(clause)
+
+
 def without_joiner(clause: str) -> str:
     """A clause that can open a sentence: no "and" or "however" before it."""
     return _JOINER.sub("", clause)
@@ -108,3 +118,18 @@ def as_sentence(parts: Iterable[str]) -> str:
 def as_text(parts: Iterable[str]) -> str:
     """Sentences as a paragraph."""
     return re.sub(rf"(?<=[。！？]) (?=[{UNSPACED}\d])", "", " ".join(parts))
+
+
+def in_mid_sentence(phrase: str) -> str:
+    """Without the capitals of a heading. "Barrett's", "CT" and unknown words keep theirs."""
+    return re.sub(
+        r"\b[A-Z][a-z]+\b",
+        lambda word: word[0].lower() if is_ordinary(word[0]) else word[0],
+        phrase,
+    )
+
+
+def listed(items: list[str]) -> str:
+    if is_unspaced("".join(items)):
+        return "、".join(items)
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -1,0 +1,141 @@
+"""What a new case's report is likely to say, from the reports of cases like it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from caselight.domain.state import State
+from caselight.drafting.agreement import Expectation, grams
+from caselight.drafting.base import Example
+from caselight.drafting.sharing import Holdings, patient_of, shared_by_several
+from caselight.drafting.similarity import Floats, ImageSpace
+from caselight.text.negation import findings
+from caselight.text.words import words
+
+DIMENSIONS = 64
+WHITENING = 0.5
+KEYWORD_WEIGHT = 1.0
+GRADE_WEIGHT = 0.5
+NEIGHBOURS = 30
+SHARPNESS = 5.0
+OWN = 0.3
+_LEAST_CHANCE = 0.005
+
+
+@dataclass(frozen=True)
+class Forecast:
+    space: ImageSpace
+    places: Floats
+    grades: list[str | None]
+    terms: list[str]
+    """The keywords' terms. A denied one is another term than the affirmed one."""
+    term_holders: Holdings
+    grams: list[str]
+    report_grams: Holdings
+    lengths: Floats
+    shares: Floats
+    """A patient with many images counts for less in each."""
+
+    @classmethod
+    def learn(cls, examples: Sequence[Example]) -> Self:
+        space = ImageSpace.learn(examples, DIMENSIONS, WHITENING)
+        said = [words(example.report or "") for example in examples]
+        held = [grams(text) for text in said]
+        numbers = {gram: n for n, gram in enumerate(shared_by_several(held, examples))}
+        holders: dict[str, list[int]] = {}
+        for row, example in enumerate(examples):
+            for term in _keyword_terms(example):
+                holders.setdefault(term, []).append(row)
+        patients = [patient_of(example, row) for row, example in enumerate(examples)]
+        images = Counter(patients)
+        return cls(
+            space,
+            space.places(examples),
+            [example.grade for example in examples],
+            list(holders),
+            Holdings.of(holders.values()),
+            list(numbers),
+            Holdings.of([numbers[gram] for gram in own if gram in numbers] for own in held),
+            np.array([len(text) for text in said], np.float32),
+            np.array([images[patient] ** -0.5 for patient in patients], np.float32),
+        )
+
+    def weights(self, example: Example) -> Floats:
+        """A weight for each case that was learnt from. They sum to 1, and most are 0."""
+        likeness = self.places @ self.space.place(example)
+        likeness += KEYWORD_WEIGHT * self._keyword_likeness(example)
+        if example.grade:
+            likeness += GRADE_WEIGHT * (self._grades == example.grade)
+        nearest = np.argsort(-likeness, kind="stable")[:NEIGHBOURS]
+        weights = np.zeros_like(likeness)
+        weights[nearest] = np.exp(SHARPNESS * (likeness[nearest] - likeness.max()))
+        weights *= self.shares
+        return weights / np.float32(weights.sum())
+
+    def expectation(self, example: Example, weights: Floats) -> Expectation:
+        totals = self.report_grams.totals(weights, len(self.grams))
+        likely = np.flatnonzero(totals > _LEAST_CHANCE)
+        chances = {self.grams[number]: float(totals[number]) for number in likely}
+        for keyword in example.keywords:
+            for gram in grams(words(keyword)):
+                chances[gram] = max(chances.get(gram, 0), OWN)
+        return Expectation(chances, float(weights @ self.lengths))
+
+    def _keyword_likeness(self, example: Example) -> Floats:
+        """The cosine of the keywords' terms, each weighted by its rarity."""
+        overlap = np.zeros(len(self.places), np.float32)
+        own = 1e-9
+        for term in _keyword_terms(example):
+            rows = self.term_holders[self._terms[term]] if term in self._terms else overlap[:0]
+            weight = self._rarity(len(rows)) ** 2
+            overlap[rows.astype(int)] += weight
+            own += weight
+        likeness: Floats = overlap / np.sqrt(own * self._term_norms, dtype=np.float32)
+        return likeness
+
+    def _rarity(self, holders: int) -> float:
+        return float(np.log((len(self.places) + 1) / (holders + 1)) + 1)
+
+    @cached_property
+    def _term_norms(self) -> Floats:
+        weights = np.array([self._rarity(n) ** 2 for n in np.diff(self.term_holders.starts)])
+        return (self.term_holders.totals(weights, len(self.places)) + 1e-9).astype(np.float32)
+
+    @cached_property
+    def _terms(self) -> dict[str, int]:
+        return {term: number for number, term in enumerate(self.terms)}
+
+    @cached_property
+    def _grades(self) -> np.ndarray:
+        return np.array(self.grades, object)
+
+    def state(self) -> State:
+        own = State(
+            {"grades": self.grades, "terms": self.terms, "grams": self.grams},
+            {"places": self.places, "lengths": self.lengths, "shares": self.shares},
+        )
+        return State.of(
+            own=own,
+            space=self.space.state(),
+            term_holders=self.term_holders.state(),
+            report_grams=self.report_grams.state(),
+        )
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(
+            space=ImageSpace.from_state(state.part("space")),
+            term_holders=Holdings.from_state(state.part("term_holders")),
+            report_grams=Holdings.from_state(state.part("report_grams")),
+            **state.part("own").facts,
+            **state.part("own").arrays,
+        )
+
+
+def _keyword_terms(example: Example) -> list[str]:
+    found = (finding for keyword in example.keywords for finding in findings(keyword))
+    return sorted({f"no {term}" if f.denied else term for f in found for term in f.terms})

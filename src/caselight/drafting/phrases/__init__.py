@@ -1,0 +1,1 @@
+"""The default drafter: the clinic's shared wording, recombined clause by clause."""

@@ -1,0 +1,137 @@
+"""Reports made fit to learn from: one eye, nobody's details, and no grade but the case's own."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from caselight.domain.record import Eye
+from caselight.domain.scale import Scale
+from caselight.drafting.base import Example
+from caselight.text.demographics import PATIENT, without_demographics
+from caselight.text.details import has_detail, has_history, without_asides
+from caselight.text.grades import claims
+from caselight.text.names import Names, introduces_person
+from caselight.text.sentences import (
+    as_sentence,
+    as_text,
+    clauses,
+    is_dependent,
+    sentences,
+    without_joiner,
+)
+from caselight.text.sides import has_foreign_side, own_part, sides_in, with_side, without_sides
+from caselight.text.words import is_unspaced, terms, tidy
+
+LONGEST_REPORT = 5_000
+"""In characters. Sentences past it are not learnt from."""
+LONGEST_SENTENCE = 800
+ANY_EYE = Eye.RIGHT
+"""Both eyes' reports are learnt as this one's, to share wording. The guard sets the true eye."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    examples: list[Example]
+    """Every example, in order. Its report is None if nothing of it can be used."""
+    references: list[str | None]
+    """Each example's own part of its report, as it was written."""
+    names: Names
+    counts: dict[str, int]
+
+
+def prepare(examples: Sequence[Example], scale: Scale | None, paired: bool) -> Prepared:
+    reports = [_within_limits(example.report or "") for example in examples]
+    keywords = [tidy(keyword) for example in examples for keyword in example.keywords]
+    names = Names.learn((example.record for example in examples), [*reports, *keywords])
+    counts = Counter(reports=0, split_by_eye=0, left_out_for_eye=0, left_out_for_details=0)
+    prepared, references = [], []
+    for example, report in zip(examples, reports, strict=True):
+        by_eye = paired or example.record.eye is not None
+        own = own_part(report, example.record.eye) if by_eye and sides_in(report) else report
+        text = as_text(_reusable(own, example, names, scale, by_eye))
+        counts["reports"] += bool(report)
+        counts["split_by_eye"] += bool(by_eye and own and len(sides_in(report)) > 1)
+        counts["left_out_for_eye"] += bool(report and not own)
+        counts["left_out_for_details"] += bool(own and not text)
+        nameless = tuple(k for k in example.keywords if not names.known_in(k))
+        prepared.append(replace(example, report=text or None, keywords=nameless))
+        references.append(own or None)
+    return Prepared(_grouped(prepared, reports), references, names, dict(counts))
+
+
+def kept_clauses(sentence: str, is_kept: Callable[[str], bool]) -> list[str]:
+    """A sentence's clauses that pass, less those that lean on one that does not."""
+    kept: list[str] = []
+    after_gap = False
+    for clause in clauses(sentence):
+        leans = after_gap and is_dependent(clause) and not is_unspaced(clause)
+        after_gap = leans or not is_kept(clause)
+        if not after_gap:
+            kept.append(clause if kept else without_joiner(clause))
+        elif has_history(clause) and not is_unspaced(clause):
+            break  # "History of gout, asthma treated at home" goes on past its commas
+    return kept
+
+
+def fits_grade(clause: str, grade: str | None, scale: Scale | None) -> bool:
+    """A clause may name this grade alone: "mild to moderate" fits neither of the two."""
+    return scale is None or all(
+        claim.grades == {grade} if claim.named else grade in claim.grades
+        for claim in claims(clause, scale)
+    )
+
+
+def _within_limits(report: str) -> str:
+    text = tidy(report[: 2 * LONGEST_REPORT])
+    if len(text) > LONGEST_REPORT:
+        text = "\n".join(sentences(text[:LONGEST_REPORT])[:-1])
+    return text if terms(text) else ""
+
+
+def _reusable(
+    report: str, example: Example, names: Names, scale: Scale | None, by_eye: bool
+) -> Iterator[str]:
+    def is_reusable(clause: str) -> bool:
+        return not (
+            has_detail(clause)
+            or names.likely_in(clause, example.record)
+            or has_foreign_side(clause)
+            or (example.grade and not fits_grade(clause, example.grade, scale))
+        )
+
+    for sentence in sentences(report):
+        if len(sentence) > LONGEST_SENTENCE:
+            continue
+        plain = without_asides(without_demographics(sentence))
+        kept = kept_clauses(plain, is_reusable)
+        if not is_unspaced(plain) and introduces_person(plain):
+            # What follows "Reported by Dr Jones," is as a rule more of the signature.
+            kept = [c for c in kept if not introduces_person(plain.partition(c)[0])]
+        kept = [with_side(c, ANY_EYE) if by_eye else without_sides(c) for c in kept]
+        if kept := [c for c in kept if terms(without_sides(c).replace(PATIENT, ""))]:
+            yield as_sentence(kept)
+
+
+def _grouped(examples: list[Example], reports: list[str]) -> list[Example]:
+    """Numbers the patients afresh, for counting how many share a phrase.
+
+    Cases without a patient id may be one person's. Those with the same text are taken to be, if
+    anything personal was found in it; if not, every two are, as a pair of eyes would be.
+    """
+    sizes = Counter(example.group for example in examples)
+    copies: Counter[str] = Counter()
+    numbers: dict[object, int] = {}
+    grouped = []
+    for place, (example, report) in enumerate(zip(examples, reports, strict=True)):
+        record = example.record
+        known = record.patient or (example.group is not None and sizes[example.group] > 1)
+        if known:
+            key: object = ("group", record.patient if example.group is None else example.group)
+        elif record.name or not report:
+            key = ("name", record.name or place)
+        else:
+            personal = without_demographics(report) != report or has_detail(report)
+            key = ("text", report, 0 if personal else copies[report] // 2)
+            copies[report] += 1
+        grouped.append(replace(example, group=numbers.setdefault(key, len(numbers))))
+    return grouped

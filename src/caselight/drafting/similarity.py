@@ -1,0 +1,55 @@
+"""How like a new image, with its keywords and grade, is each case that was learnt from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from caselight.domain.state import State
+from caselight.drafting.base import Example
+
+Floats = NDArray[np.float32]
+_MOST_SAMPLES = 2_000
+
+
+@dataclass(frozen=True)
+class ImageSpace:
+    """Standardised features on their main axes, at unit length."""
+
+    mean: Floats
+    axes: Floats
+    """(features, dimensions)"""
+
+    @classmethod
+    def learn(cls, examples: Sequence[Example], dimensions: int, whitening: float = 0.5) -> Self:
+        """`whitening` 0 keeps the axes' own lengths, and 1 makes them equal."""
+        step = -(-len(examples) // _MOST_SAMPLES)
+        vectors = np.array([example.vector for example in examples[::step]], np.float32)
+        mean, spread = vectors.mean(axis=0), vectors.std(axis=0)
+        spread += 0.01 * spread.mean() + 1e-6
+        standard = (vectors - mean) / spread
+        # Through the samples' Gram matrix, which is far smaller than the features' covariance.
+        powers, mixes = np.linalg.eigh((standard @ standard.T).astype(np.float64))
+        powers, mixes = powers[::-1][:dimensions], mixes[:, ::-1][:, :dimensions]
+        lengths = np.sqrt(np.maximum(powers, 1e-4 * powers[0]) + 1e-9)
+        axes = standard.T @ (mixes / lengths ** (1 + whitening)).astype(np.float32)
+        return cls(mean, axes / spread[:, None])
+
+    def place(self, example: Example) -> Floats:
+        return unit((example.vector.astype(np.float32) - self.mean) @ self.axes)
+
+    def places(self, examples: Sequence[Example]) -> Floats:
+        return np.array([self.place(example) for example in examples])
+
+    def state(self) -> State:
+        return State({}, {"mean": self.mean, "axes": np.ascontiguousarray(self.axes)})
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**state.arrays)
+
+
+def unit(vector: Floats) -> Floats:
+    return vector / np.float32(np.linalg.norm(vector) + 1e-12)

@@ -1,0 +1,45 @@
+"""The cases that a borrowed sentence came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from caselight.domain.state import State
+from caselight.drafting.base import Example
+from caselight.drafting.sharing import SEVERAL, SharedWording, patient_of
+from caselight.drafting.similarity import Floats
+
+
+@dataclass(frozen=True)
+class Sources:
+    """A row for each report, in the order in which `SharedWording` learnt them."""
+
+    cases: NDArray[np.int64]
+    patients: NDArray[np.int64]
+    places: Floats
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], places: Floats) -> Self:
+        cases = [row if e.case is None else e.case for row, e in enumerate(examples)]
+        patients = [patient_of(example, row) for row, example in enumerate(examples)]
+        return cls(np.array(cases, np.int64), np.array(patients, np.int64), places)
+
+    def behind(self, wording: SharedWording, place: Floats, sentence: str) -> tuple[int, ...]:
+        """Cases of different patients that have most of its wording, the likest images first."""
+        coverage = wording.coverage(sentence)
+        found: dict[int, int] = {}
+        for row in np.lexsort((-self.places @ place, -coverage)):
+            if not coverage[row] or len(found) == SEVERAL:
+                break
+            found.setdefault(int(self.patients[row]), int(self.cases[row]))
+        return tuple(found.values())
+
+    def state(self) -> State:
+        return State({}, dict(vars(self)))
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**state.arrays)
