@@ -52,6 +52,13 @@ def get_visit(db: sa.Connection, visit_id: int) -> Visit:
     )
 
 
+def visit_holding(db: sa.Connection, image_id: int) -> Visit:
+    visit = db.scalar(sa.select(visit_images.c.visit_id).where(visit_images.c.id == image_id))
+    if visit is None:
+        raise NotFoundError(f"There is no image {image_id} on the worklist.")
+    return get_visit(db, visit)
+
+
 def patients_with_image(db: sa.Connection, image: str) -> list[str | None]:
     """Whose visits hold the image. None stands for an unassigned visit."""
     query = sa.select(visits.c.patient).join(visit_images)

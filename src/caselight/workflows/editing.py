@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from typing_extensions import TypedDict
 
 from caselight.domain.errors import ConflictError, InvalidValueError, NotFoundError
+from caselight.domain.parsing import age_on, parse_patient
 from caselight.domain.record import Eye, Record
 from caselight.domain.scale import Scale
 from caselight.domain.visit import Visit, VisitImage, VisitState, joined_record, urgency
@@ -82,7 +83,7 @@ def edit(
 
 def set_record(store: Store, visit_id: int, revision: int, by: str, record: Record) -> Visit:
     """Set or correct whose visit it is. It joins that patient's open visit of the same day."""
-    scale = store.scale
+    scale, record = store.scale, _checked(record)
     with changing(store, visit_id, revision) as (db, visit):
         log(db, by, "set the patient of", f"visit {visit.id}")
         for image in visit.images:
@@ -170,6 +171,17 @@ def grade_in_keywords(keywords: Sequence[str], scale: Scale | None) -> str | Non
     """Keywords that name one grade are the doctor's choice of it."""
     named = {grade for keyword in keywords for grade in grades_in(keyword, scale)} if scale else ()
     return next(iter(named)) if len(named) == 1 else None
+
+
+def _checked(record: Record) -> Record:
+    """As intake would have it, so that a typed id finds the same patient as a file's."""
+    age = record.age
+    if record.date and record.birth_date:
+        age = age_on(record.date, record.birth_date)
+        if age is None:
+            raise InvalidValueError("The date of birth does not fit the date of the visit.")
+    name = " ".join((record.name or "").split()) or None
+    return replace(record, patient=parse_patient(record.patient), name=name, age=age)
 
 
 def _edit_image(

@@ -1,0 +1,108 @@
+"""Uploads: begin one, send each file, then queue it for reading or add it to the library."""
+
+import datetime
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Header, Request
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from caselight.domain.parsing import parse_patient
+from caselight.domain.record import Record
+from caselight.intake.entry import LeftOut
+from caselight.intake.sources import SourceOptions, gather
+from caselight.web.needs import Administrator, Body, InRoom, Line, User
+from caselight.workflows.room.jobs import Job, JobKind
+from caselight.workflows.worklist import queue
+
+router = APIRouter(prefix="/uploads", tags=["uploads"])
+
+
+class TableOptions(Body):
+    encoding: Line | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    columns: dict[Line, Line] = Field({}, description='Such as {"patient": "MRN no"}.')
+
+
+class QueueOptions(TableOptions):
+    patient: Line | None = Field(None, description="Where every file is this one patient's.")
+    date: datetime.date | None = None
+
+
+class AddOptions(TableOptions):
+    grade_from: Line | None = None
+    update: bool = False
+    new_grades: bool = False
+    dry_run: bool = Field(False, description="Changes nothing, and keeps the upload.")
+
+
+@dataclass(frozen=True)
+class Upload:
+    upload: str
+
+
+@dataclass(frozen=True)
+class QueueResult:
+    images: int
+    visits: list[int]
+    already: list[str]
+    left_out: list[LeftOut]
+    notes: list[str]
+
+
+@router.post("", status_code=201)
+def begin_upload(room: InRoom, user: User) -> Upload:
+    return Upload(room.uploads.begin(user.name))
+
+
+@router.put("/{upload}/files", status_code=204)
+async def send_file(
+    upload: str,
+    request: Request,
+    room: InRoom,
+    user: User,
+    x_file_name: Annotated[str, Header(description="Its relative path, percent-encoded.")],
+    content_length: Annotated[int, Header(ge=0)],
+) -> None:
+    """The body is the file itself."""
+    with room.uploads.receive(upload, user.name, unquote(x_file_name), content_length) as write:
+        async for chunk in request.stream():
+            await run_in_threadpool(write, chunk)
+
+
+@router.post("/{upload}/queue")
+def queue_upload(upload: str, body: QueueOptions, room: InRoom, user: User) -> QueueResult:
+    """The images are on the worklist, and safely on disk, when it answers."""
+    folder = room.uploads.folder(upload, user.name)
+    options = SourceOptions(
+        **body.model_dump(exclude={"patient", "date"}),
+        record=Record(patient=parse_patient(body.patient), date=body.date),
+        answers=False,
+        inside=folder,
+        in_scope=room.second_reader.in_scope,
+    )
+    with gather([folder], options) as found:
+        queued = queue(room.store, found.items, user.name)
+    room.uploads.discard(upload, user.name)
+    left_out = [replace(item, cells={}) for item in queued.left_out]
+    return QueueResult(queued.images, sorted(queued.visits), queued.already, left_out, found.notes)
+
+
+@router.post("/{upload}/add", status_code=202)
+def add_upload(upload: str, body: AddOptions, room: InRoom, user: Administrator) -> Job:
+    """Add the files as cases, in a job. `GET jobs/add/result` then says what became of each."""
+    own = {"update", "new_grades", "dry_run"}
+    return room.jobs.start(
+        JobKind.ADD,
+        user.name,
+        upload=str(room.uploads.folder(upload, user.name)),
+        source=body.model_dump(exclude=own),
+        options=body.model_dump(include=own),
+    )
+
+
+@router.delete("/{upload}", status_code=204)
+def discard_upload(upload: str, room: InRoom, user: User) -> None:
+    room.uploads.discard(upload, user.name)

@@ -1,0 +1,88 @@
+// Building the page. Strings only ever become text nodes, so markup in a name stays text.
+
+export const $ = (selector, within = document) => within.querySelector(selector);
+
+/** An element. `on…` attributes are listeners; false and null attributes and children are dropped. */
+export function el(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(node, children);
+}
+
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return node;
+}
+
+export const button = (text, onclick, attributes = {}) =>
+  el("button", { type: "button", onclick, ...attributes }, text);
+
+export function table(headings, rows) {
+  const row = (tag, cells) => el("tr", {}, cells.map((cell) => el(tag, {}, cell)));
+  const body = el("tbody", {}, rows.map((cells) => row("td", cells)));
+  return el("table", { class: "list dense" }, el("thead", {}, row("th", headings)), body);
+}
+
+const shown = new WeakMap();
+
+/** Redraw only when `data` differs from last time, so that focus and scrolling survive polling. */
+export function fillIfChanged(node, data, draw) {
+  const key = JSON.stringify(data);
+  if (shown.get(node) === key) return;
+  shown.set(node, key);
+  fill(node, draw());
+}
+
+export function toast(message, kind = "") {
+  const line = el("p", { class: `notice ${kind}` }, message);
+  fill($("#toasts"), line);
+  setTimeout(() => line.remove(), kind ? 9000 : 3500);
+}
+
+/** A dialog that resolves to the key of the chosen answer, or "" for Escape. The last has the focus. */
+export function ask(title, content, answers) {
+  const buttons = Object.entries(answers).map(([value, text], place, all) => {
+    const isLast = place === all.length - 1;
+    return el("button", { value, class: isLast && "primary", autofocus: isLast }, text);
+  });
+  const form = el("form", { method: "dialog", class: "stack" },
+    el("h2", {}, title), content, el("div", { class: "row end" }, buttons));
+  const dialog = document.body.appendChild(el("dialog", { "aria-label": title }, form));
+  dialog.showModal();
+  return new Promise((resolve) => dialog.addEventListener("close", () => {
+    dialog.remove();
+    resolve(dialog.returnValue);
+  }));
+}
+
+/** Run `action` with the form's values (null for an empty one), and show its error in the form. */
+export function onSubmit(form, action) {
+  let busy = false;
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (busy) return;
+    busy = true;
+    fill($(".error", form));
+    try {
+      await action(valuesOf(form), event.submitter?.value);
+    } catch (error) {
+      fill($(".error", form), error.message);
+    }
+    busy = false;
+  });
+}
+
+export const valuesOf = (form) =>
+  Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value || null]));
+
+export function drawPager(node, page, { total, page_size: size }, goTo) {
+  const [first, last] = [page * size + 1, Math.min((page + 1) * size, total)];
+  fillIfChanged(node, [page, total], () => total > size && [
+    el("span", { class: "muted grow" }, `${first} to ${last} of ${total.toLocaleString("en")}`),
+    button("Previous page", () => goTo(page - 1), { disabled: page === 0 }),
+    button("Next page", () => goTo(page + 1), { disabled: last === total }),
+  ]);
+}

@@ -1,0 +1,70 @@
+// Adding cases, and what became of each file.
+
+import { api } from "../api.js";
+import { $, el, fill, onSubmit, table } from "../dom.js";
+import { isAdministrator, scale } from "../page.js";
+import { FileChoice, leftOutTable, tableOptions } from "../upload.js";
+import { counted, dotted, moment } from "../words.js";
+import { startJob } from "./shared.js";
+
+const MOST_DIFFERENCES = 200;
+let choice;
+/** When the last result was made, as the next add began. */
+let lastAt;
+let isAdding = false;
+
+export async function showAdding() {
+  const result = await api("GET", "jobs/add/result");
+  if (result && !result.dry_run && isAdding && result.at !== lastAt) {
+    isAdding = false;
+    choice.clear();
+    // The scale may have come with these cases, and every section draws on it.
+    if (String(result.scale?.grades) !== String(scale?.grades)) return location.reload();
+  }
+  lastAt = result?.at;
+  fill($("#added"), result && describe(result));
+}
+
+function describe(result) {
+  const { added, present, changed, differences, left_out: leftOut, dry_run: isTrial } = result;
+  const scrolling = (name, content) => el("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": name }, content);
+  return [
+    el("h2", {}, `${isTrial ? "This would add" : "Added"} ${counted(added, "case")}`),
+    el("p", { class: "muted" }, dotted(moment(result.at), present && `${present} already here`,
+      changed && `${changed} changed`, isTrial && "nothing was changed")),
+    result.notes.map((note) => el("p", {}, note)),
+    !isTrial && added > 0 && el("a", { href: "#models" }, "Train a model on them"),
+    Object.entries(result.columns).map(([name, meanings]) => el("details", { open: isTrial },
+      el("summary", {}, `How ${name} was understood`), table(["Column", "Understood as"], Object.entries(meanings)))),
+    leftOut.length > 0 && [
+      el("h3", { class: "notice warn" }, `${counted(leftOut.length, "file")} left out`),
+      scrolling("Files left out", leftOutTable(leftOut)),
+      result.left_out_table && el("p", { class: "muted small prose" }, `All are listed, to mend and add again, in ${result.left_out_table}.`),
+    ],
+    differences.length > 0 && [
+      el("h3", {}, `${counted(differences.length, "value")} differ from the library’s`),
+      scrolling("Values that differ", table(["File", "Column", "Library", "Source", "Outcome"],
+        differences.slice(0, MOST_DIFFERENCES).map((one) => [one.source, one.column, one.old, one.new, one.applied ? "updated" : "kept"]))),
+    ],
+  ];
+}
+
+if (isAdministrator) {
+  const form = $("#add-form");
+  choice = new FileChoice(form, () => (location.hash = "add"));
+  onSubmit(form, async (values, pressed) => {
+    const options = {
+      ...tableOptions(values),
+      grade_from: values.grade_from,
+      update: Boolean(values.update),
+      new_grades: Boolean(values.new_grades),
+      dry_run: pressed === "try",
+    };
+    const upload = await choice.send();
+    isAdding = true;
+    await startJob(`${upload}/add`, options).catch((error) => {
+      if (error.status === 404) choice.forgetUpload();
+      throw error;
+    });
+  });
+}

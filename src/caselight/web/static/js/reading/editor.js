@@ -1,0 +1,126 @@
+// An image's part of the report: the text, what each sentence rests on, and a newer draft on offer.
+
+import { button, el, fill, fillIfChanged } from "../dom.js";
+import { blank } from "../page.js";
+import { counted } from "../words.js";
+
+const GROUNDS = { record: "the record", keyword: "a keyword", grade: "the grade", cases: "similar cases" };
+
+export class Editor {
+  #image = null;
+  /** The last draft that the doctor knows of. */
+  #knownDraft;
+  #replacedWords = null;
+
+  constructor({ onText, onCase }) {
+    Object.assign(this, { onText, onCase });
+    this.marks = el("div", { class: "marks", "aria-hidden": "true", dir: "auto" });
+    this.text = el("textarea", {
+      // Some browsers send what is spell-checked to their maker.
+      dir: "auto", rows: 1, maxlength: 20000, spellcheck: "false", autocomplete: "off",
+      oninput: () => {
+        this.#replacedWords = null;
+        onText(this.text.value);
+      },
+    });
+    for (const kind of ["keyup", "click", "blur"]) this.text.addEventListener(kind, () => this.#drawSummary());
+    this.field = el("div", { class: "editor" }, this.marks, this.text);
+    this.summary = el("summary");
+    this.list = el("ul", { class: "plain grounds" });
+    this.grounds = el("details", { class: "small" }, this.summary, this.list);
+    this.offer = el("div", { class: "stack small" });
+  }
+
+  update(image, editable, isDrafting) {
+    if (!this.#image || !image.written) this.#knownDraft = image.reading?.draft;
+    this.#image = { ...image, editable };
+    // While a draft is rewritten the field keeps its height, so that nothing below it jumps.
+    this.field.style.minHeight = isDrafting ? `${this.field.offsetHeight}px` : "";
+    if (this.text.value !== image.text) this.text.value = image.text;
+    this.text.readOnly = !editable;
+    this.text.placeholder = isDrafting ? "Drafting…" : editable ? "Findings" : "";
+    this.text.setAttribute("aria-label", `${image.label}: report`);
+    fill(this.marks, editable ? marked(image.text, this.#sentences) : image.text, " ");
+    this.#drawGrounds();
+    this.#drawOffer();
+  }
+
+  /** On the first blank if there is one, so that typing fills it. */
+  focus() {
+    const { value } = this.text;
+    const start = value.indexOf(blank);
+    this.text.focus();
+    if (start >= 0) this.text.setSelectionRange(start, start + blank.length);
+    else this.text.setSelectionRange(value.length, value.length);
+  }
+
+  get #sentences() {
+    return this.#image.sentences.filter(({ text }) => this.#image.text.includes(text));
+  }
+
+  #drawGrounds() {
+    const sentences = this.#sentences;
+    this.grounds.hidden = !sentences.length || !this.#image.editable;
+    this.#drawSummary();
+    fillIfChanged(this.list, sentences, () => sentences.map((sentence) => el("li", {},
+      el("mark", { class: markOf(sentence) }, sentence.text), " ",
+      el("span", { class: "muted" }, groundOf(sentence)), " ",
+      sentence.cases.slice(0, 5).map((id) => button(`case ${id}`, () => this.onCase(id), { class: "link" })))));
+  }
+
+  #drawSummary() {
+    const { value, selectionStart: caret } = this.text;
+    const atCaret = document.activeElement === this.text && this.#sentences.find(({ text }) =>
+      value.indexOf(text) <= caret && caret <= value.indexOf(text) + text.length);
+    const toCheck = this.#sentences.filter(({ check }) => check).length;
+    const overall = toCheck ? `Grounds: ${counted(toCheck, "marked sentence")} to check` : "Grounds of each sentence";
+    fill(this.summary, atCaret ? `This sentence: ${groundOf(atCaret)}` : overall);
+  }
+
+  #drawOffer() {
+    const { reading, text, written, editable } = this.#image;
+    const draft = editable && written && reading?.draft !== text && reading?.draft;
+    const isNew = draft && draft !== this.#knownDraft;
+    const link = (label, action) => button(label, action, { class: "link" });
+    const use = () => {
+      this.#replacedWords = this.text.value;
+      this.onText(null);
+    };
+    const keep = () => {
+      this.#knownDraft = draft;
+      this.#drawOffer();
+    };
+    const undo = () => {
+      const words = this.#replacedWords;
+      this.#replacedWords = null;
+      this.onText(words);
+    };
+    const canUndo = editable && this.#replacedWords !== null;
+    fillIfChanged(this.offer, [draft, isNew, canUndo], () => {
+      if (canUndo) return el("p", {}, link("Bring my words back", undo));
+      if (!isNew) return draft && el("p", {}, link("Replace my words with the draft", use));
+      return el("div", { class: "notice" }, el("p", { class: "muted" }, "There is a new draft. Your words are unchanged."),
+        el("p", { class: "prose" }, draft), link("Use the new draft", use), " ", link("Keep my words", keep));
+    });
+  }
+}
+
+const markOf = ({ check, ground }) => (check ? "check" : ground === "cases" ? "similar" : "grounded");
+
+const groundOf = ({ check, ground }) =>
+  (check ? "only similar cases say so. Check it." : `from ${GROUNDS[ground]}.`);
+
+function marked(text, sentences) {
+  const pieces = [];
+  let done = 0;
+  for (const sentence of sentences.toSorted((a, b) => text.indexOf(a.text) - text.indexOf(b.text))) {
+    const start = text.indexOf(sentence.text, done);
+    if (start < 0) continue;
+    pieces.push(withBlanks(text.slice(done, start)), el("mark", { class: markOf(sentence) }, withBlanks(sentence.text)));
+    done = start + sentence.text.length;
+  }
+  return [pieces, withBlanks(text.slice(done))];
+}
+
+const withBlanks = (text) =>
+  text.split(blank).map((piece, place) => [place > 0 && el("mark", { class: "blank" }, blank), piece]);

@@ -1,0 +1,52 @@
+// What stands round the images and cards: the patient above, and the buttons below.
+
+import { $, el, fill, fillIfChanged } from "../dom.js";
+import { ageAndSex, day, dotted } from "../words.js";
+import { patientName } from "./dialogs.js";
+
+const STATES = {
+  open: ["Draft", ""],
+  signed: ["Signed", "good"],
+  amending: ["Amendment, not signed", "warn"],
+  dismissed: ["Dismissed", ""],
+};
+const BUTTONS = {
+  open: ["dismiss", "next", "sign"],
+  signed: ["amend", "next"],
+  amending: ["discard", "sign"],
+  dismissed: ["reopen", "next"],
+};
+
+export const isEditable = ({ state }) => state === "open" || state === "amending";
+
+export function drawFrame(visit, saver) {
+  const { record, state } = visit;
+  fill($("#patient"), ($("#patient").title = patientName(record)));
+  $("#patient").classList.toggle("missing", !record.patient);
+  const born = record.birth_date && `born ${day(record.birth_date)}`;
+  fill($("#details"), dotted(ageAndSex(record), born, record.date ? `visit of ${day(record.date)}` : "no date"));
+  fill($("#edit-record"), record.patient ? "Edit patient " : "Set patient ", el("kbd", {}, "P"));
+  $("#edit-record").hidden = !isEditable(visit);
+  fill($("#state"), STATES[state][0]).className = `badge ${STATES[state][1]}`;
+
+  for (const node of $("#foot").querySelectorAll("button")) node.hidden = !BUTTONS[state].includes(node.id);
+  fill($("#sign span"), state === "amending" ? "Sign the amendment" : "Sign and next");
+  $("#reason-field").hidden = state !== "amending";
+  if ($("#reason").value !== (visit.reason ?? "")) $("#reason").value = visit.reason ?? "";
+  fillIfChanged($("#blockers"), visit.blockers, () => visit.blockers.map((text) => el("li", {}, text)));
+  drawSaved(visit, saver);
+}
+
+function drawSaved(visit, { isSaved, failure }) {
+  const failing = !isSaved && failure;
+  const calm = !isEditable(visit) || !visit.edited_by ? "" : "Saved";
+  const text = failing ? `Not saved. ${failure} Keep this tab open.` : isSaved ? calm : "Saving…";
+  // Only a failure is worth interrupting a screen reader for.
+  $("#saved").setAttribute("aria-live", failing ? "assertive" : "off");
+  $("#saved").classList.toggle("failing", Boolean(failing));
+  fillIfChanged($("#saved"), text, () => text);
+}
+
+export function drawOthers(name) {
+  fill($("#also-open"), `Also open at ${name}’s desk`).hidden = !name;
+}

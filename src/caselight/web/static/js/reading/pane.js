@@ -1,0 +1,112 @@
+// One picture that can be zoomed and panned, with its caption.
+
+import { address, pictureAddress } from "../api.js";
+import { el, fill, toast } from "../dom.js";
+
+const SCREEN_SIDE = 1280;
+const MOST_ZOOM = 32;
+let heatMapsAsked = 0;
+
+export class Pane {
+  /** `x` and `y` are the shift of the picture's centre, in fractions of the pane. */
+  view = { zoom: 1, x: 0, y: 0 };
+  /** A pane that zooms and pans along with this one. */
+  twin = null;
+  isLoaded = false;
+  #isFull = false;
+  #heatMaps = new Map();
+
+  constructor(kind, id) {
+    Object.assign(this, { kind, id });
+    this.picture = el("img", { class: "picture", alt: "", src: pictureAddress(kind, id, "screen") });
+    this.frame = el("div", { class: "frame" }, this.picture);
+    this.caption = el("figcaption");
+    this.node = el("figure", { class: "pane" }, this.frame, this.caption);
+    this.picture.onload = () => {
+      this.isLoaded = true;
+      const side = Math.max(this.picture.naturalWidth, this.picture.naturalHeight);
+      if (side < SCREEN_SIDE || this.node.clientHeight * devicePixelRatio > side) this.#loadFull();
+    };
+    this.picture.onerror = () => toast("An image could not be shown. Reload the page.", "danger");
+    this.#followPointer();
+  }
+
+  setCaption(text) {
+    fill(this.caption, (this.picture.alt = text));
+  }
+
+  /** Lay a grade's heat map over the picture, or none. Each grade's is fetched once. */
+  showHeat(grade) {
+    if (grade && !this.#heatMaps.has(grade)) {
+      // The query only keeps the browser from reusing another grade's map.
+      const src = address(`images/${this.id}/heat-map?${++heatMapsAsked}`);
+      const onerror = () => toast("The model has no heat map for this image and grade.", "warn");
+      this.#heatMaps.set(grade, this.frame.appendChild(el("img", { class: "heat", alt: "", src, onerror })));
+    }
+    this.#heatMaps.forEach((map, ofGrade) => (map.hidden = ofGrade !== grade));
+  }
+
+  /** Zoom about a point, given in fractions of the pane from its centre. */
+  zoomBy(factor, aboutX = 0, aboutY = 0) {
+    const { zoom, x, y } = this.view;
+    const change = Math.min(Math.max(zoom * factor, 1), MOST_ZOOM) / zoom;
+    this.#move(zoom * change, aboutX + (x - aboutX) * change, aboutY + (y - aboutY) * change);
+  }
+
+  panBy(x, y) {
+    this.#move(this.view.zoom, this.view.x + x, this.view.y + y);
+  }
+
+  reset() {
+    this.#move(1, 0, 0);
+  }
+
+  setView(view) {
+    this.view = view;
+    this.frame.style.transform = `translate(${view.x * 100}%, ${view.y * 100}%) scale(${view.zoom})`;
+    if (view.zoom > 1) this.#loadFull();
+  }
+
+  #move(zoom, x, y) {
+    const reach = (zoom - 1) / 2;
+    const within = (shift) => Math.min(Math.max(shift, -reach), reach);
+    this.setView({ zoom, x: within(x), y: within(y) });
+    this.twin?.setView(this.view);
+  }
+
+  /** The browser keeps the reduced picture on show until the lossless one has come. */
+  #loadFull() {
+    if (this.#isFull) return;
+    this.#isFull = true;
+    this.picture.src = pictureAddress(this.kind, this.id, "full");
+  }
+
+  #followPointer() {
+    const { node } = this;
+    const isOnPicture = ({ target }) => !target.closest(".note, button");
+    const place = ({ clientX, clientY }) => {
+      const box = node.getBoundingClientRect();
+      return [(clientX - box.x) / box.width - 0.5, (clientY - box.y) / box.height - 0.5];
+    };
+    let last;
+    node.addEventListener("wheel", (event) => {
+      if (!isOnPicture(event)) return;
+      event.preventDefault();
+      this.zoomBy(Math.exp(-event.deltaY / 400), ...place(event));
+    }, { passive: false });
+    node.ondblclick = (event) => {
+      if (isOnPicture(event)) this.zoomBy(this.view.zoom > 1 ? 0 : 3, ...place(event));
+    };
+    node.onpointerdown = (event) => {
+      if (!isOnPicture(event) || event.button !== 0) return;
+      node.setPointerCapture(event.pointerId);
+      last = place(event);
+    };
+    node.onpointermove = (event) => {
+      if (!node.hasPointerCapture(event.pointerId)) return;
+      const now = place(event);
+      this.panBy(now[0] - last[0], now[1] - last[1]);
+      last = now;
+    };
+  }
+}

@@ -1,0 +1,151 @@
+// The open visit, and the doctor's changes on their way to the server.
+//
+// A change is `waiting`, then `sent`, then part of `visit`. Until then it is also kept in the tab's
+// storage, so that it outlives a reload while the server is away.
+
+import { api, here } from "../api.js";
+import { user } from "../page.js";
+
+const BETWEEN_SAVES = 300;
+const BETWEEN_RETRIES = 1500;
+const nothing = () => ({ images: {} });
+const isEmpty = (changes) => !Object.keys(changes.images).length && !("reason" in changes);
+const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
+
+export class Saver {
+  /** Why the last attempt to save failed, or null. */
+  failure = null;
+  #waiting = nothing();
+  #sent = nothing();
+  #base;
+  #saving = null;
+  #hurry = () => {};
+
+  /** `onConflict(theirs, mine)` resolves to the visit to put mine on, or null to give them up. */
+  constructor(visit, { onChange, onConflict }) {
+    Object.assign(this, { visit, onChange, onConflict });
+    this.path = `visits/${visit.id}`;
+    this.storageKey = `${user} ${here}/${this.path}`;
+    this.#base = visit.revision;
+    const kept = JSON.parse(sessionStorage.getItem(this.storageKey));
+    if (kept) [this.#base, this.#sent, this.#waiting] = kept;
+  }
+
+  get isSaved() {
+    return isEmpty(this.#sent) && isEmpty(this.#waiting);
+  }
+
+  /** The visit with the unsaved changes laid over it. */
+  get shown() {
+    const { images, ...rest } = merged(this.#sent, this.#waiting);
+    const overlay = (image) => {
+      const changes = images[image.id] ?? {};
+      const shown = { ...image, ...changes, chosen: image.chosen || "grade" in changes };
+      if (!("text" in changes)) return shown;
+      return { ...shown, written: changes.text !== null, text: changes.text ?? image.reading?.draft ?? "" };
+    };
+    return { ...this.visit, ...rest, images: this.visit.images.map(overlay) };
+  }
+
+  change(changes) {
+    this.#waiting = merged(this.#waiting, { images: {}, ...changes });
+    this.#keep();
+    this.save();
+    this.onChange();
+  }
+
+  save() {
+    this.#saving ??= this.#saveAll().finally(() => (this.#saving = null));
+    return this.#saving;
+  }
+
+  /** Resolves once all is on the server's disk. It does not wait for a server that is away. */
+  async flush() {
+    this.#hurry();
+    while (!this.isSaved && !this.failure) await Promise.race([this.save(), pause(20)]);
+    if (!this.isSaved) throw new Error(`Your last changes are not saved yet. ${this.failure}`);
+  }
+
+  /** Take a newer state of the visit, unless that would slip another's edit under unsaved ones. */
+  adopt(visit) {
+    const sameEdits = visit.edited_revision === this.visit.edited_revision;
+    if (visit.revision < this.visit.revision || !(this.isSaved || sameEdits)) return;
+    this.visit = visit;
+    if (this.isSaved) this.#base = visit.revision;
+    this.onChange();
+  }
+
+  /** As the page closes: a request that outlives it. */
+  sendLast() {
+    if (this.isSaved || !isEmpty(this.#sent)) return;
+    [this.#sent, this.#waiting] = [this.#waiting, nothing()];
+    this.#keep();
+    api("PATCH", this.path, { revision: this.#base, ...this.#sent }, { keepalive: true });
+  }
+
+  async #saveAll() {
+    while (!this.isSaved) {
+      if (isEmpty(this.#sent)) [this.#sent, this.#waiting] = [this.#waiting, nothing()];
+      this.#keep();
+      try {
+        await this.#send();
+        this.failure = null;
+      } catch (error) {
+        this.failure = error.message;
+        // A change that was refused as it stands may be mended by the next.
+        if (error.status === 422) [this.#sent, this.#waiting] = [nothing(), merged(this.#sent, this.#waiting)];
+      }
+      this.#keep();
+      this.onChange();
+      const hurried = new Promise((wake) => (this.#hurry = wake));
+      await Promise.race([hurried, pause(this.failure ? BETWEEN_RETRIES : BETWEEN_SAVES)]);
+    }
+  }
+
+  async #send() {
+    try {
+      const body = { revision: this.#base, ...this.#sent };
+      this.#settle(await api("PATCH", this.path, body, { polling: this.failure !== null }));
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      await this.#resolveConflict(await api("GET", this.path));
+    }
+  }
+
+  async #resolveConflict(theirs) {
+    // The server may have saved the change, and stopped before it could say so.
+    const isOwn = theirs.edited_by === user && holds(theirs, this.#sent);
+    if (isOwn && theirs.state === this.visit.state) return this.#settle(theirs);
+    const mine = merged(this.#sent, this.#waiting);
+    const base = await this.onConflict(theirs, mine);
+    const stillThere = ([id]) => base.images.some((image) => image.id === Number(id));
+    const images = base && Object.fromEntries(Object.entries(mine.images).filter(stillThere));
+    this.#waiting = base ? { ...mine, images } : nothing();
+    this.#settle(base ?? theirs);
+  }
+
+  #settle(visit) {
+    [this.visit, this.#base, this.#sent] = [visit, visit.revision, nothing()];
+  }
+
+  #keep() {
+    if (this.isSaved) sessionStorage.removeItem(this.storageKey);
+    else sessionStorage.setItem(this.storageKey, JSON.stringify([this.#base, this.#sent, this.#waiting]));
+  }
+}
+
+function merged(older, newer) {
+  const images = { ...older.images };
+  for (const [id, changes] of Object.entries(newer.images)) images[id] = { ...images[id], ...changes };
+  return { ...older, ...newer, images };
+}
+
+function holds(visit, changes) {
+  const hasValues = ([id, values]) => {
+    const image = visit.images.find((one) => one.id === Number(id));
+    const stored = image && { ...image, text: image.written ? image.text : null };
+    return stored && Object.keys(values).every((key) => JSON.stringify(stored[key]) === JSON.stringify(values[key]));
+  };
+  const sameReason = !("reason" in changes) || changes.reason === visit.reason;
+  return sameReason && Object.entries(changes.images).every(hasValues);
+}

@@ -1,0 +1,115 @@
+// Under the stage: the active image's nearest cases, and the patient's other visits.
+
+import { api, here, pictureAddress } from "../api.js";
+import { $, button, el, fill, fillIfChanged } from "../dom.js";
+import { scale } from "../page.js";
+import { day, dotted, eyeName, gradeTag } from "../words.js";
+
+const message = (text) => el("p", { class: "muted small" }, text);
+
+export class Strip {
+  #nearest = new Map();
+  #cases = [];
+  #earlier = [];
+  #wanted = null;
+
+  constructor(viewer, { onJoin }) {
+    Object.assign(this, { viewer, onJoin });
+  }
+
+  clear() {
+    this.#nearest.clear();
+    this.#wanted = null;
+  }
+
+  show(visit, image) {
+    // The same eye comes first, since that is the one to compare with.
+    const all = visit.earlier.flatMap((other) => other.images.map((one) => ({ ...other, ...one })));
+    this.#earlier = all.toSorted((a, b) => (b.eye === image.eye) - (a.eye === image.eye));
+    fillIfChanged($("#earlier"), this.#earlier, () => (this.#earlier.length
+      ? this.#earlier.map((one) => this.#earlierThumb(one))
+      : message(visit.record.patient ? "None" : "Set the patient to see them")));
+    this.#showNearest(visit, image);
+    this.markCompared();
+  }
+
+  async compareCase(id) {
+    const opened = this.#wanted;
+    const { case: found } = await api("GET", `cases/${id}`);
+    if (opened !== this.#wanted) return;
+    const caption = dotted("Another patient", `case ${id}`, eyeName(found.record.eye)?.toLowerCase());
+    const note = describe(found.grade, found.keywords.join(", "), found.report);
+    this.viewer.compare({ kind: "cases", id, caption, note, isForeign: true });
+  }
+
+  nextCase() {
+    const next = this.#after(this.#cases.map((one) => ({ kind: "cases", id: one.case })));
+    return next ? this.compareCase(next.id) : this.viewer.compare(null);
+  }
+
+  nextEarlier() {
+    const next = this.#after(this.#earlier);
+    return next ? this.#compareEarlier(next) : this.viewer.compare(null);
+  }
+
+  markCompared() {
+    const { kind, id } = this.viewer.comparison ?? {};
+    for (const thumb of $("#strip").querySelectorAll(".thumb")) {
+      thumb.setAttribute("aria-pressed", thumb.dataset.shows === `${kind}/${id}`);
+    }
+  }
+
+  #after(choices) {
+    const now = this.viewer.comparison;
+    return choices[choices.findIndex(({ kind, id }) => kind === now?.kind && id === now?.id) + 1];
+  }
+
+  async #showNearest(visit, image) {
+    const key = JSON.stringify([image.id, visit.record.patient, image.reading?.model]);
+    if (key === this.#wanted) return;
+    [this.#wanted, this.#cases] = [key, []];
+    if (!image.reading) return fill($("#nearest"), message("No model has read this image"));
+    fill($("#nearest"));
+    if (!this.#nearest.has(key)) this.#nearest.set(key, api("GET", `images/${image.id}/nearest`));
+    const cases = await this.#nearest.get(key).catch((error) => error);
+    if (key !== this.#wanted) return;
+    if (cases instanceof Error) return fill($("#nearest"), message(cases.message));
+    this.#cases = cases;
+    fill($("#nearest"), cases.length ? cases.map((one) => this.#caseThumb(one)) : message("None"));
+    this.markCompared();
+  }
+
+  #caseThumb({ case: id, grade, signed }) {
+    return thumb("cases", id, grade, signed ? `case ${id}, signed` : `case ${id}`, () => this.compareCase(id));
+  }
+
+  #earlierThumb(one) {
+    const line = dotted(one.eye?.[0].toUpperCase(), day(one.date));
+    return thumb(one.kind, one.id, one.grade, line, () => this.#compareEarlier(one));
+  }
+
+  #compareEarlier({ kind, id, date, eye, grade, text, visit, state, joinable }) {
+    const caption = dotted("Same patient", day(date), eyeName(eye)?.toLowerCase());
+    const note = [
+      state === "open" ? el("p", {}, "This visit has no signed report yet.") : describe(grade, "", text),
+      visit && el("a", { href: `${here}/visits/${visit}` }, "Open that visit"), " ",
+      joinable && button("Join it to this visit", () => this.onJoin(visit), { class: "link" }),
+    ];
+    this.viewer.compare({ kind, id, caption, note, isForeign: false });
+  }
+}
+
+function thumb(kind, id, grade, line, onclick) {
+  return button([
+    el("img", { loading: "lazy", alt: "", src: pictureAddress(kind, id, "thumbnail") }),
+    scale && gradeTag(grade),
+    el("span", { class: "muted" }, line),
+  ], onclick, { class: "thumb", "data-shows": `${kind}/${id}`, title: dotted(grade, line) });
+}
+
+function describe(grade, keywords, text) {
+  return [
+    el("p", {}, scale && el("strong", {}, gradeTag(grade)), " ", el("span", { class: "muted" }, keywords)),
+    el("p", { class: "prose", dir: "auto" }, text),
+  ];
+}

@@ -1,0 +1,127 @@
+// Choosing or dropping files, and sending them one by one.
+
+import { api } from "./api.js";
+import { $, el, fill, table } from "./dom.js";
+import { counted } from "./words.js";
+
+const AT_ONCE = 3;
+const MOST_LINES = 500;
+
+export class FileChoice {
+  #files = [];
+  #upload = null;
+
+  /** Files dropped anywhere on the page land in this form. `onChosen` brings it into view. */
+  constructor(form, onChosen) {
+    this.form = form;
+    this.onChosen = onChosen;
+    for (const kind of ["files", "folder"]) {
+      const input = $(`[data-input=${kind}]`, form);
+      $(`[data-choose=${kind}]`, form).onclick = () => input.click();
+      input.onchange = () => {
+        this.#choose([...input.files].map((file) => [file.webkitRelativePath || file.name, file]));
+        input.value = "";
+      };
+    }
+    this.#acceptDrops();
+  }
+
+  /** The upload's address in the API. The same files are not sent twice. */
+  async send() {
+    const most = Number($(".drop", this.form).dataset.mostFiles);
+    if (!this.#files.length) throw new Error("Choose or drop some files first.");
+    if (this.#files.length > most) throw new Error(`Send at most ${counted(most, "file")} at a time.`);
+    if (this.#upload) return this.#upload;
+    const upload = `uploads/${(await api("POST", "uploads")).upload}`;
+    const [waiting, bar] = [this.#files.toReversed(), $("progress", this.form)];
+    Object.assign(bar, { hidden: false, max: waiting.length, value: 0 });
+    const sendWaiting = async () => {
+      for (; waiting.length; bar.value++) await sendFile(upload, ...waiting.pop());
+    };
+    try {
+      await Promise.all(Array.from({ length: AT_ONCE }, sendWaiting));
+    } catch (error) {
+      waiting.length = 0;
+      api("DELETE", upload).catch(() => {});
+      throw error;
+    } finally {
+      bar.hidden = true;
+    }
+    return (this.#upload = upload);
+  }
+
+  /** After the server has used the upload, or has lost it. */
+  forgetUpload() {
+    this.#upload = null;
+  }
+
+  clear() {
+    [this.#files, this.#upload] = [[], null];
+    this.form.reset();
+    fill($(".chosen", this.form));
+  }
+
+  #choose(files) {
+    if (this.#upload) api("DELETE", this.#upload).catch(() => {});
+    [this.#files, this.#upload] = [files, null];
+    this.onChosen();
+    fill($(".chosen", this.form), `${counted(files.length, "file")} chosen`);
+    $("button.primary", this.form).focus();
+  }
+
+  #acceptDrops() {
+    const mark = (on) => document.body.classList.toggle("dragging", on);
+    addEventListener("dragleave", () => mark(false));
+    addEventListener("dragover", (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      mark(true);
+    });
+    addEventListener("drop", async (event) => {
+      const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
+      if (!items.length) return;
+      event.preventDefault();
+      mark(false);
+      this.#choose((await Promise.all(items.map(droppedFiles))).flat());
+    });
+  }
+}
+
+async function sendFile(upload, path, file) {
+  const headers = { "X-File-Name": encodeURIComponent(path) };
+  try {
+    await api("PUT", `${upload}/files`, file, { headers });
+  } catch (error) {
+    throw new Error(`${path}: ${error.message} Nothing was added.`);
+  }
+}
+
+function droppedFiles(item) {
+  const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+  return entry?.isDirectory ? filesUnder(entry) : [[file.name, file]];
+}
+
+async function filesUnder(entry) {
+  if (entry.isFile) return [[entry.fullPath.slice(1), await new Promise(entry.file.bind(entry))]];
+  const [reader, found] = [entry.createReader(), []];
+  for (;;) {
+    // A folder gives its entries a hundred at a time.
+    const batch = await new Promise(reader.readEntries.bind(reader));
+    if (!batch.length) return found.flat();
+    found.push(...(await Promise.all(batch.map(filesUnder))));
+  }
+}
+
+export function tableOptions({ encoding, date_order, columns }) {
+  const lines = (columns ?? "").split("\n").filter((line) => line.trim());
+  const pairs = lines.map((line) => line.match(/^\s*(.+?)\s*=\s*(.+?)\s*$/)?.slice(1));
+  if (pairs.includes(undefined)) throw new Error("Name each column as in: patient = MRN no");
+  return { encoding, date_order, columns: Object.fromEntries(pairs) };
+}
+
+export function leftOutTable(items) {
+  const rows = items.slice(0, MOST_LINES).map(({ source, where, cause }) =>
+    [[source, where && el("span", { class: "muted" }, ` (${where})`)], cause]);
+  const more = items.length - rows.length;
+  return [table(["File", "Cause"], rows), more > 0 && el("p", {}, `And ${more} more.`)];
+}

@@ -1,0 +1,40 @@
+// How dates, numbers, patients and grades are written.
+
+import { el } from "./dom.js";
+import { scale } from "./page.js";
+
+// The month is spelt, since 01/02 is two different days.
+const DAY = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeZone: "UTC" });
+const MOMENT = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
+
+export const day = (date) => (date ? DAY.format(new Date(date)) : "No date");
+export const moment = (time) => MOMENT.format(new Date(time));
+export const percent = (share) => `${Math.round(share * 100)}%`;
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
+export const eyeName = (eye) => eye && `${capital(eye)} eye`;
+export const counted = (count, thing) =>
+  `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
+
+export const ageAndSex = ({ age, sex }) => dotted(age !== null && counted(age, "year"), sex);
+
+export const REFUSALS = {
+  out_of_scope: "Not this library’s kind of picture",
+  ungradable: "Cannot be graded",
+  unreadable: "Cannot be opened",
+};
+
+/** From cool to hot along an ordered scale, and evenly round the wheel otherwise. */
+export function gradeColour(grade) {
+  const rank = scale?.grades.indexOf(grade) ?? -1;
+  if (rank < 0) return "#687384";
+  const count = scale.grades.length;
+  const hue = scale.ordered ? 220 - (230 * rank) / Math.max(count - 1, 1) : 220 + (360 * rank) / count;
+  return `oklch(${scale.ordered || rank % 2 ? 0.76 : 0.66} 0.15 ${hue})`;
+}
+
+export function gradeTag(grade) {
+  const tag = el("span", { class: "grade" }, grade ?? "no grade");
+  tag.style.setProperty("--colour", gradeColour(grade));
+  return tag;
+}

@@ -1,0 +1,184 @@
+// The worklist: what waits, most urgent first.
+
+import { api, here, latestOnly, pictureAddress, poll } from "./api.js";
+import { $, ask, button, drawPager, el, fill, fillIfChanged, onSubmit, toast, valuesOf } from "./dom.js";
+import { bindKeys, isAdministrator, paired } from "./page.js";
+import { FileChoice, leftOutTable, tableOptions } from "./upload.js";
+import { REFUSALS, ageAndSex, counted, day, dotted, eyeName, gradeTag } from "./words.js";
+
+const IMAGES_SHOWN = 3;
+const [search, body] = [$("#search"), $("#visits tbody")];
+let page = 0;
+let mostUnread = 0;
+
+const load = latestOnly((polling = false) => {
+  const { patient, ...filters } = valuesOf(search);
+  return Promise.all([
+    api("POST", "worklist/search", { ...filters, patient: patient ?? "", page }, { polling }),
+    api("GET", `/api${here}`, undefined, { polling }),
+  ]);
+}, ([worklist, library]) => draw(worklist, library));
+
+function draw(worklist, library) {
+  if (page > 0 && !worklist.visits.length) return goTo(0);
+  for (const [state, count] of Object.entries(worklist.counts)) {
+    fill($(`[data-count=${state}]`), count.toLocaleString("en"));
+  }
+  drawRows(worklist.visits);
+  drawNotices(worklist, library);
+  drawProgress(library.model && !library.problem ? worklist.unread_images : 0);
+  drawPager($("#pager"), page, worklist, goTo);
+  const { state, ...filters } = valuesOf(search);
+  const isClear = state === "to_read" && !Object.values(filters).some(Boolean);
+  fill($("#empty"), isClear ? "Nothing waits. Drop images or a folder anywhere on this page." : "No visit matches.");
+  $("#empty").hidden = worklist.total > 0;
+}
+
+function goTo(newPage) {
+  page = newPage;
+  scrollTo(0, 0);
+  load();
+}
+
+/** Rows are kept from one poll to the next, with their thumbnails and the focus. */
+function drawRows(visits) {
+  const focused = body.contains(document.activeElement) && document.activeElement.closest("tr");
+  const old = new Map([...body.rows].map((row) => [Number(row.dataset.visit), row]));
+  const rows = visits.map((visit) => drawRow(old.get(visit.id) ?? newRow(visit), visit));
+  if (rows.length !== old.size || rows.some((row, place) => row !== body.rows[place])) fill(body, rows);
+  if (focused) $("a", focused).focus({ preventScroll: true });
+}
+
+function newRow({ id }) {
+  const row = el("tr", { "data-visit": id }, Array.from({ length: 5 }, () => el("td")));
+  row.onclick = ({ target }) => target.closest("a") || $("a", row).click();
+  return row;
+}
+
+function drawRow(row, visit) {
+  const { record } = visit;
+  const images = visit.images.slice(0, IMAGES_SHOWN);
+  const more = visit.images.length - images.length;
+  const [pictures, patient, date, reading, state] = row.cells;
+  fillIfChanged(pictures, images.map(({ id }) => id), () => images.map(({ id }) =>
+    el("img", { loading: "lazy", alt: "", src: pictureAddress("images", id, "thumbnail") })));
+  fillIfChanged(patient, record, () => [
+    el("a", { href: `${here}/visits/${visit.id}`, class: !record.patient && "missing" },
+      record.patient ? dotted(record.patient, record.name) : "Unassigned"),
+    el("p", { class: "muted small" }, record.patient ? ageAndSex(record) : images[0].source),
+  ]);
+  fill(date, el("span", { class: !record.date && "muted" }, day(record.date)));
+  fill(reading, images.map(readingLine), more > 0 && el("p", { class: "muted small" }, `and ${more} more`));
+  fill(state, stateBadges(visit));
+  return row;
+}
+
+function readingLine({ eye, grade, status, reason }) {
+  const side = paired && el("span", { class: "side" }, eyeName(eye) ?? "Which eye?");
+  if (grade) return el("p", {}, side, gradeTag(grade));
+  if (status in REFUSALS) return el("p", {}, side, el("span", { class: "refused" }, reason ?? REFUSALS[status]));
+  return el("p", {}, side, el("span", { class: "muted" }, status ? "no grade" : "not read"));
+}
+
+function stateBadges({ state, edited_by: editor, open_by: openBy, delivery }) {
+  const badge = (text, kind = "") => [el("span", { class: `badge ${kind}` }, text), " "];
+  const badges = {
+    open: editor ? badge(`Begun by ${editor}`) : badge("New"),
+    amending: badge(`Amendment begun by ${editor}`, "warn"),
+    signed: badge("Signed", "good"),
+    dismissed: badge("Dismissed"),
+  };
+  const deliveries = {
+    waiting: badge("Waiting to be delivered", "warn"),
+    failed: badge("Not delivered", "danger"),
+    delivered: badge("Delivered"),
+  };
+  return [badges[state], deliveries[delivery], openBy && state !== "signed" && badge(`Open at ${openBy}’s desk`, "warn")];
+}
+
+function drawNotices({ left_out: leftOut, undelivered }, { model, problem }) {
+  const notice = (kind, ...content) => el("p", { class: `notice row ${kind}` }, content);
+  fillIfChanged($("#notices"), [leftOut, undelivered, model, problem], () => [
+    !model && notice("", "This library has no model yet. You can grade and sign without one.",
+      isAdministrator && el("a", { href: `${here}/library#models` }, "Train a model")),
+    problem && notice("danger", `The model cannot read. ${problem}`),
+    undelivered > 0 && notice("danger", `${counted(undelivered, "signed report")} could not be delivered yet, and will be tried again.`),
+    leftOut > 0 && notice("warn", `${counted(leftOut, "file")} could not be put on the worklist.`,
+      button("See why", showLeftOut, { class: "link" })),
+  ]);
+}
+
+function drawProgress(unread) {
+  mostUnread = unread && Math.max(mostUnread, unread);
+  $("#progress").hidden = !unread;
+  Object.assign($("#progress progress"), { max: mostUnread || 1, value: mostUnread - unread });
+  fill($("#progress span"), `Reading in the background: ${counted(unread, "image")} to go`);
+}
+
+async function showLeftOut() {
+  const items = await api("GET", "left-out");
+  await load();
+  if (!items.length) return $("#left-out").close();
+  fill($("#left-out .scroll"), leftOutTable(items));
+  $("#clear-left-out").onclick = async () => {
+    await api("DELETE", `left-out?first=${items.at(-1).id}&last=${items[0].id}`);
+    await showLeftOut();
+  };
+  $("#left-out").showModal();
+}
+
+async function readMostUrgent() {
+  const visit = await api("POST", "worklist/next", {});
+  if (visit) location.assign(`${here}/visits/${visit.id}`);
+  else toast("No visit waits that is not open at another desk.");
+}
+
+function moveFocus(step) {
+  const links = [...body.querySelectorAll("a")];
+  links[Math.max(links.indexOf(document.activeElement) + step, 0)]?.focus();
+}
+
+const openUpload = () => $("#upload").showModal();
+const choice = new FileChoice($("#upload form"), openUpload);
+
+onSubmit($("#upload form"), async (values) => {
+  const options = { ...tableOptions(values), patient: values.patient, date: values.date };
+  const upload = await choice.send();
+  const bar = Object.assign($("#upload progress"), { hidden: false });
+  bar.removeAttribute("value");
+  try {
+    tellResult(await api("POST", `${upload}/queue`, options));
+  } catch (error) {
+    if (error.status === 404) choice.forgetUpload();
+    throw error;
+  } finally {
+    bar.hidden = true;
+  }
+});
+
+function tellResult({ images, visits, already, left_out: leftOut, notes }) {
+  choice.clear();
+  $("#upload").close();
+  load();
+  const title = `${counted(images, "image")} queued in ${counted(visits.length, "visit")}`;
+  if (!already.length && !leftOut.length && !notes.length) return toast(`${title}.`);
+  ask(title, el("div", { class: "stack scroll", tabindex: 0, role: "group", "aria-label": "Details" },
+    notes.map((note) => el("p", {}, note)),
+    already.length > 0 && el("p", {}, `Already on the worklist, or signed: ${already.join(", ")}.`),
+    leftOut.length > 0 && [el("h3", {}, `${counted(leftOut.length, "file")} left out`), leftOutTable(leftOut)],
+  ), { ok: "Close" });
+}
+
+$("#open-upload").onclick = openUpload;
+$("#start").onclick = readMostUrgent;
+search.oninput = () => goTo(0);
+search.onsubmit = (event) => event.preventDefault();
+bindKeys({
+  n: readMostUrgent,
+  u: openUpload,
+  "/": () => search.elements.patient.focus(),
+  ArrowDown: () => moveFocus(1),
+  ArrowUp: () => moveFocus(-1),
+}, { Escape: () => document.activeElement.blur() });
+load();
+poll(2000, async () => document.hidden || load(true));

@@ -1,0 +1,1 @@
+"""What only the reading room does: accounts, background work, and what its pages show."""

@@ -1,0 +1,46 @@
+"""Who has which visit open, so that two readers are not handed the same one."""
+
+import threading
+import time
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from caselight.domain.visit import VisitState
+from caselight.store.room_schema import visits
+from caselight.store.store import Store
+from caselight.store.visits import MOST_URGENT
+
+_HOLD_SECONDS = 90  # an open page renews it, even one that the browser has slowed down
+
+
+class Desks:
+    """A hint and no lock: anyone may open any visit, and revisions catch two editors."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._open: dict[str, tuple[int, float]] = {}
+        self._lock = threading.RLock()
+
+    def hold(self, reader: str, visit: int) -> None:
+        with self._lock:
+            self._open[reader] = (visit, time.monotonic())
+
+    def held_by_others(self, reader: str) -> dict[int, str]:
+        since = time.monotonic() - _HOLD_SECONDS
+        with self._lock:
+            return {
+                visit: name
+                for name, (visit, at) in self._open.items()
+                if name != reader and at > since
+            }
+
+    def take_next(self, reader: str, skip: Collection[int] = ()) -> int | None:
+        """The most urgent open visit that is at nobody else's desk."""
+        with self._lock, self._store.database.read() as db:
+            free = visits.c.id.not_in([*skip, *self.held_by_others(reader)])
+            query = sa.select(visits.c.id).where(visits.c.state == VisitState.OPEN, free)
+            visit: int | None = db.scalar(query.order_by(*MOST_URGENT).limit(1))
+            if visit is not None:
+                self.hold(reader, visit)
+            return visit

@@ -1,0 +1,55 @@
+"""Any image file as something that a browser shows."""
+
+import io
+import threading
+from enum import StrEnum
+from functools import lru_cache
+from pathlib import Path
+
+from PIL import Image
+
+from caselight.images.decode import decode, read_file
+
+_decoding = threading.Semaphore(4)  # a large montage takes 300 MB while it is decoded
+
+
+class Size(StrEnum):
+    THUMBNAIL = "thumbnail"
+    SCREEN = "screen"
+    """Quick to make and send. The page shows it until the full picture has come."""
+    FULL = "full"
+    """Every pixel, without loss."""
+
+
+def picture(file: Path, size: Size) -> tuple[bytes, str]:
+    """The content and its media type. Nothing of the file's header comes along."""
+    if size == Size.FULL:
+        with _decoding:
+            return as_png(decode(read_file(file))), "image/png"
+    return (_thumbnail if size == Size.THUMBNAIL else _screen)(file), "image/jpeg"
+
+
+def as_png(image: Image.Image) -> bytes:
+    content = io.BytesIO()
+    image.save(content, "PNG", compress_level=1, icc_profile=None)
+    return content.getvalue()
+
+
+# A file is named by its content, so these never go stale.
+@lru_cache(maxsize=2000)
+def _thumbnail(file: Path) -> bytes:
+    return _jpeg(file, side=256, quality=85)
+
+
+@lru_cache(maxsize=64)
+def _screen(file: Path) -> bytes:
+    return _jpeg(file, side=1280, quality=92)
+
+
+def _jpeg(file: Path, side: int, quality: int) -> bytes:
+    with _decoding:
+        image = decode(read_file(file), at_least=side * 3 // 4)
+        image.thumbnail((side, side), Image.Resampling.BILINEAR)
+    content = io.BytesIO()
+    image.save(content, "JPEG", quality=quality, subsampling=0, comment=b"")
+    return content.getvalue()

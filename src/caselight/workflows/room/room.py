@@ -1,0 +1,67 @@
+"""A library while it is served."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from caselight.domain.scale import Scale
+from caselight.store.store import Store
+from caselight.workflows.deliver import Courier
+from caselight.workflows.room.desks import Desks
+from caselight.workflows.room.jobs import Jobs
+from caselight.workflows.room.overview import is_set_up
+from caselight.workflows.room.second_reader import SecondReader
+from caselight.workflows.room.uploads import Uploads
+from caselight.workflows.room.worklist_view import count_to_read
+
+
+@dataclass(frozen=True)
+class LibraryLine:
+    name: str
+    set_up: bool
+    scale: Scale | None
+    paired: bool
+    model: int | None
+    to_read: int
+    problem: str | None
+
+
+class Room:
+    def __init__(self, name: str, store: Store) -> None:
+        self.name, self.store = name, store
+        self.second_reader = SecondReader(store)
+        self.courier = Courier(store)
+        self.desks = Desks(store)
+        self.jobs = Jobs(store)
+        self.uploads = Uploads(store)
+
+    def __enter__(self) -> None:
+        self.uploads.clear()
+        self.courier.start()
+        self.second_reader.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.jobs.cancel()
+        self.second_reader.stop()
+        self.courier.stop()
+        self.uploads.clear()
+
+    def describe(self) -> LibraryLine:
+        store = self.store
+        with store.database.read() as db:
+            set_up, to_read = is_set_up(db), count_to_read(db)
+        model, problem = store.models.current(), self.second_reader.problem
+        return LibraryLine(self.name, set_up, store.scale, store.paired, model, to_read, problem)
+
+
+def rooms_for(stores: Sequence[Store]) -> dict[str, Room]:
+    """Each is named after its folder, with a number where two folders have one name."""
+    rooms: dict[str, Room] = {}
+    seen = Counter[str]()
+    for store in stores:
+        name = stem = store.folder.resolve().name
+        while name in rooms:
+            seen[stem] += 1
+            name = f"{stem}-{seen[stem] + 1}"
+        rooms[name] = Room(name, store)
+    return rooms

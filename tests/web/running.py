@@ -1,0 +1,87 @@
+"""The reading room for tests: in this process, or as the real program."""
+
+import re
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from fastapi.testclient import TestClient
+
+from caselight.store.accounts import Role
+from caselight.store.store import Store
+from caselight.web.app import create_app
+from caselight.workflows.room.accounts import Accounts
+from caselight.workflows.room.room import rooms_for
+from tests.workflows.coloured_cases import coloured_rows, write_table
+
+ADMINISTRATOR, READER, PASSWORD = "Dr Ana Ruiz", "Dr Ben Okoro", "three unrelated words"
+API = "/api/libraries/eyes"
+
+
+def with_accounts(store):
+    accounts = Accounts(store)
+    accounts.accept_invitation(accounts.invite_administrator(), ADMINISTRATOR, PASSWORD)
+    accounts.create(accounts.all()[0], READER, Role.READER, PASSWORD)
+
+
+@contextmanager
+def open_client(folder):
+    with closing(Store.open_or_create(folder)) as store:
+        rooms = rooms_for([store])
+        with rooms[folder.name]:
+            yield TestClient(create_app(rooms, Accounts(store)), "http://localhost:8000")
+
+
+def new_visits(folder, patients, first=100):
+    """Images of patients that the library has not seen, and their table, with no answers."""
+    rows = coloured_rows(folder, patients, first)
+    rows = [{**row, "image": Path(row["image"]).name, "date": "2024-03-05"} for row in rows]
+    write_table(folder / "visits.csv", rows, without=("grade", "report", "keywords"))
+    return sorted(folder.iterdir())
+
+
+def upload(client, files):
+    """`files` maps names to contents. Returns the upload's address."""
+    address = f"{API}/uploads/{client.post(f'{API}/uploads').json()['upload']}"
+    for name, content in files.items():
+        sent = client.put(f"{address}/files", content=content, headers={"X-File-Name": quote(name)})
+        assert sent.status_code == 204, sent.text
+    return address
+
+
+class Server:
+    """`caselight serve`. Started again, it takes the same port."""
+
+    def __init__(self, *arguments):
+        self.arguments, self.port = [str(argument) for argument in arguments], 0
+
+    def __enter__(self):
+        command = [sys.executable, "-m", "caselight", "serve", *self.arguments]
+        self.process = subprocess.Popen(
+            [*command, "--port", str(self.port)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        self.url, self.port = self.wait_for(r"is at (https?://[^/]+:(\d+))").groups()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def wait_for(self, pattern):
+        lines = []
+        for line in self.process.stdout:
+            lines.append(line)
+            if found := re.search(pattern, line):
+                return found
+        raise AssertionError("".join(lines))
+
+    def kill(self):
+        """Returns what it had printed since it started."""
+        if self.process.returncode is not None:
+            return ""
+        self.process.kill()
+        return self.process.communicate()[0]
