@@ -140,7 +140,7 @@ def test_a_name_is_never_matched_to_what_may_be_another_patients_file(folder):
     [
         (PLAIN.encode("cp1252"), {}, "--encoding"),
         (PLAIN, {"encoding": "nonsense"}, "no encoding"),
-        ("", {}, "no column 'image'"),
+        ("", {}, "is empty"),
         ("foto,grade\na,1\n", {}, "columns are: foto, grade.*--column"),
         (PLAIN, {"grade_from": "dr"}, "no column 'dr'"),
         (PLAIN, {"columns": {"colour": "eye"}}, "no column 'colour'"),

@@ -137,6 +137,12 @@ def test_a_failed_start_leaves_no_library(clinic):
     assert not clinic.library.exists()
 
 
+def test_a_library_inside_its_source_folder_is_not_added_to_itself(clinic):
+    add_to_folder(clinic.library, [clinic.folder])
+    again = add_to_folder(clinic.library, [clinic.folder])
+    assert (again.present, again.changed, again.left_out) == (4, 0, [])
+
+
 def test_adding_again_mends_a_damaged_copy(clinic):
     clinic.add("image / a")
     (copy,) = clinic.library.glob("images/*/*")

@@ -77,7 +77,7 @@ def parse_age(text: str | None) -> int | None:
     """Whole years, from "45", "45.0", "045Y", "45 years" or "018M"."""
     if is_blank(text):
         return None
-    match = re.fullmatch(r"(\d{1,4}(?:[.,]\d+)?) ?(\S*)(?: old)?", _plain(text))
+    match = re.fullmatch(r"(\d{1,4}(?:[.,]\d+)?(?:e\+0[0-2])?) ?(\S*)(?: old)?", _plain(text))
     if match and match[2] in _UNITS_IN_A_YEAR:
         years = int(float(match[1].replace(",", ".")) / _UNITS_IN_A_YEAR[match[2]])
         if years <= _OLDEST_AGE:
@@ -95,6 +95,11 @@ def parse_date(text: str | None, order: str | None = None) -> datetime.date | No
         raise InvalidValueError(
             f"Date '{text}' could be day-first or month-first. Write it as YYYY-MM-DD, or give "
             "--date-order dmy or --date-order mdy."
+        )
+    if re.fullmatch(r"\d{5}(\.\d+)?", _plain(text)):
+        raise InvalidValueError(
+            f"Date '{text}' is a spreadsheet's count of days, which starts in 1900 or in 1904. "
+            "Format the column as dates, and save it again."
         )
     if not days:
         in_order = f" in the order {order}" if meanings else ""

@@ -65,7 +65,9 @@ def report_sr(document: Document) -> Dataset:
 
 def _content(document: Document, sources: Mapping[str, Dataset]) -> sr.ContainerContentItem:
     report = document.report
-    items = [sr.PnameContentItem(_OBSERVER, person_name(report.signer), _CONTEXT)]
+    items: list[sr.ContentItem] = [
+        sr.PnameContentItem(_OBSERVER, person_name(report.signer), _CONTEXT)
+    ]
     if report.model is not None:
         items.append(_text(_ALGORITHM_NAME, "caselight", _MODIFIES))
         items.append(
@@ -84,7 +86,8 @@ def _findings(document: Document, part: Part, source: Dataset | None) -> sr.Cont
     if stated_site or part.eye:
         site = sr.CodeContentItem(_SITE, _code(stated_site) if stated_site else _EYE, _MODIFIES)
         if part.eye:
-            site.ContentSequence = [sr.CodeContentItem(_LATERALITY, _SIDES[part.eye], _MODIFIES)]
+            side = sr.CodeContentItem(_LATERALITY, _SIDES[part.eye], _MODIFIES)
+            site.ContentSequence = sr.ContentSequence([side])
         items.append(site)
     # In words too, since many viewers show no modifiers.
     items.append(_text(_COMMENT, document.heading(part)))
@@ -106,7 +109,7 @@ def _container(
     name: sr.CodedConcept, items: Iterable[sr.ContentItem], relationship: str | None
 ) -> sr.ContainerContentItem:
     container = sr.ContainerContentItem(name, False, relationship_type=relationship)
-    container.ContentSequence = list(items)
+    container.ContentSequence = sr.ContentSequence(list(items))
     return container
 
 

@@ -35,9 +35,8 @@ def send(pacs: Pacs, datasets: Sequence[Dataset]) -> None:
         if association.is_rejected:
             raise UnreachableError(f"{name} refused us. Check that it knows {pacs.our_title}.")
         for context in association.rejected_contexts:
-            raise UnreachableError(
-                f"{name} takes no {context.abstract_syntax.name}. Change `send` in clinic.toml."
-            )
+            kind = uid.UID(context.abstract_syntax or "").name
+            raise UnreachableError(f"{name} takes no {kind}. Change `send` in clinic.toml.")
         for dataset in datasets:
             answer = association.send_c_store(dataset) if association.is_established else Dataset()
             if "Status" not in answer:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydicom import Dataset, uid
 from pynetdicom import AE, ALL_TRANSFER_SYNTAXES, AllStoragePresentationContexts, _config, evt
@@ -36,9 +37,12 @@ def listen(host: str, port: int, inboxes: Mapping[str, Inbox]) -> AE:
     for context in AllStoragePresentationContexts:
         if context.abstract_syntax and "Image Storage" in context.abstract_syntax.name:
             station.add_supported_context(context.abstract_syntax, _SYNTAXES)
-    handlers = [(evt.EVT_REQUESTED, _admit, [inboxes]), (evt.EVT_C_STORE, _store, [inboxes])]
+    handlers: list[Any] = [
+        (evt.EVT_REQUESTED, _admit, [inboxes]),
+        (evt.EVT_C_STORE, _store, [inboxes]),
+    ]
     try:
-        station.start_server((host, port), block=False, evt_handlers=list(handlers))
+        station.start_server((host, port), block=False, evt_handlers=handlers)
     except OSError as error:
         raise CaselightError(
             f"The DICOM receiver cannot listen on {host}:{port}: {error.strerror}. Change its "

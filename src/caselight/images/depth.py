@@ -34,7 +34,8 @@ def to_eight_bits(samples: NDArray[Any], most_bits: int = 16) -> NDArray[np.uint
         return stretch(samples, 0, 1)
     if samples.dtype.kind == "f" or samples.min() < 0 or peak >= 2**16:
         return stretch(samples, np.nanmin(samples), np.nanmax(samples))
-    return (samples >> max(min(_bits_in_use(samples), most_bits) - 8, 0)).astype(np.uint8)
+    surplus = max(min(_bits_in_use(samples), most_bits) - 8, 0)
+    return np.asarray(samples >> surplus, dtype=np.uint8)
 
 
 def stretch(samples: NDArray[Any], black: float, white: float) -> NDArray[np.uint8]:

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from pydicom import Dataset, encaps, pixels, uid
+from pydicom import Dataset, encaps, uid
+from pydicom.pixels import processing
+from pydicom.pixels.utils import pixel_array
 
 from caselight.domain.errors import UnreadableError
 from caselight.images.depth import stretch, to_eight_bits
@@ -42,7 +44,7 @@ def decode_frame(dataset: Dataset, index: int, at_least: int | None = None) -> I
         raise ValueError("its pixels are missing")
     samples = _samples(dataset, index, at_least)
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
-        colours = pixels.apply_color_lut(samples, dataset)[..., :3]
+        colours = processing.apply_color_lut(samples, dataset)[..., :3]
         # Some files keep 8-bit colours in the 16-bit table.
         return Image.fromarray((colours >> 8 if colours.max() > 255 else colours).astype(np.uint8))
     if samples.ndim == 3:
@@ -56,24 +58,36 @@ def decode_frame(dataset: Dataset, index: int, at_least: int | None = None) -> I
 def _samples(dataset: Dataset, index: int, at_least: int | None) -> NDArray[Any]:
     """RGB, grey or palette indices."""
     syntax = dataset.file_meta.TransferSyntaxUID
+    if syntax in uid.JPEGLSTransferSyntaxes:
+        return pixel_array(dataset, index=index, decoding_plugin="pyjpegls")
     if syntax not in (*uid.JPEGTransferSyntaxes, *uid.JPEG2000TransferSyntaxes):
-        return pixels.pixel_array(dataset, index=index)
+        return pixel_array(dataset, index=index)
     stream = encaps.get_frame(dataset.PixelData, index, number_of_frames=frame_count(dataset))
     if syntax in uid.JPEG2000TransferSyntaxes:
-        import openjpeg
+        from openjpeg.utils import get_parameters
 
-        size = openjpeg.get_parameters(stream)  # the stream may be larger than the header says
+        size = get_parameters(stream)  # the stream may be larger than the header says
         check_pixels(int(size["columns"]), int(size["rows"]))
-        return pixels.pixel_array(dataset, index=index, decoding_plugin="pylibjpeg")
+        return pixel_array(dataset, index=index, decoding_plugin="pylibjpeg")
     if syntax in _PLAIN_JPEG and dataset.BitsStored <= 8:
         return _jpeg_samples(stream, dataset, at_least)
+    return _precise_jpeg_samples(stream, dataset)
+
+
+def _precise_jpeg_samples(stream: bytes, dataset: Dataset) -> NDArray[Any]:
+    """Lossless or 12-bit JPEG. pydicom's own decoder for both is under the GPL."""
+    import imagecodecs
+
     if b"\xff\xd9" not in stream[-64:]:
         raise ValueError("its JPEG data ends early")
-    if syntax in _PLAIN_JPEG:
-        import imagecodecs
-
-        return imagecodecs.jpeg8_decode(stream)  # twelve bits, which pydicom's decoders lack
-    return pixels.pixel_array(dataset, index=index)
+    as_stored = "RGB" if dataset.SamplesPerPixel == 3 else None
+    samples = imagecodecs.jpeg8_decode(stream, colorspace=as_stored, outcolorspace=as_stored)
+    if dataset.PhotometricInterpretation.startswith("YBR"):
+        return processing.convert_color_space(to_eight_bits(samples), "YBR_FULL", "RGB")
+    if dataset.PixelRepresentation:
+        unused = 16 - dataset.BitsStored
+        samples = (samples.astype(np.int16) << unused) >> unused  # carries the sign up
+    return samples
 
 
 def _jpeg_samples(stream: bytes, dataset: Dataset, at_least: int | None) -> NDArray[Any]:
@@ -90,10 +104,10 @@ def _jpeg_samples(stream: bytes, dataset: Dataset, at_least: int | None) -> NDAr
 
 
 def _grey(samples: NDArray[Any], dataset: Dataset) -> NDArray[np.uint8]:
-    values = pixels.apply_modality_lut(samples, dataset)
+    values = processing.apply_modality_lut(samples, dataset)
     if dataset.get("VOILUTSequence"):
         bits = dataset.VOILUTSequence[0].LUTDescriptor[2]
-        return stretch(pixels.apply_voi(values.astype(np.int32), dataset), 0, 2**bits - 1)
+        return stretch(processing.apply_voi(values.astype(np.int32), dataset), 0, 2**bits - 1)
     if dataset.get("WindowWidth") and dataset.get("WindowCenter") is not None:
         centre, width = (np.ravel(v)[0] for v in (dataset.WindowCenter, dataset.WindowWidth))
         return stretch(values, centre - width / 2, centre + width / 2 - 1)

@@ -1,6 +1,7 @@
 """What a DICOM file says of its patient and its eye."""
 
 import io
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -14,8 +15,8 @@ from caselight.domain.errors import InvalidValueError, UnreadableError
 from caselight.domain.record import Eye, Record
 from caselight.images.decode import damage_reported
 
-# Real files break the standard's rules on values all the time, and each would print a warning.
-pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
+# Real files bend the standard all the time. What matters to us is raised as an error.
+warnings.filterwarnings("ignore", category=UserWarning, module="pydicom")
 
 _Value = TypeVar("_Value")
 _DATES = ("StudyDate", "AcquisitionDate", "AcquisitionDateTime", "SeriesDate", "ContentDate")
@@ -31,7 +32,9 @@ def read_dataset(file: Path | BinaryIO, *, stop_before_pixels: bool = False) -> 
                 uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
             )
         if not (dataset.get("Rows") and dataset.get("Columns")):
-            kind = uid.UID(dataset.get("SOPClassUID", "")).name or "its header is incomplete"
+            kind = uid.UID(dataset.get("SOPClassUID", "")).name
+            if not kind or "Image" in kind:
+                raise ValueError("it ends before its image does")
             raise UnreadableError(f"The DICOM file holds no image ({kind}).")
     return dataset
 

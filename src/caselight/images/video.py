@@ -12,7 +12,7 @@ from caselight.domain.errors import UnreadableError
 from caselight.images import limits
 
 _FRAMES_LOOKED_AT_EACH_SECOND = 5
-_MOST_FRAMES_LOOKED_AT = 2000
+_MOST_FRAMES_LOOKED_AT = 10_000
 _LONG_SECONDS = 600
 """From this length on, the key frames alone are enough to choose from, and far quicker."""
 # FFmpeg also takes playlists, which would open whatever files or addresses they name.
@@ -31,20 +31,21 @@ def video_frames(file: BinaryIO) -> Iterator[tuple[float, Image.Image]]:
             raise UnreadableError("The file holds no video track.")
         stream = container.streams.video[0]
         rate = float(stream.average_rate or 25)
-        length = float((stream.duration or 0) * (stream.time_base or 0))
+        tick = float(stream.time_base or 0)
+        length = (stream.duration or 0) * tick
         length = max(length or (container.duration or 0) / av.time_base, stream.frames / rate)
         limits.check_frames(length * rate)
         limits.check_pixels(stream.width, stream.height, limits.MOST_VIDEO_PIXELS)
         step = max(1 / _FRAMES_LOOKED_AT_EACH_SECOND, length / _MOST_FRAMES_LOOKED_AT)
-        start = float((stream.start_time or 0) * (stream.time_base or 0))
+        start = (stream.start_time or 0) * tick
+        to_rgb = av.video.reformatter.VideoReformatter()
         due = reached = 0.0
         for number, packet in enumerate(container.demux(stream)):
             limits.check_frames(number)
             if packet.is_corrupt:
                 raise ValueError(f"the video breaks at {reached:.0f} s")
             if packet.size:
-                has_time = packet.pts is not None and packet.time_base
-                at = float(packet.pts * packet.time_base) - start if has_time else number / rate
+                at = number / rate if packet.pts is None else packet.pts * tick - start
                 reached = max(reached, at)
                 if length > _LONG_SECONDS and not (packet.is_keyframe and at >= due):
                     continue
@@ -52,7 +53,8 @@ def video_frames(file: BinaryIO) -> Iterator[tuple[float, Image.Image]]:
                 at = reached if frame.pts is None else max(frame.time - start, 0)
                 if at >= due and not frame.is_corrupt:
                     due = at + step - 0.5 / rate
-                    yield at, frame.to_image().rotate(frame.rotation, expand=True)
+                    pixels = to_rgb.reformat(frame, format="rgb24").to_ndarray()
+                    yield at, Image.fromarray(pixels).rotate(frame.rotation, expand=True)
         if reached + 1 < 0.9 * length:
             raise ValueError(f"the video ends after {reached:.0f} of {length:.0f} s")
 

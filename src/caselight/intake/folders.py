@@ -8,7 +8,8 @@ from pathlib import Path
 from caselight.intake.entry import Entry
 from caselight.intake.options import SourceOptions, split_name
 
-_SYSTEM_FILES = ("thumbs.db", "ehthumbs.db", "desktop.ini", "dicomdir")
+_LIBRARY_MARK = "library.sqlite"
+_SYSTEM_FILES = (_LIBRARY_MARK, "thumbs.db", "ehthumbs.db", "desktop.ini", "dicomdir")
 _SYSTEM_FOLDERS = ("__macosx", "@eadir", "$recycle.bin")
 _DOCUMENTS = re.compile(
     r"\.(txt|md|csv|tsv|tab|xls[xmb]?|ods|docx?|odt|rtf|json|xml|html?|log|ini|inf|exe|dll|py)",
@@ -31,6 +32,9 @@ def walk(folder: Path) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real)
+        if _LIBRARY_MARK in files:  # a library's own copies are no source
+            folders.clear()
+            files[:] = [_LIBRARY_MARK]
         folders.sort(key=_natural)
         yield from (Path(parent, name) for name in sorted(files, key=_natural))
     yield from (Path(error.filename) for error in errors)

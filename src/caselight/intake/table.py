@@ -45,8 +45,10 @@ def read_table(path: Path, options: SourceOptions) -> Table:
     table = Table()
     sheets = [sheet for sheet in read_sheets(path, options) if sheet.rows]
     rows = [row for sheet in sheets for row in _rows(sheet, options, table)]
+    if not sheets:
+        raise NoCaseTableError(f"{path} is empty. It needs a header, and a row for each image.")
     if not table.columns:
-        header = sheets[0].rows[columns.find_header(sheets[0].rows, options)] if sheets else []
+        header = sheets[0].rows[columns.find_header(sheets[0].rows, options)]
         raise NoCaseTableError(
             f"{path} has no column 'image'. {columns.list_headings(header)} Name the one that "
             "holds the file names with --column image=HEADING."

@@ -1,6 +1,7 @@
 """`backup` and `restore`. A backup is a folder: the library at one moment, with checksums."""
 
 import json
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +27,7 @@ class Copy:
     taken_at: str
     files: int
     problems: list[str]
-    """Images and models that were missing or damaged, and are not in the copy."""
+    """Files that were missing or damaged, and are not in the copy."""
 
 
 def backup(store: Store, folder: Path, progress: Progress = silent) -> Copy:
@@ -35,7 +36,13 @@ def backup(store: Store, folder: Path, progress: Progress = silent) -> Copy:
     with staged_folder(folder, outside=store.folder) as staged:
         copy_database(store.database.path, staged / DATABASE_FILE)
         files, problems = _copy_files(store.folder, staged, progress)
-        manifest = {"taken_at": taken_at, "database": file_hash(staged / DATABASE_FILE)}
+        others = {}
+        for path in _other_files(store):
+            name = path.relative_to(store.folder).as_posix()
+            write_file(staged / name, path.read_bytes())
+            others[name] = file_hash(staged / name)
+        database = file_hash(staged / DATABASE_FILE)
+        manifest = {"taken_at": taken_at, "database": database, "others": others}
         write_file(staged / _MANIFEST, json.dumps(manifest).encode())
     return Copy(folder, taken_at, files, problems)
 
@@ -44,7 +51,7 @@ def restore(source: Path, folder: Path, progress: Progress = silent) -> Copy:
     """A new library in `folder`. The backup is only read, so it may lie on a read-only disk."""
     try:
         manifest = json.loads((source / _MANIFEST).read_bytes())
-        taken_at, digest = manifest["taken_at"], manifest["database"]
+        taken_at, digest, others = (manifest[key] for key in ("taken_at", "database", "others"))
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise CaselightError(
             f"{source} is no caselight backup: its {_MANIFEST} is missing or damaged. The order "
@@ -57,11 +64,15 @@ def restore(source: Path, folder: Path, progress: Progress = silent) -> Copy:
                 "another backup."
             )
         files, problems = _copy_files(source, staged, progress)
+        for name, other_digest in others.items():
+            is_inside = (staged / name).resolve().is_relative_to(staged)
+            if not (is_inside and _copy_checked(source / name, staged / name, other_digest)):
+                problems.append(f"{name} is missing or damaged. Copy it from another backup.")
     return Copy(folder, taken_at, files, problems)
 
 
 def _copy_files(source: Path, target: Path, progress: Progress) -> tuple[int, list[str]]:
-    """Copy what the database in `target` refers to, and the clinic's own files."""
+    """Copy the images and models that the database in `target` refers to."""
     problems = []
     with closing(Store(target)) as copy:
         with copy.database.read() as db:
@@ -74,16 +85,16 @@ def _copy_files(source: Path, target: Path, progress: Progress) -> tuple[int, li
             if not _copy_checked(source / path.relative_to(target), path, digest):
                 problems.append(describe_fault(copy, path, "is missing or damaged"))
             progress("Copying files", done, len(expected))
-        ours = {
-            folder.name for folder in (copy.images.folder, copy.models.folder, copy.cache_folder)
-        }
-    for top in source.iterdir():
-        if top.name in (*ours, LEFT_OUT_FOLDER, _MANIFEST) or top.name.startswith(DATABASE_FILE):
-            continue
-        for path in (top, *top.rglob("*")):
-            if path.is_file() and path.suffix not in (PARTIAL, ".lock"):
-                write_file(target / path.relative_to(source), path.read_bytes())
     return len(expected) - len(problems), problems
+
+
+def _other_files(store: Store) -> Iterator[Path]:
+    """Settings, logo, fonts and pretrained weights: whatever the database does not list."""
+    listed = store.images.folder, store.models.folder
+    for top in store.folder.iterdir():
+        is_passing = top in (store.cache_folder, store.folder / LEFT_OUT_FOLDER)
+        if not (top in listed or is_passing or top.name.startswith((DATABASE_FILE, _MANIFEST))):
+            yield from (p for p in (top, *top.rglob("*")) if p.is_file() and p.suffix != PARTIAL)
 
 
 def _copy_checked(source: Path, target: Path, digest: str) -> bool:

@@ -30,7 +30,7 @@ def verify(store: Store, progress: Progress = silent) -> list[str]:
         if fault := _file_fault(path, digest):
             problems.append(describe_fault(store, path, fault))
         progress("Verifying files", done, len(files))
-    return problems
+    return problems or _model_faults(store)
 
 
 def describe_fault(store: Store, path: Path, fault: str) -> str:
@@ -53,6 +53,18 @@ def _database_faults(db: sa.Connection) -> list[str]:
     faults += [f"a row of {table} refers to one that is gone" for table in orphans]
     list_reports(db)  # each must still be a valid report
     return faults
+
+
+def _model_faults(store: Store) -> list[str]:
+    """Loading the current model checks the pretrained weights that it needs."""
+    from caselight.workflows.model import load_model
+
+    try:
+        if store.models.current() is not None:
+            load_model(store)
+    except CaselightError as error:
+        return [str(error)]
+    return []
 
 
 def _file_fault(path: Path, digest: str) -> str | None:
