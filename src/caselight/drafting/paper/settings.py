@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+FEATURES = "mobilenetv2_100.ra_in1k"
+"""The ImageNet network that is used unless another is asked for."""
+
 DECODERS = {
     "karpathy": "caselight.drafting.paper.decoders.karpathy:KarpathyDecoder",
     "vinyals": "caselight.drafting.paper.decoders.vinyals:VinyalsDecoder",

@@ -1,0 +1,94 @@
+"""`caselight reproduce`"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from caselight.cli.options import AsJson, Columns, DateOrder, Encoding, Seed
+from caselight.cli.output import progress_bars, say, show_json
+from caselight.cli.sections import show_sections
+from caselight.cli.sources import say_left_out, source_options
+
+
+class Tables(StrEnum):
+    GRADING = "grading"
+    CAPTIONING = "captioning"
+
+
+def reproduce(
+    tables: Annotated[Tables, typer.Argument(metavar="grading|captioning", help="Which paper.")],
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="SOURCE", help="A case table, a folder of grades, DeepEyeNet or HyperKvasir."
+        ),
+    ],
+    grade_from: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column that holds the grade.")
+    ] = None,
+    grades: Annotated[str, typer.Option(metavar="a,b,c", help="Only these grades.")] = "",
+    per_grade: Annotated[
+        int | None, typer.Option(min=1, help="Draw this many cases of each grade.")
+    ] = None,
+    scale: Annotated[
+        str | None, typer.Option(help="The scale, as in `add`, for the row of caselight's default.")
+    ] = None,
+    features: Annotated[
+        str | None,
+        typer.Option(
+            help="pixels or a timm network. By default pixels to grade, else MobileNetV2."
+        ),
+    ] = None,
+    preset: Annotated[str, typer.Option(help="paper: the paper's exact settings.")] = "default",
+    repeats: Annotated[
+        int | None,
+        typer.Option(min=1, max=1000, help="Splits to grade (10), or runs of each network (1)."),
+    ] = None,
+    seed: Seed = 0,
+    papers_only: Annotated[
+        bool, typer.Option("--papers-only", help="Leave out the row of caselight's default.")
+    ] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="Write here, and resume from here. [default: reproduced]"
+        ),
+    ] = None,
+    encoding: Encoding = None,
+    columns: Columns = None,
+    date_order: DateOrder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a paper's tables from your own data."""
+    from caselight.workflows.reproduce.study import StudyOptions
+    from caselight.workflows.train import TrainOptions
+
+    if tables is Tables.GRADING:
+        from caselight.workflows.reproduce.grading import reproduce_grading as run
+    else:
+        from caselight.workflows.reproduce.captioning import reproduce_captioning as run
+
+    options = StudyOptions(
+        source=source_options(None, encoding, columns, date_order, grade_from=grade_from),
+        scale=scale,
+        grades=tuple(grade.strip() for grade in grades.split(",") if grade.strip()),
+        per_grade=per_grade,
+        features=features,
+        preset=preset,
+        repeats=repeats,
+        seed=seed,
+        product=None if papers_only else TrainOptions(),
+    )
+    out = out or Path("reproduced")
+    with progress_bars() as progress:
+        result = run(source, out, options, progress)
+    for item in result.study.left_out:
+        say_left_out(item)
+    if as_json:
+        show_json(result.to_json())
+    else:
+        show_sections(result.page.sections)
+    say(f"Wrote {out / tables}.md, with JSON and figures beside it.")
+    raise typer.Exit(1 if result.study.left_out else 0)

@@ -1,0 +1,1 @@
+"""`reproduce`: the tables of both papers, on the user's own data."""
