@@ -24,3 +24,7 @@ DateOrder = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31, help="The same seed gives the same result.")]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Send the images to your own Ray cluster for features."),
+]

@@ -42,3 +42,7 @@ def patient_groups(patients: Sequence[str | None], images: Sequence[str]) -> lis
             if key is not None:
                 leader[find(index)] = find(first_seen.setdefault(key, index))
     return [find(index) for index in range(len(images))]
+
+
+def groups_of(cases: Sequence[Case]) -> list[int]:
+    return patient_groups([case.record.patient for case in cases], [case.image for case in cases])

@@ -73,6 +73,9 @@ class Reading:
     sentences: tuple[Sentence, ...] = ()
     warnings: tuple[str, ...] = ()
     model: int | None = None
+    visit: int | None = None
+    """With `--by-visit`: the same number for one visit's images, and their one draft."""
+    visit_draft: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

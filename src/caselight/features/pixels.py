@@ -7,7 +7,7 @@ from PIL import Image
 from caselight.features.base import GRID_SIDE, Extractor, Features, regions_of
 
 _DETAIL = 4  # pixels each way that describe one region of the grid
-_COLOUR_BINS = np.linspace(0, 1, 6)
+_COLOUR_BINS = np.linspace(0, 1, 13)
 
 
 class Pixels(Extractor):
@@ -16,7 +16,7 @@ class Pixels(Extractor):
 
     def __init__(self, crop: bool) -> None:
         self.crop = crop
-        self.key = f"pixels-1-{'field' if crop else 'frame'}"
+        self.key = f"pixels-2-{'field' if crop else 'frame'}"
 
     def extract(self, picture: Image.Image) -> Features:
         square = self.square(picture)
@@ -35,6 +35,6 @@ def _colours(pixels: NDArray[np.float32]) -> NDArray[np.float64]:
     """A soft histogram of the red and green shares, which brightness leaves as it is."""
     light = pixels.sum(axis=1, keepdims=True)
     shares = pixels[:, :2] / np.maximum(light, 1e-3)
-    near = np.exp(-(((shares[..., None] - _COLOUR_BINS) / 0.15) ** 2))
+    near = np.exp(-(((shares[..., None] - _COLOUR_BINS) / 0.08) ** 2))
     histogram: NDArray[np.float64] = ((near[:, 0] * light).T @ near[:, 1]).ravel()
     return histogram

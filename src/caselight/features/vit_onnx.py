@@ -26,8 +26,9 @@ def onnx_network(transformer: Transformer) -> Network:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # an image on each core beats both cores on one image
-    # Processors without VNNI would otherwise overflow in 8-bit products.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    if "AVX512_ICL" not in np.show_config("dicts")["SIMD Extensions"].get("found", ()):
+        # Without VNNI the quick 8-bit products can overflow. These give the same sums, slower.
+        options.add_session_config_entry("session.x64quantprecision", "1")
     session = onnxruntime.InferenceSession(
         graph.serialised("patches", outputs), options, providers=["CPUExecutionProvider"]
     )

@@ -15,7 +15,9 @@ def distances(queries: Points, cases: Points, distance: str) -> NDArray[np.float
     if distance == "cosine":
         queries, cases = unit_rows(queries), unit_rows(cases)
         return np.asarray(cdist(queries, cases, "sqeuclidean") / 2)
-    return np.asarray(cdist(queries, cases, "cityblock" if distance == "manhattan" else "euclidean"))
+    return np.asarray(
+        cdist(queries, cases, "cityblock" if distance == "manhattan" else "euclidean")
+    )
 
 
 def unit_rows(points: Points) -> Points:

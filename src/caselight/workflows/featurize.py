@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,12 +14,21 @@ from numpy.typing import NDArray
 from caselight.domain.errors import UnreadableError
 from caselight.domain.progress import Progress, silent
 from caselight.features.base import Extractor
-from caselight.images.decode import decode, read_file
+from caselight.images.decode import read_file
 from caselight.store.feature_cache import Arrays, FeatureCache
 from caselight.store.images import content_hash
-from caselight.workflows.workers import in_threads
+from caselight.workflows.sight import see_files
 
 _SAVED_TOGETHER = 64
+
+
+class UnreadableFilesError(UnreadableError):
+    """Raised once all the other files' features are computed and cached."""
+
+    def __init__(self, files: list[Path]) -> None:
+        more = f" and {len(files) - 1} more" if len(files) > 1 else ""
+        super().__init__(f"Cannot decode {files[0]}{more}. Add the original again.")
+        self.files = files
 
 
 @dataclass(frozen=True)
@@ -60,12 +68,14 @@ def featurize(
             fill(image, arrays)
 
     missing = {image: files[rows[0]] for image, rows in rows_of.items()}
-    computed = _computed(extractor, missing, wanted, progress)
+    computed = _computed(extractor, missing, wanted, progress) if missing else iter(())
     while batch := dict(islice(computed, _SAVED_TOGETHER)):
         if cache:
             cache.put(extractor.key, batch)
         for image, arrays in batch.items():
             fill(image, arrays)
+    if rows_of:
+        raise UnreadableFilesError([missing[image] for image in rows_of])
     nothing = np.empty((0, 0), np.float16)
     return FeatureTable(
         columns.get("vector", nothing), columns.get("grid"), columns.get("kind", nothing)
@@ -75,17 +85,11 @@ def featurize(
 def _computed(
     extractor: Extractor, files: dict[str, Path], wanted: set[str], progress: Progress
 ) -> Iterator[tuple[str, Arrays]]:
-    results = in_threads(partial(_extract, extractor), files.values())
-    for done, (image, arrays) in enumerate(zip(files, results, strict=True), start=1):
+    sights = see_files([extractor], files.values())
+    for done, (image, sight) in enumerate(zip(files, sights, strict=True), start=1):
         progress(f"Computing {extractor.name} features", done, len(files))
-        yield image, {name: arrays[name] for name in wanted}
-
-
-def _extract(extractor: Extractor, file: Path) -> Arrays:
-    try:
-        return vars(extractor.extract(decode(read_file(file), extractor.decoded_side)))
-    except UnreadableError as error:
-        raise UnreadableError(f"{file}: {error}") from error
+        if not sight.unreadable:
+            yield image, {name: getattr(sight.features[extractor.key], name) for name in wanted}
 
 
 def _hash_of(file: Path) -> str:

@@ -1,0 +1,107 @@
+"""`caselight read`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from caselight.cli.options import (
+    AsJson,
+    Cluster,
+    Columns,
+    DateOrder,
+    Encoding,
+    LibraryPath,
+    Sources,
+    Split,
+)
+from caselight.cli.output import progress_bars, say, show, show_json
+from caselight.cli.sources import source_options
+from caselight.workflows.library import Library
+
+if TYPE_CHECKING:
+    from caselight.domain.reading import Reading
+
+
+def read(
+    library: LibraryPath,
+    sources: Sources,
+    split: Split = None,
+    keywords: Annotated[str | None, typer.Option(help="The doctor's keywords: 'a, b'.")] = None,
+    patient: Annotated[str | None, typer.Option(metavar="ID")] = None,
+    date: Annotated[str | None, typer.Option(metavar="DAY", help="Such as 2026-03-31.")] = None,
+    eye: Annotated[str | None, typer.Option(metavar="SIDE", help="For one image only.")] = None,
+    age: Annotated[str | None, typer.Option(metavar="N")] = None,
+    sex: str | None = None,
+    beams: Annotated[int, typer.Option(min=1, max=100, help="For a network's beam search.")] = 3,
+    by_visit: Annotated[
+        bool, typer.Option("--by-visit", help="One draft for a patient's images of one day.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write a picture of each reading.")
+    ] = None,
+    queue: Annotated[
+        bool, typer.Option("--queue", help="Put the images on the worklist too.")
+    ] = False,
+    encoding: Encoding = None,
+    columns: Columns = None,
+    date_order: DateOrder = None,
+    cluster: Cluster = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give each image a grade, its nearest cases and a draft report."""
+    failed = False
+    visit_drafts: dict[int, tuple[str | None, str | None]] = {}
+    with progress_bars() as progress:
+        readings = Library(library, progress=progress, cluster=cluster, notes=say).readings(
+            *sources,
+            split=split,
+            keywords=keywords,
+            patient=patient,
+            date=date,
+            eye=eye,
+            age=age,
+            sex=sex,
+            beams=beams,
+            by_visit=by_visit,
+            out=out,
+            queue=queue,
+            encoding=encoding,
+            columns=source_options(None, None, columns, None).columns,
+            date_order=date_order,
+        )
+        for reading in readings:
+            if reading.status == "unreadable":
+                failed = True
+                say(f"Cannot read {reading.source}: {reading.reason}")
+            if as_json:
+                show_json(reading.to_json())
+            else:
+                _show_reading(reading)
+            if reading.visit and not as_json:
+                visit_drafts[reading.visit] = reading.patient, reading.visit_draft
+    for number, (whose, draft) in visit_drafts.items():
+        show(f"Visit {number}, patient {whose or 'unknown'}\n{draft}\n")
+    raise typer.Exit(1 if failed else 0)
+
+
+def _show_reading(reading: "Reading") -> None:
+    who = [reading.patient and f"patient {reading.patient}", reading.eye and f"{reading.eye} eye"]
+    show(", ".join(filter(None, [reading.source, *who])))
+    lines: list[tuple[str, str | None]] = [("Not read", reading.reason)]
+    if grade := reading.grade:
+        plausible = ", ".join(f"{g} {reading.probabilities[g]:.0%}" for g in reading.plausible)
+        if reading.or_worse and grade != next(iter(reading.or_worse)):
+            grade += f" ({grade} or worse: {reading.or_worse[grade]:.0%})"
+        lines += [("Grade", grade), ("Plausible", plausible)]
+    nearest = (f"case {n.case}" + (f" ({n.grade})" if n.grade else "") for n in reading.nearest)
+    lines += [
+        ("Nearest", ", ".join(nearest)),
+        ("Suggested", ", ".join(reading.suggested_keywords)),
+        ("Draft", None if reading.visit else reading.draft),
+        *(("Warning", warning) for warning in reading.warnings),
+    ]
+    for label, text in lines:
+        if text:
+            show(f"  {label + ':':<11}{text}")
+    show()

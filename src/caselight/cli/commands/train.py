@@ -1,0 +1,53 @@
+"""`caselight train`"""
+
+from typing import Annotated
+
+import typer
+
+from caselight.cli.model_summary import show_model
+from caselight.cli.options import AsJson, Cluster, LibraryPath, Seed
+from caselight.cli.output import progress_bars, say, show_json
+from caselight.workflows.library import Library
+
+
+def train(
+    library: LibraryPath,
+    grader: Annotated[
+        str, typer.Option(help="auto, pca, fisher, ica, ridge, vote, average, logistic or tuned.")
+    ] = "auto",
+    features: Annotated[
+        str, typer.Option(help="auto, pixels, dinov2-small, dinov2-small-fine, or a timm network.")
+    ] = "auto",
+    distance: Annotated[
+        str,
+        typer.Option(help="For pca, fisher and ica: euclidean, cosine, manhattan, mahalanobis."),
+    ] = "euclidean",
+    drafter: Annotated[
+        str, typer.Option(help="auto, phrases, attention, context, karpathy, vinyals, jing or li.")
+    ] = "auto",
+    drafter_features: Annotated[str, typer.Option(help="As --features, for the drafter.")] = "auto",
+    fusion: Annotated[
+        str, typer.Option(help="For the papers' drafters: lstm, sum, product or average.")
+    ] = "lstm",
+    seed: Seed = 0,
+    cluster: Cluster = None,
+    as_json: AsJson = False,
+) -> None:
+    """Learn a new model from the cases in use, and make it the current one."""
+    with progress_bars() as progress:
+        model = Library(library, progress=progress, cluster=cluster).train(
+            grader=grader,
+            features=features,
+            distance=distance,
+            drafter=drafter,
+            drafter_features=drafter_features,
+            fusion=fusion,
+            seed=seed,
+        )
+    for note in (*model.summary["notes"], *model.summary["drafting"].get("notes", ())):
+        say(note)
+    if as_json:
+        show_json({"model": model.number, **model.summary})
+    else:
+        show_model(model.number, model.summary)
+    raise typer.Exit(1 if model.summary["left_out"] else 0)

@@ -1,0 +1,172 @@
+"""Tuning a few of DINOv2's middle blocks to a library's grades, with attention over patches.
+
+The blocks below stay frozen and run in 8 bits, so each step can afford a freshly altered view of
+each image, and memory does not grow with the library. The blocks above are dropped.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image, ImageFilter
+from torch import nn
+from torch.nn import functional
+
+from caselight.domain.progress import Progress
+from caselight.features.patches import patches_of
+from caselight.features.vit import Array, Transformer
+from caselight.features.vit_torch import best_device, torch_block
+from caselight.images.field import crop_to_field
+
+_BATCH = 8
+_ATTENTION_WIDTH, _ATTENTION_HEADS = 128, 4
+_WARM_UP_SHARE = 0.08
+
+
+@dataclass(frozen=True)
+class Schedule:
+    side: int = 336
+    frozen_blocks: int = 6
+    depth: int = 9
+    epochs: float = 4
+    most_views: int = 9000
+    block_rate: float = 1e-4
+    head_rate: float = 1e-3
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """`picture` decodes the case in a row, and `spread` maps work over the cores, in order."""
+
+    picture: Callable[[int], Image.Image]
+    labels: NDArray[np.intp]
+    grades: int
+    ordered: bool
+    spread: Callable[[Callable[[int], Array], Iterable[int]], Iterator[Array]]
+
+
+def tune(
+    pretrained: dict[str, Array],
+    lessons: Lessons,
+    schedule: Schedule,
+    seed: int,
+    progress: Progress,
+) -> dict[str, Array]:
+    """The weights that changed, under the names that `TunedNetwork` reads."""
+    trunk = Transformer(pretrained, schedule.side, [schedule.frozen_blocks])
+    run_trunk = trunk.runner()
+    views = min(int(schedule.epochs * len(lessons.labels)), schedule.most_views)
+    steps = math.ceil(views / _BATCH)
+    rows, worth = _rare_grades_more_often(lessons.labels, steps * _BATCH, seed)
+
+    def tokens_of(view: int) -> Array:
+        square = crop_to_field(lessons.picture(int(rows[view])), schedule.side)
+        return run_trunk(patches_of(_altered(square, np.random.default_rng([seed, view]))))[0]
+
+    device = best_device()
+    torch.manual_seed(seed)
+    blocks = {
+        str(i): torch_block(trunk.block(i)) for i in range(schedule.frozen_blocks, schedule.depth)
+    }
+    outputs = lessons.grades - 1 if lessons.ordered else lessons.grades
+    network = _Top(blocks, len(pretrained["norm.bias"]), outputs).to(device)
+    optimiser = torch.optim.AdamW(
+        [{"params": network.blocks.parameters()}, {"params": network.head.parameters()}],
+        weight_decay=0.05,
+        fused=True,
+    )
+    rates = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser,
+        [schedule.block_rate, schedule.head_rate],
+        total_steps=steps,
+        pct_start=_WARM_UP_SHARE,
+        anneal_strategy="linear",
+        cycle_momentum=False,
+    )
+    stream = lessons.spread(tokens_of, range(len(rows)))
+    for step in range(steps):
+        tokens = torch.tensor(np.stack(list(islice(stream, _BATCH))), device=device)
+        labels = torch.tensor(lessons.labels[rows[step * _BATCH :][:_BATCH]], device=device)
+        with torch.autocast(device.type, torch.bfloat16, enabled=_has_quick_bfloat16(device)):
+            logits = network(tokens)
+        loss = _loss(logits.float(), labels, lessons.ordered, worth)
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()
+        rates.step()
+        progress("Tuning the network", step + 1, steps)
+    return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+
+
+class _Top(nn.Module):
+    """The tuned blocks and the head. `TunedNetwork._estimate` is the same head in NumPy."""
+
+    def __init__(self, blocks: dict[str, nn.Module], width: int, outputs: int) -> None:
+        super().__init__()
+        self.blocks = nn.ModuleDict(blocks)
+        self.head = nn.ModuleDict(
+            {
+                "look": nn.Linear(width, _ATTENTION_WIDTH),
+                "attend": nn.Linear(_ATTENTION_WIDTH, _ATTENTION_HEADS),
+                "decide": nn.Linear(width * _ATTENTION_HEADS, outputs),
+            }
+        )
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        for block in self.blocks.values():
+            tokens = block(tokens)
+        tokens = functional.layer_norm(tokens, tokens.shape[-1:], eps=1e-6)
+        attention = self.head["attend"](self.head["look"](tokens).tanh()).softmax(dim=1)
+        pooled = (attention.transpose(1, 2) @ tokens).flatten(1)
+        logits: torch.Tensor = self.head["decide"](pooled / _ATTENTION_HEADS)
+        return logits
+
+
+def _loss(logits: torch.Tensor, labels: torch.Tensor, ordered: bool, seen: Array) -> torch.Tensor:
+    """Ordered: one question for each step of the scale, "is it worse than this?"."""
+    if ordered:
+        worse = labels[:, None] > torch.arange(logits.shape[1], device=logits.device)
+        return functional.binary_cross_entropy_with_logits(logits, worse.float())
+    shares = torch.tensor(np.pad(seen, (0, logits.shape[1] - len(seen))), device=logits.device)
+    # With the shares added here, the bare logits treat all grades as equally common.
+    return functional.cross_entropy(logits + (shares + 1e-6).log(), labels)
+
+
+def _rare_grades_more_often(
+    labels: NDArray[np.intp], count: int, seed: int
+) -> tuple[NDArray[np.intp], Array]:
+    """The rows to show, each grade by the root of its size, and each grade's share of them."""
+    rng = np.random.default_rng(seed)
+    roots = np.sqrt(np.bincount(labels))
+    shares = (roots / roots.sum()).astype(np.float32)
+    turns = rng.choice(len(shares), count, p=roots / roots.sum())
+    rows = np.empty(count, np.intp)
+    for label in np.unique(turns):
+        members, places = np.flatnonzero(labels == label), np.flatnonzero(turns == label)
+        rounds = [rng.permutation(members) for _ in range(math.ceil(len(places) / len(members)))]
+        rows[places] = np.concatenate(rounds)[: len(places)]
+    return rows, shares
+
+
+def _altered(square: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """As another camera might have seen it, from either side."""
+    if rng.random() < 0.25:
+        square = square.filter(ImageFilter.GaussianBlur(rng.uniform(0.3, 1.0)))
+    gains = np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.06, (3, 1)))
+    curves = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.1)) * gains
+    square = square.point(curves.clip(0, 255).round().astype(int).ravel().tolist())
+    for flip in (Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM):
+        if rng.random() < 0.5:
+            square = square.transpose(flip)
+    return square
+
+
+def _has_quick_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported()
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

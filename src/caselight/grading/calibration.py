@@ -1,0 +1,162 @@
+"""From a grader's scores to probabilities, a grade, and the grades that stay plausible.
+
+All of it is learnt from scores of cases whose patients the grader had not seen.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_softmax, softmax
+
+from caselight.domain.state import State
+from caselight.grading.base import Labels, Matrix
+
+COVERAGE = 0.9
+COVERAGE_OF_EACH_GRADE = 0.8
+_FEWEST_FOR_OWN_THRESHOLD = 15
+_MIXING_PENALTY, _BIAS_PENALTY = 10.0, 0.5
+
+
+@dataclass(frozen=True)
+class Calibration:
+    ordered: bool
+    follows_scores: bool
+    """Whether the grade is simply the best score's."""
+    mixing: Matrix
+    bias: Matrix
+    shares: Matrix
+    """Each grade's share of the cases."""
+    cuts: Matrix
+    """On an ordered scale, the expected ranks at which one grade gives way to the next."""
+    thresholds: Matrix
+    """The probability from which each grade is plausible."""
+
+    @classmethod
+    def fit(cls, scores: Matrix, labels: Labels, ordered: bool, follows_scores: bool) -> Self:
+        sizes = np.bincount(labels, minlength=scores.shape[1])
+        shares = (sizes + 1) / (sizes + 1).sum()
+        mixing, bias = _fit_probabilities(scores, labels, shares)
+        cuts, thresholds = np.zeros(len(sizes) - 1), np.zeros(len(sizes))
+        calibration = cls(ordered, follows_scores, mixing, bias, shares, cuts, thresholds)
+        cuts[:] = _cuts_at_shares(calibration.probabilities(scores) @ np.arange(len(sizes)), sizes)
+        thresholds[:] = calibration._shortest_thresholds(scores, labels)
+        return calibration
+
+    def probabilities(self, scores: Matrix) -> Matrix:
+        return np.asarray(softmax(_centred(scores) @ self.mixing + self.bias, axis=1))
+
+    def grades(self, scores: Matrix) -> Labels:
+        """Not the likeliest grade: that is nearly always a common one, and rare ones are lost.
+
+        On an ordered scale each grade is given as often as it occurs. On another, the grade is
+        the one whose probability the image raises most above its share.
+        """
+        if self.follows_scores:
+            return np.asarray(scores.argmax(axis=1))
+        probabilities = self.probabilities(scores)
+        if self.ordered:
+            return np.searchsorted(self.cuts, probabilities @ np.arange(len(self.shares)))
+        return np.asarray((probabilities / self.shares).argmax(axis=1))
+
+    def plausible(self, scores: Matrix) -> NDArray[np.bool_]:
+        """(cases, grades). It holds the grade given and the likeliest one."""
+        return self._sets(self.probabilities(scores), self.grades(scores), self.thresholds)
+
+    def state(self) -> State:
+        facts = {"ordered": self.ordered, "follows_scores": self.follows_scores}
+        return State(facts, {name: v for name, v in vars(self).items() if name not in facts})
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**state.facts, **state.arrays)
+
+    def _sets(self, probabilities: Matrix, grades: Labels, thresholds: Matrix) -> NDArray[np.bool_]:
+        inside = probabilities >= thresholds
+        rows = np.arange(len(inside))
+        inside[rows, grades] = inside[rows, probabilities.argmax(axis=1)] = True
+        if self.ordered:
+            inside = (inside.cumsum(axis=1) > 0) & (inside[:, ::-1].cumsum(axis=1)[:, ::-1] > 0)
+        return inside
+
+    def _shortest_thresholds(self, scores: Matrix, labels: Labels) -> Matrix:
+        """Conformal thresholds: one for each pool of grades, lowered until all cases are covered."""
+        probabilities, grades = self.probabilities(scores), self.grades(scores)
+        rows = np.arange(len(labels))
+        lifts = probabilities[rows, labels] / self.shares[labels]
+        always = self._sets(probabilities, grades, np.full(len(self.shares), np.inf))[rows, labels]
+        own = np.zeros(len(self.shares))
+        for pool in _pools(np.bincount(labels, minlength=len(own)), self.ordered):
+            members = np.isin(labels, pool)
+            ranked = np.sort(np.where(always, np.inf, lifts)[members])
+            own[pool] = ranked[_misses_allowed(len(ranked), COVERAGE_OF_EACH_GRADE)]
+        own *= self.shares
+        for common in np.geomspace(0.5, 1e-4, 200):
+            thresholds = np.minimum(own, common)
+            missed = (~self._sets(probabilities, grades, thresholds)[rows, labels]).sum()
+            if missed <= _misses_allowed(len(labels), COVERAGE):
+                break
+        return np.asarray(thresholds)
+
+
+def _misses_allowed(count: int, coverage: float) -> int:
+    """A standard error short of the exact share, so that coverage mostly holds on new cases too."""
+    return max(0, int(count * (1 - coverage) - (count * coverage * (1 - coverage)) ** 0.5))
+
+
+def _pools(sizes: Labels, ordered: bool) -> list[list[int]]:
+    """Rare grades share a threshold: with their milder neighbours, or else with each other."""
+    pools: list[list[int]] = [[]]
+    for grade in range(len(sizes) - 1, -1, -1) if ordered else np.argsort(sizes).tolist():
+        if sizes[pools[-1]].sum() >= _FEWEST_FOR_OWN_THRESHOLD:
+            pools.append([])
+        pools[-1].append(grade)
+    if len(pools) > 1 and sizes[pools[-1]].sum() < _FEWEST_FOR_OWN_THRESHOLD:
+        last = pools.pop()
+        pools[-1] += last
+    return pools
+
+
+def _cuts_at_shares(expected: Matrix, sizes: Labels) -> Matrix:
+    ranked = np.concatenate([[0], np.sort(expected), [len(sizes) - 1]])
+    below = sizes.cumsum()[:-1]
+    return np.asarray((ranked[below] + ranked[below + 1]) / 2)
+
+
+def _fit_probabilities(scores: Matrix, labels: Labels, shares: Matrix) -> tuple[Matrix, Matrix]:
+    """Temperature scaling, free to bend into full matrix scaling as the cases grow in number."""
+    from scipy.optimize import minimize
+
+    count = len(shares)
+    offset = _centred(scores).mean(axis=0)
+    spread = max(float((_centred(scores) - offset).std()), 1e-9)
+    inputs = (_centred(scores) - offset) / spread
+    doubt = 1 / (len(labels) + 2)  # Platt's smoothing: a faultless record is still not certainty
+    wanted = np.eye(count)[labels] * (1 - doubt) + doubt * shares
+    # The scores' own offsets scale with the temperature, and the shares come on top of them.
+    shifted = inputs + offset / spread
+
+    def loss(values: Matrix) -> tuple[float, Matrix]:
+        sharpness, shift, bend = values[0], values[1 : count + 1], values[count + 1 :]
+        logits = sharpness * shifted + inputs @ bend.reshape(count, count) + np.log(shares) + shift
+        logs = log_softmax(logits, axis=1)
+        slope = np.exp(logs) - wanted
+        penalty = _BIAS_PENALTY * shift @ shift + _MIXING_PENALTY * bend @ bend
+        gradient = [
+            [(slope * shifted).sum()],
+            slope.sum(axis=0) + _BIAS_PENALTY * shift,
+            (inputs.T @ slope).ravel() + _MIXING_PENALTY * bend,
+        ]
+        return float(penalty / 2 - (wanted * logs).sum()), np.concatenate(gradient)
+
+    bounds = [(1e-3, None)] + [(None, None)] * (count + count**2)
+    start = np.concatenate([[1.0], np.zeros(count + count**2)])
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    bend = best[count + 1 :].reshape(count, count)
+    bias = np.log(shares) + best[1 : count + 1] - offset @ bend / spread
+    return (best[0] * np.eye(count) + bend) / spread, bias
+
+
+def _centred(scores: Matrix) -> Matrix:
+    return np.asarray(scores - scores.mean(axis=1, keepdims=True, dtype=np.float64))

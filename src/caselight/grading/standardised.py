@@ -1,0 +1,81 @@
+"""What the graders beyond the paper's share: equal say for each feature, and for each grade."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from caselight.grading.base import Grader, Labels, Matrix, in_blocks, widened
+from caselight.grading.subspace import principal_axes, sample_rows
+
+_AXES = 192
+_AXES_OF_LOOKS = 64
+
+
+class StandardisedGrader(Grader):
+    """Estimates the grade's rank if `ordered`, and else a share for each grade.
+
+    With `ordered`, the sorted labels run from mildest to worst. Since all these graders estimate
+    the same target, their estimates can be averaged.
+    """
+
+    def __init__(self, ordered: bool = False, random_state: int = 0) -> None:
+        self.ordered = ordered
+        self.random_state = random_state
+
+    def _learn_estimate(self, cases: Matrix, labels: Labels) -> None:
+        raise NotImplementedError
+
+    def _estimate(self, cases: Matrix) -> Matrix:
+        raise NotImplementedError
+
+    def _learn(self, cases: Matrix, labels: Labels, groups: NDArray[Any]) -> None:
+        sample = widened(cases[sample_rows(labels, self.random_state)])
+        self.mean_ = sample.mean(axis=0)
+        self.spread_ = self._spread(sample)
+        self.axes_, _ = principal_axes((sample - self.mean_) / self.spread_, _AXES)
+        self._learn_estimate(cases, labels)
+        estimates = self._estimate(sample[:: len(sample) // 500 + 1])
+        self.estimate_spread_ = max(float(estimates.var(axis=0).sum()) ** 0.5, 1e-6)
+
+    def _spread(self, sample: Matrix) -> Matrix:
+        spread = sample.std(axis=0)
+        # A feature that hardly varies, such as a corner pixel, must not be blown up into noise.
+        floor = max(0.1 * float(spread.mean()), 1e-6)
+        return np.asarray(np.maximum(spread, floor) * sample.shape[1] ** 0.5)
+
+    def _scores(self, cases: Matrix) -> Matrix:
+        estimates = self._estimate(cases)
+        if not self.ordered:
+            return estimates
+        ranks = self._targets().T
+        return np.asarray(estimates * ranks - ranks**2 / 2)  # −(estimate − rank)² / 2, row for row
+
+    def _place(self, cases: Matrix) -> Matrix:
+        """Half what the grader makes of a case, and half how the case looks."""
+        looks = self._standardised(cases) @ self.axes_[:_AXES_OF_LOOKS].T
+        place = np.hstack([self._estimate(cases) / self.estimate_spread_, looks])
+        return place.astype(looks.dtype)
+
+    def _standardised(self, cases: Matrix) -> Matrix:
+        """A typical case has length 1."""
+        return np.asarray((widened(cases) - self.mean_) / self.spread_)
+
+    def principal_weights(self, cases: Matrix) -> Matrix:
+        return np.concatenate(
+            [self._standardised(rows) @ self.axes_.T for rows in in_blocks(cases)]
+        )
+
+    def _targets(self) -> Matrix:
+        """(classes, targets)"""
+        if not self.ordered:
+            return np.eye(len(self.classes_))
+        numbered = np.issubdtype(self.classes_.dtype, np.integer)
+        ranks = self.classes_ if numbered else np.arange(len(self.classes_))
+        return np.asarray(ranks, np.float64)[:, None]
+
+
+def balancing_weights(labels: Labels) -> Matrix:
+    """A weight for each case, so that every grade weighs the same in all."""
+    sizes = np.bincount(labels)
+    return np.asarray(len(labels) / np.count_nonzero(sizes) / sizes[labels])

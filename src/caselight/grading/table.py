@@ -1,0 +1,42 @@
+"""The graders by name. `auto` tries them all, and of equals takes the earlier."""
+
+from caselight.domain.errors import CaselightError
+from caselight.grading.average import AverageGrader
+from caselight.grading.base import Grader
+from caselight.grading.distances import DISTANCES
+from caselight.grading.fisher import FisherGrader
+from caselight.grading.ica import ICAGrader
+from caselight.grading.logistic import LogisticGrader
+from caselight.grading.pca import PCAGrader
+from caselight.grading.ridge import RidgeGrader
+from caselight.grading.tuned import TunedGrader
+from caselight.grading.vote import VoteGrader
+
+GRADERS: dict[str, type[Grader]] = {
+    "tuned": TunedGrader,
+    "average": AverageGrader,
+    "ridge": RidgeGrader,
+    "vote": VoteGrader,
+    "logistic": LogisticGrader,
+    "fisher": FisherGrader,
+    "pca": PCAGrader,
+    "ica": ICAGrader,
+}
+
+
+def make_grader(name: str, **settings: object) -> Grader:
+    """Each grader takes those of the settings that it has."""
+    grader = GRADERS[name]()
+    grader.set_params(**{key: settings[key] for key in grader.get_params().keys() & settings})
+    return grader
+
+
+def check_names(grader: str, distance: str) -> None:
+    if grader not in ("auto", *GRADERS):
+        raise CaselightError(
+            f"There is no grader '{grader}'. Choose from auto, {', '.join(GRADERS)}."
+        )
+    if distance not in DISTANCES:
+        raise CaselightError(
+            f"There is no distance '{distance}'. Choose from {', '.join(DISTANCES)}."
+        )

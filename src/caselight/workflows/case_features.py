@@ -1,0 +1,57 @@
+"""A library's cases as the graders and drafters take them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from caselight.domain.case import Case, groups_of
+from caselight.domain.progress import Progress, silent
+from caselight.features.base import Extractor
+from caselight.features.tuned import TunedNetwork
+from caselight.grading.selection import GradedCases
+from caselight.store.store import Store
+from caselight.workflows.featurize import FeatureTable, featurize
+from caselight.workflows.tune import TuningRecord
+
+
+def case_features(
+    store: Store,
+    extractor: Extractor,
+    cases: Sequence[Case],
+    progress: Progress = silent,
+    *,
+    grids: bool = False,
+) -> FeatureTable:
+    files = [store.images.path(case.image) for case in cases]
+    return featurize(extractor, files, store.cache_folder, grids=grids, progress=progress)
+
+
+def joined_vectors(
+    store: Store, extractors: Sequence[Extractor], cases: Sequence[Case], progress: Progress
+) -> NDArray[np.float16]:
+    parts = [case_features(store, each, cases, progress).vectors for each in extractors]
+    return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+
+def graded_cases(
+    store: Store,
+    extractors: Sequence[Extractor],
+    cases: Sequence[Case],
+    grades: tuple[str, ...],
+    ordered: bool,
+    progress: Progress,
+) -> GradedCases:
+    groups = np.array(groups_of(cases))
+    networks = [each for each in extractors if isinstance(each, TunedNetwork)]
+    tuned_on = [case_id for each in networks for case_id in TuningRecord.of(each).tuned_on]
+    seen = groups[np.isin([case.id for case in cases], tuned_on)]
+    return GradedCases(
+        vectors=joined_vectors(store, extractors, cases, progress),
+        labels=np.array([grades.index(str(case.grade)) for case in cases]),
+        groups=groups,
+        in_use=np.array([not case.retired for case in cases]),
+        unseen=~np.isin(groups, seen),
+        grades=grades,
+        ordered=ordered,
+    )
