@@ -43,7 +43,7 @@ def troubled(store, tmp_path_factory, cli):
     Image.new("RGB", (128, 128)).save(rows[4]["image"])
     rows[6]["grade"] = "purple"
     rows[7] |= {"grade": "severe", "report": f"{HOSTILE} Severe cataract."}
-    old_patient = coloured_rows(folder, 1, first=200)[0] | {"patient": "p3"}
+    old_patient = coloured_rows(folder, 1, first=200)[0] | {"patient": "00P3"}
     old_image = known[0] | {"patient": "someone else"}
     table = write_table(folder / "new.csv", [*rows, old_patient, old_image])
     result = cli("evaluate", store.folder, table, "--json", "--out", folder / "out", code=1)
@@ -61,7 +61,7 @@ def test_every_image_is_scored_or_counted_with_its_cause(troubled):
 def test_a_refused_image_counts_against_the_accuracy_of_all(troubled):
     grading = troubled[0]["grading"]
     assert grading["overall"]["accuracy"]["value"] == 13 / 14
-    assert grading["overall"]["accuracy_of_all"]["value"] == 13 / grading["cases"] < 13 / 14
+    assert grading["overall"]["accuracy_of_all"]["value"] == 13 / 15
 
 
 def test_every_figure_has_an_interval_and_a_signature(troubled):

@@ -12,7 +12,7 @@ from caselight.drafting.paper.network import Batch, Item, Network, batch_of
 from caselight.drafting.paper.settings import Settings
 from caselight.drafting.paper.vocabulary import PAD
 
-_TASK = "Learning to draft"
+_TASK = "Learning to draft (may stop early)"
 # Validation comes after each round: an epoch, but within these numbers of steps.
 _SHORTEST_ROUND, _LONGEST_ROUND = 20, 200
 _MOST_ROUNDS = 40

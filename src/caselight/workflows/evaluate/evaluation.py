@@ -104,8 +104,9 @@ class Evaluation:
 
 def evaluation_of(trial: Trial, store: Store, seed: int) -> Evaluation:
     scale, paired, answers = store.scale, store.paired, trial.answers
-    with_grade = [answer for answer in answers if answer.entry.grade]
-    with_report = [answer for answer in answers if answer.entry.report]
+    seen = [answer for answer in answers if answer.reading.status != Status.UNREADABLE]
+    with_grade = [answer for answer in seen if answer.entry.grade]
+    with_report = [answer for answer in seen if answer.entry.report]
     notes, mistakes = list(trial.notes), []
     grading = drafts = None
     graded = [answer for answer in with_grade if answer.reading.grade]
@@ -144,7 +145,9 @@ def evaluation_of(trial: Trial, store: Store, seed: int) -> Evaluation:
 
 def _enough(answers: Sequence[Answer], what: str, notes: list[str]) -> bool:
     patients = len({answer.group for answer in answers})
-    if patients < FEWEST_PATIENTS:
+    if not patients:
+        notes.append(f"The model gave no {what}s to score.")
+    elif patients < FEWEST_PATIENTS:
         notes.append(
             f"Too few patients to score {what}s: {patients} with a known answer got a {what}, and "
             f"it takes {FEWEST_PATIENTS}."

@@ -55,7 +55,7 @@ def grading_figures(answers: Sequence[Answer], scale: Scale, seed: int) -> Gradi
     kept = np.flatnonzero(everyone.given != NO_GRADE)
     truth, given, groups = everyone.truth[kept], everyone.given[kept], all_groups[kept]
     probabilities = np.zeros((len(kept), grades))
-    for row, index in enumerate(kept):
+    for row, index in enumerate(kept.tolist()):
         for grade, probability in answers[index].reading.probabilities.items():
             probabilities[row, rank(grade, scale)] = probability
 

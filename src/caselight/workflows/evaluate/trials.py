@@ -64,7 +64,8 @@ def source_trial(
         left_out = [item for item in checked if isinstance(item, LeftOut)]
         usable = [item for item in checked if not isinstance(item, LeftOut)]
         entries, images = [entry for entry, _ in usable], [image for _, image in usable]
-        patients = [known.record.patient for known in (*entries, *cases)]
+        records = [entry.record for entry in entries] + [case.record for case in cases]
+        patients = [_loosely(record.patient) for record in records]
         all_groups = np.array(patient_groups(patients, images + [case.image for case in cases]))
         groups = all_groups[: len(entries)]
         is_old = np.isin(groups, all_groups[len(entries) :])
@@ -165,6 +166,11 @@ def _answers(
         Answer(entries[row], images[row], int(groups[row]), reading)
         for row, reading in zip(rows, readings, strict=True)
     ]
+
+
+def _loosely(patient: str | None) -> str | None:
+    """A spreadsheet turns patient 0042 into 42. In doubt, the patient is not new."""
+    return patient and patient.casefold().lstrip("0")
 
 
 def _all_cases(store: Store) -> list[Case]:

@@ -61,7 +61,11 @@ class Page:
     def to_html(self) -> str:
         """One file that loads nothing."""
         source = (files(__package__) / "page.html").read_text("utf-8")
-        return jinja2.Template(source, autoescape=True, trim_blocks=True).render(page=self)
+        return (
+            jinja2.Environment(autoescape=True, trim_blocks=True)
+            .from_string(source)
+            .render(page=self)
+        )
 
     def to_markdown(self) -> str:
         """Pictures are linked by their file names."""

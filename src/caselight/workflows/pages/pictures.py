@@ -90,7 +90,7 @@ def _draw_confusion(axes: Axes, matrix: Sequence[Sequence[int]], grades: Sequenc
     if len(grades) <= _MOST_NUMBERED_GRADES:
         for (row, column), count in np.ndenumerate(counts):
             colour = "white" if shares[row, column] > 0.6 else "black"
-            axes.text(across[column], down[row], str(count), ha="center", va="center", c=colour)
+            axes.text(column + 0.5, row + 0.5, str(count), ha="center", va="center", c=colour)
 
 
 def _saved(chart: Chart, file_name: str, description: str) -> Picture:

@@ -77,5 +77,5 @@ def lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
 
 def attend(queries: Tensor, items: Tensor) -> Tensor:
     """For each query (batch, steps, width), a weighted mean of items (batch, count, width)."""
-    scores = queries @ items.transpose(1, 2) / items.shape[2] ** 0.5
+    scores: Tensor = queries @ items.transpose(1, 2) / items.shape[2] ** 0.5
     return scores.softmax(dim=2) @ items
