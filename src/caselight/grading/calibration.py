@@ -81,7 +81,7 @@ class Calibration:
         return inside
 
     def _shortest_thresholds(self, scores: Matrix, labels: Labels) -> Matrix:
-        """Conformal thresholds: one for each pool of grades, lowered until all cases are covered."""
+        """Conformal: one for each pool of grades, then lowered until the whole is covered."""
         probabilities, grades = self.probabilities(scores), self.grades(scores)
         rows = np.arange(len(labels))
         lifts = probabilities[rows, labels] / self.shares[labels]

@@ -15,6 +15,7 @@ from caselight.grading.subspace import SubspaceGrader, principal_axes
 
 _COMPONENTS = 40
 _SAMPLES_FOR_EACH_SOURCE = 10
+_ENOUGH_SAMPLES = 3000
 
 
 class ICAGrader(SubspaceGrader):
@@ -37,10 +38,15 @@ def infomax(mixtures: Matrix, seed: int) -> Matrix:
     count, samples = mixtures.shape
     if count == 1 or samples < _SAMPLES_FOR_EACH_SOURCE * count:
         return np.eye(count)  # too few samples to tell one unmixing from another
+    some = np.random.default_rng(seed).permutation(samples)[:_ENOUGH_SAMPLES]
     with warnings.catch_warnings():
         # The last digits of convergence move no case's nearest neighbour.
         warnings.filterwarnings("ignore", "Picard did not converge")
         whitening, unmixing, _ = picard(
-            mixtures.astype(np.float64), ortho=False, max_iter=100, tol=1e-4, random_state=seed
+            mixtures[:, some].astype(np.float64),
+            ortho=False,
+            max_iter=60,
+            tol=1e-3,
+            random_state=seed,
         )
     return np.asarray(unmixing @ whitening)

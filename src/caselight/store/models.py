@@ -1,4 +1,4 @@
-"""Numbered models: a row in the database, and a folder of JSON and safetensors that never changes."""
+"""Numbered models: a database row, and a folder of JSON and safetensors that never changes."""
 
 import datetime
 import json

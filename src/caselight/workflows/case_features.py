@@ -1,11 +1,12 @@
 """A library's cases as the graders and drafters take them."""
 
+import hashlib
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from caselight.domain.case import Case, groups_of
+from caselight.domain.case import Case, patient_groups
 from caselight.domain.progress import Progress, silent
 from caselight.features.base import Extractor
 from caselight.features.tuned import TunedNetwork
@@ -42,12 +43,15 @@ def graded_cases(
     ordered: bool,
     progress: Progress,
 ) -> GradedCases:
-    groups = np.array(groups_of(cases))
+    vectors = joined_vectors(store, extractors, cases, progress)
+    # By features, not by file: an archive can hold one photograph twice, with two borders.
+    pictures = [hashlib.sha256(row).hexdigest() for row in vectors]
+    groups = np.array(patient_groups([case.record.patient for case in cases], pictures))
     networks = [each for each in extractors if isinstance(each, TunedNetwork)]
     tuned_on = [case_id for each in networks for case_id in TuningRecord.of(each).tuned_on]
     seen = groups[np.isin([case.id for case in cases], tuned_on)]
     return GradedCases(
-        vectors=joined_vectors(store, extractors, cases, progress),
+        vectors=vectors,
         labels=np.array([grades.index(str(case.grade)) for case in cases]),
         groups=groups,
         in_use=np.array([not case.retired for case in cases]),

@@ -23,6 +23,7 @@ from caselight.workflows.model import Model
 SHOWN = 5
 _MOST_NEWCOMERS = 200  # a bulk import waits for the next training, or reading would wait for it
 _PLACED_TOGETHER = 5000
+_MOST_TWINS, _CLOSE = 10, 0.01
 
 
 def places_of(
@@ -39,6 +40,23 @@ def places_of(
 
 
 @dataclass(frozen=True)
+class Query:
+    place: NDArray[np.floating]
+    kind: NDArray[np.float16]
+    image: str
+    patient: str | None
+    runner_up: str | None
+
+
+@dataclass(frozen=True)
+class Found:
+    nearest: tuple[Neighbour, ...]
+    runner_up: Neighbour | None
+    twins: list[Case]
+    """Cases that are this very picture."""
+
+
+@dataclass(frozen=True)
 class _Snapshot:
     version: object
     ids: NDArray[np.int64]
@@ -52,27 +70,30 @@ class Neighbours:
         self._snapshot: _Snapshot | None = None
         self._refreshing = Lock()
 
-    def find(
-        self, place: NDArray[np.floating], image: str, patient: str | None, runner_up: str | None
-    ) -> tuple[tuple[Neighbour, ...], Neighbour | None]:
-        """Other people's cases: not the patient's, nor those of anyone who has this very image."""
+    def find(self, query: Query) -> Found:
+        """Other people's cases: not the patient's, nor those of anyone who has this picture."""
         with self._store.database.read() as db:
             now = self._current(db)
-            patients = {patient, *(case.record.patient for case in cases_of_image(db, image))}
-            own = case_rows.c.patient.in_(patients - {None}) | (case_rows.c.image == image)
-            others = ~np.isin(now.ids, db.scalars(sa.select(case_rows.c.id).where(own)).all())
 
-            def nearest(count: int, allowed: NDArray[np.bool_]) -> list[Neighbour]:
-                rows, gaps = now.index.search(place, count, allowed)
-                found = cases_by_id(db, now.ids[rows].tolist())
-                cases = [found[case_id] for case_id in now.ids[rows].tolist()]
+            def nearest(count: int, allowed: NDArray[np.bool_]) -> list[tuple[Case, float]]:
+                rows, gaps = now.index.search(query.place, count, allowed)
+                found = cases_by_id(db, ids := now.ids[rows].tolist())
                 return [
-                    Neighbour(c.id, c.source, c.record.patient, c.grade, round(float(gap), 4))
-                    for c, gap in zip(cases, gaps, strict=True)
+                    (found[case_id], float(gap)) for case_id, gap in zip(ids, gaps, strict=True)
                 ]
 
-            rivals = nearest(1, others & (now.grades == runner_up)) if runner_up else []
-            return tuple(nearest(SHOWN, others)), next(iter(rivals), None)
+            close = nearest(_MOST_TWINS, np.ones(len(now.ids), bool))
+            twins = {case.id: case for case in cases_of_image(db, query.image)}
+            twins |= {c.id: c for c, gap in close if gap < _CLOSE and self._same_picture(c, query)}
+            patients = {query.patient, *(case.record.patient for case in twins.values())} - {None}
+            own = case_rows.c.patient.in_(patients) | case_rows.c.id.in_(twins)
+            others = ~np.isin(now.ids, db.scalars(sa.select(case_rows.c.id).where(own)).all())
+            rivals = nearest(1, others & (now.grades == query.runner_up)) if query.runner_up else []
+            return Found(
+                tuple(_neighbour(*pair) for pair in nearest(SHOWN, others)),
+                _neighbour(*rivals[0]) if rivals else None,
+                list(twins.values()),
+            )
 
     def map(self) -> dict[int, tuple[float, float]]:
         """The two directions in which the cases differ most, each from 0 to 1."""
@@ -85,6 +106,14 @@ class Neighbours:
         flat = centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
         flat = (flat - flat.min(axis=0)) / np.maximum(np.ptp(flat, axis=0), 1e-9)
         return dict(zip(now.ids.tolist(), map(tuple, flat.round(4).tolist()), strict=True))
+
+    def _same_picture(self, case: Case, query: Query) -> bool:
+        """Files that differ only outside the field of view have the very same features."""
+        try:
+            kind = case_features(self._store, self._model.extractors["scope"], [case]).kinds[0]
+        except UnreadableFilesError:
+            return False
+        return np.array_equal(kind, query.kind)
 
     def _current(self, db: sa.Connection) -> _Snapshot:
         version = cases_version(db)
@@ -118,3 +147,7 @@ class Neighbours:
         distance = model.grader.grader.distance if model.grader else "cosine"
         labels = np.array([grades[case_id] for case_id in ids.tolist()], dtype=object)
         return _Snapshot(version, ids, labels, NearestIndex(points, distance))
+
+
+def _neighbour(case: Case, distance: float) -> Neighbour:
+    return Neighbour(case.id, case.source, case.record.patient, case.grade, round(distance, 4))

@@ -18,11 +18,11 @@ from caselight.images.decode import decode, read_file
 from caselight.images.exposure import why_ungradable
 from caselight.images.heat import heat_layer
 from caselight.intake.entry import Entry, LeftOut
-from caselight.store.cases import cases_of_image
 from caselight.store.feature_cache import FeatureCache
 from caselight.store.store import Store
+from caselight.workflows.cautions import grade_warnings, twin_warnings
 from caselight.workflows.model import Model
-from caselight.workflows.neighbours import Neighbours
+from caselight.workflows.neighbours import Found, Neighbours, Query
 from caselight.workflows.sight import Sight, see_file, see_files
 
 HEAT_SIDE = 8
@@ -55,26 +55,41 @@ class Reader:
             progress("Reading", done, len(items))
             yield self._reading(item, sight, beams)
 
+    def read_one(self, entry: Entry, chosen_grade: str | None = None, beams: int = 3) -> Reading:
+        """Read again, after the doctor changed keywords or chose a grade. The features are reused.
+
+        A refused image stays refused, but gets a draft of the doctor's own keywords and grade.
+        """
+        try:
+            picture = decode(read_file(entry.file), min(e.decoded_side for e in self._extractors))
+            sight = replace(self._recall(entry), ungradable=why_ungradable(picture))
+        except UnreadableError as error:
+            sight = Sight(unreadable=str(error))
+        reading = self._reading(entry, sight, beams, chosen_grade)
+        if reading.status in (Status.READ, Status.UNREADABLE) or not (
+            entry.keywords or chosen_grade
+        ):
+            return reading
+        plain = replace(self.model.writer, drafter=None)
+        draft = plain.draft(self._example(entry, sight, None), chosen_grade=chosen_grade)
+        return replace(reading, draft=draft.text, sentences=draft.sentences) if draft else reading
+
     def draft(self, entry: Entry, chosen_grade: str | None = None, beams: int = 3) -> Draft:
-        """For a refused image, the draft rests on the doctor's keywords and grade alone."""
-        sight = self._see(entry)
-        refused = self._refusal(sight) is not None
-        writer = replace(self.model.writer, drafter=None) if refused else self.model.writer
-        example = self._example(entry, sight, None if refused else self._opinion(sight))
-        draft = writer.draft(example, chosen_grade=chosen_grade, beams=beams) or Draft("")
-        return replace(draft, warnings=()) if refused else draft
+        reading = self.read_one(entry, chosen_grade, beams)
+        return Draft(reading.draft or "", reading.sentences, reading.warnings)
 
     def nearest(self, entry: Entry) -> tuple[tuple[Neighbour, ...], Neighbour | None]:
         """The nearest cases as of now, and the nearest of the runner-up grade."""
         sight = self._recall(entry)
-        return self._nearest(entry, sight, self._opinion(sight))
+        found = self._find(entry, sight, self._opinion(sight))
+        return found.nearest, found.runner_up
 
     def in_scope(self, picture: Image.Image) -> bool:
         kind = self.model.extractors["scope"].extract(picture).kind
         return why_ungradable(picture) is None and self.model.scope.holds(kind)
 
     def heat(self, picture: Image.Image, grade: str) -> NDArray[np.floating]:
-        """(side, side) over the field of view: how far the grade's odds fall without each region."""
+        """Over the field of view: how far the grade's odds fall without each region."""
         grader = self.model.grader
         if grader is None or grade not in grader.grades:
             return np.zeros((HEAT_SIDE, HEAT_SIDE))
@@ -116,7 +131,9 @@ class Reader:
         complete = len(cached) == len(self._extractors)
         return Sight(image, cached) if complete else self._see(entry)
 
-    def _reading(self, item: Entry | LeftOut, sight: Sight, beams: int) -> Reading:
+    def _reading(
+        self, item: Entry | LeftOut, sight: Sight, beams: int, chosen_grade: str | None = None
+    ) -> Reading:
         reading = Reading(item.source, Status.UNREADABLE, sight.unreadable, model=self.model.number)
         if isinstance(item, LeftOut):
             return replace(reading, patient=item.cells.get("patient"))
@@ -125,14 +142,14 @@ class Reader:
             return replace(reading, status=refusal[0], reason=refusal[1])
 
         opinion = self._opinion(sight)
-        nearest, runner_up = self._nearest(item, sight, opinion)
-        warnings = self._identity_warnings(item, sight.image)
+        found = self._find(item, sight, opinion)
+        warnings = twin_warnings(item.record, found.twins, self._learnt_from)
         if opinion:
             reading = replace(reading, **vars(opinion))
-            warnings += _doubts(opinion, nearest)
+            warnings += grade_warnings(opinion, found.nearest)
         example = self._example(item, sight, opinion)
         try:
-            draft = self.model.writer.draft(example, beams=beams)
+            draft = self.model.writer.draft(example, chosen_grade=chosen_grade, beams=beams)
         except InvalidValueError as error:
             draft, warnings = None, [*warnings, f"No draft: {error}"]
         if draft:
@@ -141,8 +158,8 @@ class Reader:
         return replace(
             reading,
             status=Status.READ,
-            nearest=nearest,
-            runner_up=runner_up,
+            nearest=found.nearest,
+            runner_up=found.runner_up,
             suggested_keywords=() if item.keywords else self.model.writer.suggest(example),
             warnings=tuple(warnings),
         )
@@ -166,51 +183,16 @@ class Reader:
         grader, scale = self.model.grader, self.model.scale
         return grader.opinion(self._vector(sight), scale) if grader and scale else None
 
-    def _nearest(
-        self, entry: Entry, sight: Sight, opinion: Opinion | None
-    ) -> tuple[tuple[Neighbour, ...], Neighbour | None]:
-        place = self.model.place(
-            self._vector(sight)[None], self._features(sight, "scope").kind[None]
-        )
+    def _find(self, entry: Entry, sight: Sight, opinion: Opinion | None) -> Found:
+        kind = self._features(sight, "scope").kind
+        place = self.model.place(self._vector(sight)[None], kind[None])[0]
         runner_up = opinion.runner_up if opinion else None
-        return self._neighbours.find(place[0], sight.image, entry.record.patient, runner_up)
+        return self._neighbours.find(
+            Query(place, kind, sight.image, entry.record.patient, runner_up)
+        )
 
     def _example(self, entry: Entry, sight: Sight, opinion: Opinion | None) -> Example:
         features = self._features(sight, "drafter")
         grade = opinion.grade if opinion else None
         vector = features.vector.astype(np.float32)
         return Example(vector, features.grid, entry.keywords, grade, entry.record)
-
-    def _identity_warnings(self, entry: Entry, image: str) -> list[str]:
-        with self.store.database.read() as db:
-            twins = cases_of_image(db, image)
-        warnings = []
-        for case in twins:
-            for field in ("patient", "eye"):
-                given, known = getattr(entry.record, field), getattr(case.record, field)
-                if given and known and given != known:
-                    warnings.append(
-                        f"This very image is case {case.id}, under another {field}. Check the {field}."
-                    )
-            if case.id in self._learnt_from:
-                warnings.append(
-                    f"The model learnt from this very image (case {case.id}), so this is no "
-                    "second opinion."
-                )
-        return warnings
-
-
-def _doubts(opinion: Opinion, nearest: tuple[Neighbour, ...]) -> list[str]:
-    doubts = []
-    agreeing = sum(neighbour.grade == opinion.grade for neighbour in nearest)
-    if 2 * agreeing < len(nearest):
-        doubts.append(
-            f"The nearest cases disagree with the grade: {agreeing} of {len(nearest)} "
-            f"{'is' if agreeing == 1 else 'are'} {opinion.grade}."
-        )
-    if opinion.probabilities[opinion.runner_up] > opinion.probabilities[opinion.grade]:
-        doubts.append(
-            f"'{opinion.runner_up}' is likelier than '{opinion.grade}'. The grade is not always "
-            "the likeliest, or rare grades would be missed."
-        )
-    return doubts

@@ -42,7 +42,7 @@ class TuningRecord:
 def network_to_keep(
     store: Store, cases: Sequence[Case], grades: Sequence[str], ordered: bool
 ) -> TunedNetwork | None:
-    """The latest network, unless the grades are others or a quarter of the cases is new or regraded.
+    """The latest network, unless the grades differ or a quarter of the cases is new or regraded.
 
     Pruning is no such change: a network is no larger for the cases that it has seen.
     """

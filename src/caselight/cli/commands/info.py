@@ -41,9 +41,8 @@ def _show_facts(facts: dict[str, Any]) -> None:
         f"report, of {facts['patients']} known patients. {facts['retired']} retired."
     )
     if scale := facts["scale"]:
-        show(
-            f"Scale: {scale['name'] or 'its own'}, {'ordered' if scale['ordered'] else 'unordered'}."
-        )
+        order = "ordered" if scale["ordered"] else "unordered"
+        show(f"Scale: {scale['name'] or 'its own'}, {order}.")
         show_table(("Grade", "Cases"), facts["grades"].items())
     if facts["model"]:
         show_model(facts["model"], facts["training"])

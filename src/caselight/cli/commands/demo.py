@@ -1,0 +1,38 @@
+"""`caselight demo`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from caselight.cli.output import progress_bars, say, show, show_table
+
+
+def demo(
+    folder: Annotated[Path, typer.Argument(help="Where to put it.")] = Path("caselight-demo"),
+    serve: Annotated[bool, typer.Option("--serve", help="Then open the reading room.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+) -> None:
+    """Draw synthetic cases, learn from them and read new ones. It needs no data."""
+    from caselight.workflows.demo import demo as run_demo
+
+    with progress_bars() as progress:
+        shown = run_demo(folder, say, progress)
+    show("These cases are synthetic. They show how caselight works, and nothing of its accuracy.")
+    for each in shown:
+        show()
+        show_table(
+            ("Image", "Grade", "Nearest cases", "Draft"),
+            (
+                (Path(r.source).stem, r.grade, " ".join(str(n.case) for n in r.nearest), r.draft)
+                for r in each.readings[:4]
+            ),
+        )
+        show(f"All {len(each.readings)}, each beside its nearest cases: {each.pictures}")
+    libraries = [each.library for each in shown]
+    if serve:
+        from caselight.web import server
+
+        server.serve(libraries, "127.0.0.1", port)
+    else:
+        show(f"\nTo review and sign them: caselight serve {' '.join(map(str, libraries))}")

@@ -1,0 +1,82 @@
+"""Synthetic fundus and esophagus pictures. They show how caselight works, and support no claim."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFilter
+
+SIDE = 384
+_y, _x = np.mgrid[:SIDE, :SIDE] / (SIDE - 1) * 2 - 1
+_RADIUS, _ANGLE = np.hypot(_y, _x), np.arctan2(_y, _x)
+
+
+def draw_fundus(haze: float, right_eye: bool, rng: np.random.Generator) -> Image.Image:
+    """A retina behind a lens whose `haze` runs from 0, clear, to 1, opaque."""
+    side = 1 if right_eye else -1
+    disc = np.array([0.48 * side, -0.05]) + rng.normal(0, 0.03, 2)
+    pixels = (1 - 0.45 * _RADIUS**2)[..., None] * rng.normal([205, 88, 42], [8, 5, 3])
+    pixels *= (
+        1 - 0.35 * _spot(disc - [0.58 * side, -0.08], 0.16) + 0.03 * _mottle(rng, 24)[..., None]
+    )
+    pixels = _blend(pixels, [255, 222, 150], (1.6 * _spot(disc, 0.11)).clip(0, 1))
+    picture = _as_picture(pixels)
+    pen = ImageDraw.Draw(picture)
+    for up in (-1, 1):
+        for heading, turn, colour in ((1.75, 0.075, 120), (1.55, 0.06, 160), (0.7, 0.0, 130)):
+            towards = up * heading if right_eye else np.pi - up * heading
+            _vessel(pen, disc, towards, up * side * turn, 4.5, (colour, 30, 22), rng)
+    blurred = np.asarray(picture.filter(ImageFilter.GaussianBlur(0.6 + 6 * haze**2)), np.float64)
+    return _as_picture(_blend(blurred, [200, 178, 128], 0.75 * haze) * (_RADIUS < 0.97)[..., None])
+
+
+def draw_esophagus(severity: int, rng: np.random.Generator) -> Image.Image:
+    """The lower esophagus: healthy at 0, with erosions that join and go all the way round by 3."""
+    lumen = rng.normal(0, 0.04, 2)
+    depth = np.hypot(_x - lumen[0], _y - lumen[1])
+    folds = 1 + 0.07 * np.sin(7 * _ANGLE + rng.uniform(0, 6.3)) + 0.05 * _mottle(rng, 10)
+    pixels = np.broadcast_to(rng.normal([232, 160, 146], 4), (SIDE, SIDE, 3))
+    spans = ([], [0.2, 0.2], [1.2, 0.35], [9.0])[severity]
+    for index, span in enumerate(spans):
+        turned = np.angle(np.exp(1j * (_ANGLE - 1 - 2.6 * index - rng.normal(0, 0.2))))
+        reach = (turned / span) ** 2 + ((depth - 0.5) / 0.24) ** 2 + 0.2 * _mottle(rng, 14)
+        pixels = _blend(pixels, [178, 44, 48], (4 * (1 - reach)).clip(0, 0.9)[..., None])
+        pixels = _blend(pixels, [240, 222, 190], (5 * (0.05 - reach)).clip(0, 0.6)[..., None])
+    light = (1 - np.exp(-((depth / 0.3) ** 3))) * folds * (1 - 0.25 * _RADIUS**2)
+    octagon = (np.abs(_x) + np.abs(_y) < 1.6) & (np.maximum(np.abs(_x), np.abs(_y)) < 0.96)
+    return _as_picture(pixels * ((0.12 + 0.88 * light) * octagon)[..., None])
+
+
+def _vessel(
+    pen: ImageDraw.ImageDraw,
+    start: NDArray[np.float64],
+    heading: float,
+    turn: float,
+    width: float,
+    colour: tuple[int, int, int],
+    rng: np.random.Generator,
+) -> None:
+    while width > 1:
+        heading += turn + rng.normal(0, 0.11)
+        end = start + 0.045 * np.array([np.cos(heading), np.sin(heading)])
+        pen.line(((np.append(start, end) + 1) * SIDE / 2).tolist(), colour, round(width))
+        if width > 2.2 and rng.random() < 0.22:
+            _vessel(pen, end, heading + rng.choice([-0.8, 0.8]), 0, width * 0.55, colour, rng)
+        start, width = end, width * 0.955
+
+
+def _spot(centre: NDArray[np.float64], size: float) -> NDArray[np.float64]:
+    return np.asarray(np.exp(-((_x - centre[0]) ** 2 + (_y - centre[1]) ** 2) / size**2))[..., None]
+
+
+def _mottle(rng: np.random.Generator, cells: int) -> NDArray[np.float64]:
+    noise = Image.fromarray(rng.standard_normal((cells, cells), np.float32))
+    return np.asarray(noise.resize((SIDE, SIDE), Image.Resampling.BICUBIC), np.float64)
+
+
+def _blend(
+    pixels: NDArray[np.float64], colour: list[int], share: NDArray[np.float64] | float
+) -> NDArray[np.float64]:
+    return np.asarray(pixels * (1 - share) + np.array(colour) * share)
+
+
+def _as_picture(pixels: NDArray[np.float64]) -> Image.Image:
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
