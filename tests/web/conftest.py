@@ -9,7 +9,7 @@ from caselight.workflows.train import train
 from tests.web.running import ADMINISTRATOR, PASSWORD, Server, open_client, with_accounts
 from tests.workflows.coloured_cases import ON_PIXELS, coloured_rows, write_table
 
-_PATIENCE_MS = 60_000  # a busy machine must not fail a test
+_PATIENCE_MS = 90_000  # a busy machine must not fail a test
 
 
 @pytest.fixture(scope="session")

@@ -92,6 +92,16 @@ def test_text_against_the_grade_or_the_eye_needs_confirmation(client, visit):
     ]
 
 
+def test_an_id_that_is_on_record_under_another_name_is_pointed_out(client, visit):
+    def name(visit_id, name):
+        revision = client.get(f"{API}/visits/{visit_id}").json()["revision"]
+        body = {"revision": revision, "patient": " 0042 ", "name": name}
+        return client.put(f"{API}/visits/{visit_id}/record", json=body).json()["mismatch"]
+
+    assert [name(1, "Rosa Marchetti"), name(2, "MARCHETTI, Rosa")] == [None, None]
+    assert "the name Rosa Marchetti" in name(2, "Li Wei")
+
+
 def test_a_signed_case_is_a_nearest_case_at_once_and_changes_no_grade(client, visit, tmp_path):
     sign(client, edit(client, visit, grade="severe"))
     pixels = np.asarray(Image.open(tmp_path / "new" / "100-right.png"))

@@ -58,8 +58,7 @@ def _doubts(image: VisitImage, scale: Scale | None, paired: bool, signed_text: s
         doubts.append(f"the text does not agree with the grade, which is {image.grade}.")
     if paired and image.eye and sides_in(image.text) - {Side(image.eye), Side.BOTH}:
         doubts.append("the text names the other eye.")
-    return doubts + [
-        f"only similar cases support “{sentence.text}”"
-        for sentence in image.sentences
-        if sentence.check and sentence.text not in signed_text
-    ]
+    marked = [one.text for one in image.sentences if one.check and one.text not in signed_text]
+    if marked:
+        doubts.append(f"only similar cases support this. “{' '.join(marked)}”")
+    return doubts

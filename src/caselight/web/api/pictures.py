@@ -1,17 +1,15 @@
 """A visit's images and the library's, their heat maps, and their nearest cases."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from fastapi import APIRouter, Response
 
-from caselight.domain.record import Eye
 from caselight.store.access_log import log_seen
-from caselight.store.cases import cases_by_id, get_case
+from caselight.store.cases import get_case
 from caselight.store.visits import visit_holding
 from caselight.web.needs import Id, InRoom, User
 from caselight.workflows.editing import image_of
-from caselight.workflows.room.curation import log_cases_seen
+from caselight.workflows.room.nearest import NearCase, near_cases
 from caselight.workflows.room.pictures import Size, as_png, picture
 from caselight.workflows.room.room import Room
 
@@ -20,18 +18,6 @@ _PICTURE: dict[str, Any] = {
     "response_class": Response,
     "responses": {200: {"content": {"image/jpeg": {}, "image/png": {}}}},
 }
-
-
-@dataclass(frozen=True)
-class NearCase:
-    """Another patient's case, without the details that say whose."""
-
-    case: int
-    distance: float
-    grade: str | None
-    eye: Eye | None
-    keywords: tuple[str, ...]
-    signed: bool
 
 
 @router.get("/images/{image}/picture", **_PICTURE)
@@ -60,17 +46,7 @@ def heat_map(image: Id, room: InRoom) -> Response:
 @router.get("/images/{image}/nearest")
 def nearest_cases(image: Id, room: InRoom, user: User) -> list[NearCase]:
     """Other patients' cases as the library is now, nearest first."""
-    with room.store.database.read() as db:
-        visit = visit_holding(db, image)
-    nearest = room.second_reader.nearest(visit, image_of(visit, image))
-    with room.store.database.read() as db:
-        cases = cases_by_id(db, [neighbour.case for neighbour in nearest])
-    log_cases_seen(room.store, user.name, list(cases))
-    return [
-        NearCase(case.id, near.distance, case.grade, case.record.eye, case.keywords, case.signed)
-        for near in nearest
-        if (case := cases.get(near.case))
-    ]
+    return near_cases(room, image, user.name)
 
 
 def _picture(room: Room, image: str, size: Size, by: str, subject: str) -> Response:

@@ -21,7 +21,7 @@ from caselight.workflows.room.jobs import JobKind, result_file
 from caselight.workflows.room.overview import grades_in_use
 
 _Facts = dict[str, Any]
-_LOWEST_PRIORITY = 19
+_LOW_PRIORITY = 10  # not the lowest: a starved job could hold the database's lock too long
 _REPORT_SECONDS = 0.2
 
 
@@ -86,7 +86,7 @@ _WORK: dict[JobKind, Callable[[Store, _Facts, Progress], _Facts]] = {
 
 def main() -> int:
     if sys.platform != "win32":
-        os.nice(_LOWEST_PRIORITY)
+        os.nice(_LOW_PRIORITY)
     order, to_server = json.loads(sys.stdin.readline()), sys.stdout
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     last_report = 0.0

@@ -9,13 +9,13 @@ import sqlalchemy as sa
 from PIL import Image
 
 from caselight.domain.errors import CaselightError, NotFoundError
-from caselight.domain.reading import Neighbour, Reading, Status
+from caselight.domain.reading import Neighbour, Reading
 from caselight.domain.visit import Visit, VisitImage, VisitState
 from caselight.intake.entry import Entry
 from caselight.store.room_schema import visit_images, visits
 from caselight.store.store import Store
 from caselight.store.visits import get_visit, set_reading
-from caselight.workflows.editing import EDITABLE, finish_change, image_of
+from caselight.workflows.editing import EDITABLE, finish_change, grade_in_keywords, image_of
 from caselight.workflows.model import load_model
 from caselight.workflows.read import Reader
 from caselight.workflows.room.faults import explain
@@ -60,10 +60,11 @@ class SecondReader:
                 if image.due and visit.state in EDITABLE and not self._stopping.is_set():
                     self._keep(visit, image, self._read(visit, image))
 
-    def nearest(self, visit: Visit, image: VisitImage) -> tuple[Neighbour, ...]:
-        """As the library is now, and then the nearest case of the second most likely grade."""
-        nearest, runner_up = self._reader().nearest(self._entry(visit, image))
-        return (*nearest, runner_up) if runner_up and runner_up not in nearest else nearest
+    def nearest(
+        self, visit: Visit, image: VisitImage
+    ) -> tuple[tuple[Neighbour, ...], Neighbour | None]:
+        """As the library is now, and the nearest case of the second most likely grade."""
+        return self._reader().nearest(self._entry(visit, image))
 
     def heat_map(self, image: VisitImage) -> Image.Image:
         if image.grade is None:
@@ -133,29 +134,26 @@ class SecondReader:
             db.execute(query.values(due=True))
 
     def _read(self, visit: Visit, image: VisitImage) -> Reading:
-        entry = self._entry(visit, image)
-        reader = self._reader()
-        (reading,) = reader.read([entry])
-        refused = reading.status in (Status.OUT_OF_SCOPE, Status.UNGRADABLE)
-        doctor_leads = image.chosen_grade is not None or (refused and bool(image.keywords))
-        if not doctor_leads or reading.status == Status.UNREADABLE:
+        reading = self._reader().read_one(self._entry(visit, image), image.chosen_grade)
+        if not image.chosen:
             return reading
-        draft = reader.draft(entry, chosen_grade=image.chosen_grade)
-        warnings = tuple(dict.fromkeys((*reading.warnings, *draft.warnings)))
-        return replace(reading, draft=draft.text, sentences=draft.sentences, warnings=warnings)
+        if image.chosen_grade is None:  # the doctor withheld the grade, which the draft would state
+            reading = replace(reading, draft=None, sentences=(), warnings=())
+        scale = self._store.scale
+        agreeing = [
+            keyword
+            for keyword in reading.suggested_keywords
+            if grade_in_keywords([keyword], scale) in (None, image.chosen_grade)
+        ]
+        return replace(reading, suggested_keywords=tuple(agreeing))
 
     def _keep(self, visit: Visit, image: VisitImage, reading: Reading) -> None:
-        if image.chosen and image.chosen_grade is None:
-            # The doctor withheld the grade, and the draft would state the model's.
-            reading = replace(reading, draft=None, sentences=(), warnings=())
+        """Unless a doctor has meanwhile changed what it was read with."""
         scale = self._store.scale
         with self._store.database.write() as db:
             now = get_visit(db, visit.id)
             latest = image_of(now, image.id)
-            unchanged = (now.record, latest.chosen) == (visit.record, image.chosen) and (
-                (latest.eye, latest.keywords, latest.chosen_grade)
-                == (image.eye, image.keywords, image.chosen_grade)
-            )
+            unchanged = _inputs(now, latest) == _inputs(visit, image)
             if latest.due and unchanged and now.state in EDITABLE:
                 known = {
                     sentence.text: sentence for sentence in (*latest.drafted, *reading.sentences)
@@ -166,3 +164,7 @@ class SecondReader:
     def _entry(self, visit: Visit, image: VisitImage) -> Entry:
         file = self._store.images.path(image.image)
         return Entry(image.source, file, visit.record_of(image), image.keywords)
+
+
+def _inputs(visit: Visit, image: VisitImage) -> tuple[object, ...]:
+    return visit.record_of(image), image.keywords, image.chosen, image.chosen_grade

@@ -1,6 +1,7 @@
 """One visit as the reading page shows it."""
 
 import datetime
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
@@ -21,6 +22,7 @@ from caselight.workflows.checks import blockers, confirmations, label
 from caselight.workflows.editing import EDITABLE, joinable
 
 _MOST_EARLIER = 40
+_IDENTITY = {"name": "name", "birth_date": "date of birth", "sex": "sex"}
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,8 @@ class VisitView:
     edited_by: str | None
     reason: str | None
     images: list[ImageView]
+    mismatch: str | None
+    """Where the same id is on record with another name, date of birth or sex."""
     blockers: list[str]
     confirmations: list[str]
     reports: list[Report]
@@ -94,6 +98,7 @@ def view_visit(store: Store, visit_id: int) -> VisitView:
             edited_by=visit.edited_by,
             reason=visit.reason,
             images=[_image_view(db, visit, image) for image in visit.images],
+            mismatch=_mismatch(db, visit) if editable and visit.record.patient else None,
             blockers=blockers(visit, paired) if editable else [],
             confirmations=confirmations(visit, scale, paired, reports) if editable else [],
             reports=reports,
@@ -103,7 +108,8 @@ def view_visit(store: Store, visit_id: int) -> VisitView:
 
 def _image_view(db: sa.Connection, visit: Visit, image: VisitImage) -> ImageView:
     owners = set(patients_with_image(db, image.image))
-    owners |= {case.record.patient for case in cases_of_image(db, image.image)}
+    if image.reading is None:  # a reading brings its own warning of the library's cases
+        owners |= {case.record.patient for case in cases_of_image(db, image.image)}
     return ImageView(
         id=image.id,
         label=label(visit, image),
@@ -119,6 +125,26 @@ def _image_view(db: sa.Connection, visit: Visit, image: VisitImage) -> ImageView
         due=image.due,
         under_another_patient=bool(owners - {None, visit.record.patient}),
     )
+
+
+def _mismatch(db: sa.Connection, visit: Visit) -> str | None:
+    """A slip in typing an id would put the report in someone else's record."""
+    for field, title in _IDENTITY.items():
+        if (ours := getattr(visit.record, field)) is None:
+            continue
+        tables = (visits, cases)
+        known = sa.union(
+            *(sa.select(t.c[field]).where(t.c.patient == visit.record.patient) for t in tables)
+        )
+        for theirs in db.scalars(known):
+            if theirs is not None and _plain(theirs) != _plain(ours):
+                return f"This id is also on record with the {title} {theirs}. Check the patient."
+    return None
+
+
+def _plain(value: object) -> object:
+    """A name is the same in any order of its words and any letter case."""
+    return set(re.findall(r"\w+", value.casefold())) if isinstance(value, str) else value
 
 
 def _earlier(db: sa.Connection, visit: Visit) -> list[EarlierVisit]:

@@ -17,6 +17,15 @@ export function fill(node, ...children) {
   return node;
 }
 
+/** Give a node these children in this order, and keep the focus where it was. */
+export function arrange(node, children) {
+  const now = node.children;
+  if (children.length === now.length && children.every((child, at) => child === now[at])) return;
+  const focused = document.activeElement;
+  fill(node, children);
+  focused.focus({ preventScroll: true });
+}
+
 export const button = (text, onclick, attributes = {}) =>
   el("button", { type: "button", onclick, ...attributes }, text);
 

@@ -4,7 +4,7 @@ import { api, here, poll } from "./api.js";
 import { $, ask, el, fill, toast } from "./dom.js";
 import { bindKeys, blank, paired } from "./page.js";
 import { Desk } from "./reading/desk.js";
-import { askRecord, confirmSigning, onRecordGiven, patientName } from "./reading/dialogs.js";
+import { askRecord, confirmSigning, onRecordGiven } from "./reading/dialogs.js";
 import { isEditable } from "./reading/frame.js";
 
 /** A key that bounces must not sign the next patient's report. */
@@ -47,7 +47,8 @@ const sign = alone(async () => {
   if (whatIsSaid(visit) !== seen) return toast("The draft has just changed. Read it, then sign.", "warn");
   if (visit.blockers.length) return goToBlocker(visit);
   const unseen = visit.images.filter((image) => visit.state === "open" && !viewer.hasShown(image));
-  const doubts = [...unseen.map(({ label }) => `${label}: you have not had it on the screen.`), ...visit.confirmations];
+  const notSeen = unseen.map(({ label }) => `${label}: you have not had it on the screen.`);
+  const doubts = [visit.mismatch, ...notSeen, ...visit.confirmations].filter(Boolean);
   if (doubts.length && !(await confirmSigning(visit, doubts))) return;
   try {
     await api("POST", `visits/${visit.id}/sign`, { revision: visit.revision, confirmed: doubts.length > 0 });
@@ -55,8 +56,8 @@ const sign = alone(async () => {
     if (error.status === 409) await desk.checkIn();
     throw error;
   }
-  toast(`Signed for ${patientName(visit.record)}.`);
   await (visit.state === "open" ? openNext() : desk.checkIn());
+  toast(desk.visit.id === visit.id ? "Signed." : "Signed. This is the next visit.");
 });
 
 function goToBlocker(visit) {
@@ -140,7 +141,6 @@ function start() {
 try {
   desk.open(await api("GET", `visits/${location.pathname.split("/").at(-1)}`));
   start();
-  desk.checkIn();
 } catch (error) {
   fill($("#patient"), error.message);
   $("#main").hidden = $("#edit-record").hidden = $("#open-help").hidden = true;

@@ -18,12 +18,6 @@ export const counted = (count, thing) =>
 
 export const ageAndSex = ({ age, sex }) => dotted(age !== null && counted(age, "year"), sex);
 
-export const REFUSALS = {
-  out_of_scope: "Not this library’s kind of picture",
-  ungradable: "Cannot be graded",
-  unreadable: "Cannot be opened",
-};
-
 /** From cool to hot along an ordered scale, and evenly round the wheel otherwise. */
 export function gradeColour(grade) {
   const rank = scale?.grades.indexOf(grade) ?? -1;

@@ -1,10 +1,10 @@
 // The worklist: what waits, most urgent first.
 
 import { api, here, latestOnly, pictureAddress, poll } from "./api.js";
-import { $, ask, button, drawPager, el, fill, fillIfChanged, onSubmit, toast, valuesOf } from "./dom.js";
+import { $, arrange, ask, button, drawPager, el, fill, fillIfChanged, onSubmit, toast, valuesOf } from "./dom.js";
 import { bindKeys, isAdministrator, paired } from "./page.js";
 import { FileChoice, leftOutTable, tableOptions } from "./upload.js";
-import { REFUSALS, ageAndSex, counted, day, dotted, eyeName, gradeTag } from "./words.js";
+import { ageAndSex, counted, day, dotted, eyeName, gradeTag } from "./words.js";
 
 const IMAGES_SHOWN = 3;
 const [search, body] = [$("#search"), $("#visits tbody")];
@@ -42,11 +42,8 @@ function goTo(newPage) {
 
 /** Rows are kept from one poll to the next, with their thumbnails and the focus. */
 function drawRows(visits) {
-  const focused = body.contains(document.activeElement) && document.activeElement.closest("tr");
   const old = new Map([...body.rows].map((row) => [Number(row.dataset.visit), row]));
-  const rows = visits.map((visit) => drawRow(old.get(visit.id) ?? newRow(visit), visit));
-  if (rows.length !== old.size || rows.some((row, place) => row !== body.rows[place])) fill(body, rows);
-  if (focused) $("a", focused).focus({ preventScroll: true });
+  arrange(body, visits.map((visit) => drawRow(old.get(visit.id) ?? newRow(visit), visit)));
 }
 
 function newRow({ id }) {
@@ -76,7 +73,7 @@ function drawRow(row, visit) {
 function readingLine({ eye, grade, status, reason }) {
   const side = paired && el("span", { class: "side" }, eyeName(eye) ?? "Which eye?");
   if (grade) return el("p", {}, side, gradeTag(grade));
-  if (status in REFUSALS) return el("p", {}, side, el("span", { class: "refused" }, reason ?? REFUSALS[status]));
+  if (reason) return el("p", {}, side, el("span", { class: "refused" }, reason));
   return el("p", {}, side, el("span", { class: "muted" }, status ? "no grade" : "not read"));
 }
 

@@ -2,7 +2,7 @@
 
 import { button, el, fill, fillIfChanged } from "../dom.js";
 import { paired, scale } from "../page.js";
-import { REFUSALS, dotted, gradeColour, percent } from "../words.js";
+import { dotted, gradeColour, percent } from "../words.js";
 import { Editor } from "./editor.js";
 import { Keywords } from "./keywords.js";
 
@@ -17,16 +17,17 @@ export class Card {
     this.source = el("span", { class: "source muted small" });
     this.eye = el("select", { hidden: !paired, onchange: () => onChange({ eye: this.eye.value || null }) },
       [["", "Which eye?"], ["right", "Right eye"], ["left", "Left eye"]].map(([value, text]) => el("option", { value }, text)));
-    this.detach = button("Not this visit’s", onDetach, { class: "quiet" });
+    this.detach = button("Take out", onDetach, { class: "quiet", title: "This image is not of this visit" });
     this.notices = el("div", { class: "stack" });
     this.grades = el("div", { class: "grades", role: "group", hidden: !scale });
     this.verdict = el("p", { class: "muted small", hidden: !scale });
+    this.doubts = el("ul", { class: "plain small doubts" });
     this.keywords = new Keywords(id, (keywords) => onChange({ keywords }));
     this.editor = new Editor({ onText: (text) => onChange({ text }), onCase });
     this.node = el("article", { class: "card stack", onfocusin: onActivate, onpointerdown: onActivate },
       el("header", { class: "row" }, this.title, this.source, this.detach, this.eye),
-      this.notices, this.grades, this.verdict, this.keywords.field, this.keywords.suggestions,
-      this.editor.field, this.editor.grounds, this.editor.offer);
+      this.notices, this.grades, this.verdict, this.doubts, this.keywords.field,
+      this.editor.field, this.editor.offer, this.editor.grounds);
   }
 
   update(image, { editable, isActive, canDetach, isDrafting }) {
@@ -52,13 +53,12 @@ export class Card {
   }
 
   #drawNotices({ reading, under_another_patient: isShared }, editable) {
-    const refusal = REFUSALS[reading?.status];
     const notices = [
       isShared && "The very same image is filed under another patient. Check whose it is.",
-      editable && refusal && `${refusal}. ${reading.reason ?? ""} You can still grade and report it.`,
-      ...(editable ? reading?.warnings ?? [] : []),
+      editable && reading?.reason && `${reading.reason} You can still grade and report it.`,
     ].filter(Boolean);
     fillIfChanged(this.notices, notices, () => notices.map((text) => el("p", { class: "notice warn" }, text)));
+    fill(this.doubts, editable && reading?.warnings.map((text) => el("li", {}, text)));
   }
 
   /** Of a long scale, the likeliest grades get buttons, and a list has the rest. */

@@ -1,7 +1,7 @@
 // The visit that is open: it ties the viewer, the strip and the cards to the saver.
 
-import { api, here } from "../api.js";
-import { $, ask, el, fill, toast } from "../dom.js";
+import { ApiError, api, here } from "../api.js";
+import { $, arrange, ask, el, toast } from "../dom.js";
 import { hasModel, user } from "../page.js";
 import { Card } from "./card.js";
 import { settleConflict } from "./dialogs.js";
@@ -47,7 +47,7 @@ export class Desk {
     $("#parts").scrollTop = 0;
     $("#main").focus();
     if (!saver.isSaved) saver.save();
-    if (visit.reports.length) this.checkIn();
+    this.checkIn();
   }
 
   activate(id) {
@@ -86,7 +86,15 @@ export class Desk {
 
   /** Tell the server that the visit is still open here, and take up what has changed. */
   async checkIn() {
-    const { saver } = this;
+    try {
+      await this.#checkIn(this.saver);
+    } catch (error) {
+      if (error.status === 404) toast(error.message, "danger");
+      else if (!(error instanceof ApiError)) throw error;
+    }
+  }
+
+  async #checkIn(saver) {
     const { revision, open_by: openBy } = await api("POST", `${saver.path}/presence`, undefined, { polling: true });
     if (revision > saver.visit.revision && saver.isSaved) {
       const [before, visit] = [saver.visit, await api("GET", saver.path, undefined, { polling: true })];
@@ -113,8 +121,7 @@ export class Desk {
         isDrafting: image.due && this.reading !== null,
       });
     }
-    const [nodes, list] = [visit.images.map(({ id }) => this.#cards.get(id).node), $("#cards")];
-    if (nodes.length !== list.children.length || nodes.some((node, at) => node !== list.children[at])) fill(list, nodes);
+    arrange($("#cards"), visit.images.map(({ id }) => this.#cards.get(id).node));
     // Captions and heat maps follow what is saved, since that is what the server draws.
     this.viewer.show(this.saver.visit.images, this.#activeId);
     this.strip.show(visit, visit.images.find(({ id }) => id === this.#activeId));

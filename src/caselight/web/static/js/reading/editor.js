@@ -55,7 +55,7 @@ export class Editor {
   }
 
   get #sentences() {
-    return this.#image.sentences.filter(({ text }) => this.#image.text.includes(text));
+    return this.#image.sentences.filter(({ text }) => text !== blank && this.#image.text.includes(text));
   }
 
   #drawGrounds() {
@@ -65,7 +65,7 @@ export class Editor {
     fillIfChanged(this.list, sentences, () => sentences.map((sentence) => el("li", {},
       el("mark", { class: markOf(sentence) }, sentence.text), " ",
       el("span", { class: "muted" }, groundOf(sentence)), " ",
-      sentence.cases.slice(0, 5).map((id) => button(`case ${id}`, () => this.onCase(id), { class: "link" })))));
+      sentence.cases.slice(0, 5).map((id) => button(id, () => this.onCase(id), { class: "link", "aria-label": `case ${id}` })))));
   }
 
   #drawSummary() {
@@ -73,8 +73,9 @@ export class Editor {
     const atCaret = document.activeElement === this.text && this.#sentences.find(({ text }) =>
       value.indexOf(text) <= caret && caret <= value.indexOf(text) + text.length);
     const toCheck = this.#sentences.filter(({ check }) => check).length;
-    const overall = toCheck ? `Grounds: ${counted(toCheck, "marked sentence")} to check` : "Grounds of each sentence";
-    fill(this.summary, atCaret ? `This sentence: ${groundOf(atCaret)}` : overall);
+    const overall = toCheck ? `Check ${counted(toCheck, "dotted sentence")}, taken from similar cases` : "Grounds of each sentence";
+    fill(this.summary, atCaret ? `This sentence is ${groundOf(atCaret)}` : overall);
+    this.summary.classList.toggle("to-check", atCaret ? atCaret.check : toCheck > 0);
   }
 
   #drawOffer() {
@@ -105,10 +106,9 @@ export class Editor {
   }
 }
 
-const markOf = ({ check, ground }) => (check ? "check" : ground === "cases" ? "similar" : "grounded");
+const markOf = ({ check }) => (check ? "check" : "grounded");
 
-const groundOf = ({ check, ground }) =>
-  (check ? "only similar cases say so. Check it." : `from ${GROUNDS[ground]}.`);
+const groundOf = ({ check, ground }) => `from ${GROUNDS[ground]}${check ? ", to check" : ""}`;
 
 function marked(text, sentences) {
   const pieces = [];

@@ -27,6 +27,7 @@ export function drawFrame(visit, saver) {
   fill($("#details"), dotted(ageAndSex(record), born, record.date ? `visit of ${day(record.date)}` : "no date"));
   fill($("#edit-record"), record.patient ? "Edit patient " : "Set patient ", el("kbd", {}, "P"));
   $("#edit-record").hidden = !isEditable(visit);
+  fill($("#mismatch"), visit.mismatch).hidden = !visit.mismatch;
   fill($("#state"), STATES[state][0]).className = `badge ${STATES[state][1]}`;
 
   for (const node of $("#foot").querySelectorAll("button")) node.hidden = !BUTTONS[state].includes(node.id);

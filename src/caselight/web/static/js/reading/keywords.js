@@ -21,8 +21,8 @@ export class Keywords {
       autocomplete: "off", maxlength: 200, placeholder: "Keywords",
       oninput: () => this.#complete(), onkeydown: (event) => this.#onKey(event), onblur: () => this.commit(),
     });
-    this.field = el("div", { class: "keywords" }, this.chips, this.input, this.list);
-    this.suggestions = el("div", { class: "row suggestions" });
+    this.suggestions = el("span", { class: "suggestions" });
+    this.field = el("div", { class: "keywords" }, this.chips, this.input, this.suggestions, this.list);
   }
 
   update({ label, keywords, reading }, editable) {
@@ -35,7 +35,7 @@ export class Keywords {
         { class: "chip", disabled: !editable, "aria-label": editable && `Remove ${keyword}` })));
     const offered = editable ? (reading?.suggested_keywords ?? []).filter((one) => !keywords.includes(one)) : [];
     fillIfChanged(this.suggestions, offered, () => offered.map((keyword) =>
-      button(`+ ${keyword}`, () => this.#add([keyword]),
+      button(`+ ${keyword}`, () => this.#accept(keyword),
         { class: "chip suggested", "aria-label": `Add the suggested keyword ${keyword}` })));
   }
 
@@ -50,6 +50,11 @@ export class Keywords {
     const words = texts.map((text) => text.trim().replace(/\s+/g, " ")).filter(Boolean);
     const keywords = [...new Set([...this.#keywords, ...words])];
     if (keywords.length > this.#keywords.length) this.onChange(keywords);
+  }
+
+  #accept(keyword) {
+    this.input.focus();
+    this.#add([keyword]);
   }
 
   #remove(keyword) {

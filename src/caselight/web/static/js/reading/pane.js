@@ -2,6 +2,7 @@
 
 import { address, pictureAddress } from "../api.js";
 import { el, fill, toast } from "../dom.js";
+import { fitTo, litPart } from "./fit.js";
 
 const SCREEN_SIDE = 1280;
 const MOST_ZOOM = 32;
@@ -15,17 +16,24 @@ export class Pane {
   isLoaded = false;
   #isFull = false;
   #heatMaps = new Map();
+  #lit = null;
+  #fit = { zoom: 1, x: 0, y: 0 };
 
   constructor(kind, id) {
     Object.assign(this, { kind, id });
     this.picture = el("img", { class: "picture", alt: "", src: pictureAddress(kind, id, "screen") });
     this.frame = el("div", { class: "frame" }, this.picture);
     this.caption = el("figcaption");
-    this.node = el("figure", { class: "pane" }, this.frame, this.caption);
+    this.opening = el("div", { class: "opening" }, this.frame);
+    this.node = el("figure", { class: "pane" }, this.opening, this.caption);
+    new ResizeObserver(() => this.#refit()).observe(this.opening);
     this.picture.onload = () => {
       this.isLoaded = true;
-      const side = Math.max(this.picture.naturalWidth, this.picture.naturalHeight);
-      if (side < SCREEN_SIDE || this.node.clientHeight * devicePixelRatio > side) this.#loadFull();
+      this.#lit ??= litPart(this.picture);
+      this.#refit();
+      const { naturalWidth: width, naturalHeight: height } = this.picture;
+      const isStretched = this.opening.clientHeight * this.#fit.zoom * devicePixelRatio > height;
+      if (Math.max(width, height) < SCREEN_SIDE || isStretched) this.#loadFull();
     };
     this.picture.onerror = () => toast("An image could not be shown. Reload the page.", "danger");
     this.#followPointer();
@@ -49,7 +57,7 @@ export class Pane {
   /** Zoom about a point, given in fractions of the pane from its centre. */
   zoomBy(factor, aboutX = 0, aboutY = 0) {
     const { zoom, x, y } = this.view;
-    const change = Math.min(Math.max(zoom * factor, 1), MOST_ZOOM) / zoom;
+    const change = Math.min(Math.max(zoom * factor, 1 / this.#fit.zoom), MOST_ZOOM) / zoom;
     this.#move(zoom * change, aboutX + (x - aboutX) * change, aboutY + (y - aboutY) * change);
   }
 
@@ -63,12 +71,20 @@ export class Pane {
 
   setView(view) {
     this.view = view;
-    this.frame.style.transform = `translate(${view.x * 100}%, ${view.y * 100}%) scale(${view.zoom})`;
+    const shift = ({ x, y }) => `translate(${x * 100}%, ${y * 100}%)`;
+    this.frame.style.transform = `${shift(view)} scale(${view.zoom}) scale(${this.#fit.zoom}) ${shift(this.#fit)}`;
     if (view.zoom > 1) this.#loadFull();
   }
 
+  #refit() {
+    if (!this.#lit || !this.opening.clientHeight || !this.picture.naturalHeight) return;
+    this.#fit = fitTo(this.opening, this.picture, this.#lit);
+    this.setView(this.view);
+  }
+
   #move(zoom, x, y) {
-    const reach = (zoom - 1) / 2;
+    const whole = zoom * this.#fit.zoom;
+    const reach = Math.max(whole - 1, 0) / 2 + Math.hypot(this.#fit.x, this.#fit.y) * whole;
     const within = (shift) => Math.min(Math.max(shift, -reach), reach);
     this.setView({ zoom, x: within(x), y: within(y) });
     this.twin?.setView(this.view);
@@ -82,23 +98,19 @@ export class Pane {
   }
 
   #followPointer() {
-    const { node } = this;
-    const isOnPicture = ({ target }) => !target.closest(".note, button");
+    const node = this.opening;
     const place = ({ clientX, clientY }) => {
       const box = node.getBoundingClientRect();
       return [(clientX - box.x) / box.width - 0.5, (clientY - box.y) / box.height - 0.5];
     };
     let last;
     node.addEventListener("wheel", (event) => {
-      if (!isOnPicture(event)) return;
       event.preventDefault();
       this.zoomBy(Math.exp(-event.deltaY / 400), ...place(event));
     }, { passive: false });
-    node.ondblclick = (event) => {
-      if (isOnPicture(event)) this.zoomBy(this.view.zoom > 1 ? 0 : 3, ...place(event));
-    };
+    node.ondblclick = (event) => (this.view.zoom > 1 ? this.reset() : this.zoomBy(3, ...place(event)));
     node.onpointerdown = (event) => {
-      if (!isOnPicture(event) || event.button !== 0) return;
+      if (event.button !== 0) return;
       node.setPointerCapture(event.pointerId);
       last = place(event);
     };

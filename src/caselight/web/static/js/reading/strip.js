@@ -69,6 +69,7 @@ export class Strip {
     if (key === this.#wanted) return;
     [this.#wanted, this.#cases] = [key, []];
     if (!image.reading) return fill($("#nearest"), message("No model has read this image"));
+    if (image.reading.status === "out_of_scope") return fill($("#nearest"), message("None is like this picture"));
     fill($("#nearest"));
     if (!this.#nearest.has(key)) this.#nearest.set(key, api("GET", `images/${image.id}/nearest`));
     const cases = await this.#nearest.get(key).catch((error) => error);
@@ -79,8 +80,8 @@ export class Strip {
     this.markCompared();
   }
 
-  #caseThumb({ case: id, grade, signed }) {
-    return thumb("cases", id, grade, signed ? `case ${id}, signed` : `case ${id}`, () => this.compareCase(id));
+  #caseThumb({ case: id, grade, runner_up: isRunnerUp }) {
+    return thumb("cases", id, grade, isRunnerUp ? "runner-up" : `case ${id}`, () => this.compareCase(id));
   }
 
   #earlierThumb(one) {
@@ -90,11 +91,11 @@ export class Strip {
 
   #compareEarlier({ kind, id, date, eye, grade, text, visit, state, joinable }) {
     const caption = dotted("Same patient", day(date), eyeName(eye)?.toLowerCase());
-    const note = [
-      state === "open" ? el("p", {}, "This visit has no signed report yet.") : describe(grade, "", text),
+    const links = [
       visit && el("a", { href: `${here}/visits/${visit}` }, "Open that visit"), " ",
       joinable && button("Join it to this visit", () => this.onJoin(visit), { class: "link" }),
     ];
+    const note = describe(grade, links, state === "open" ? "It has no signed report yet." : text);
     this.viewer.compare({ kind, id, caption, note, isForeign: false });
   }
 }
@@ -107,9 +108,9 @@ function thumb(kind, id, grade, line, onclick) {
   ], onclick, { class: "thumb", "data-shows": `${kind}/${id}`, title: dotted(grade, line) });
 }
 
-function describe(grade, keywords, text) {
+function describe(grade, aside, text) {
   return [
-    el("p", {}, scale && el("strong", {}, gradeTag(grade)), " ", el("span", { class: "muted" }, keywords)),
+    el("p", {}, scale && el("strong", {}, gradeTag(grade)), " ", el("span", { class: "muted" }, aside)),
     el("p", { class: "prose", dir: "auto" }, text),
   ];
 }

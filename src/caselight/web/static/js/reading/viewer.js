@@ -1,6 +1,6 @@
 // The stage: a visit's images side by side, one of them alone, or one beside a comparison.
 
-import { $, button, el, fill, toast } from "../dom.js";
+import { $, arrange, button, el, toast } from "../dom.js";
 import { paired } from "../page.js";
 import { dotted } from "../words.js";
 import { Pane } from "./pane.js";
@@ -106,10 +106,9 @@ export class Viewer {
       this.#beside.setView(this.pane.view);
       panes.push(this.#beside);
     }
-    const nodes = panes.map((pane) => pane.node);
-    const isSame = nodes.length === stage.children.length && nodes.every((node, at) => node === stage.children[at]);
-    if (!isSame) fill(stage, nodes);
-    stage.style.setProperty("--across", Math.min(nodes.length, 2));
+    arrange(stage, panes.map((pane) => pane.node));
+    stage.style.setProperty("--across", Math.min(panes.length, 2));
+    stage.classList.toggle("comparing", Boolean(this.#beside));
     $("#single").hidden = this.#images.length < 2;
   }
 

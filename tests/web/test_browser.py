@@ -1,0 +1,259 @@
+"""The pages in real Chromium, against the real program."""
+
+import re
+import shutil
+from contextlib import closing
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from caselight.domain.record import Eye, Record
+from caselight.intake.entry import Entry
+from caselight.intake.sources import gather
+from caselight.store.cases import list_cases
+from caselight.store.reports import list_reports
+from caselight.store.store import Store
+from caselight.workflows.worklist import queue
+from tests.web.running import ADMINISTRATOR, PASSWORD, READER, Server, new_visits
+from tests.workflows.coloured_cases import coloured_rows
+
+FIRST_VISIT = "/libraries/eyes/visits/1"
+
+
+@pytest.fixture
+def store(library):
+    with closing(Store(library)) as store:
+        yield store
+
+
+@pytest.fixture
+def queued(store, tmp_path):
+    new_visits(tmp_path / "new", patients=2)
+    with gather([tmp_path / "new"]) as found:
+        queue(store, found.items, "test")
+
+
+def stored(store, listing):
+    with store.database.read() as db:
+        return listing(db)
+
+
+def assert_accessible(page):
+    tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
+    found = Axe().run(page, options={"runOnly": tags, "resultTypes": ["violations"]})
+    assert found.violations_count == 0, found.generate_report()
+
+
+def open_visit(page, path=FIRST_VISIT):
+    """Returns the first image's text, once the model has drafted both."""
+    page.goto(path)
+    expect(page.get_by_label("Left eye: report")).to_have_value(re.compile("cataract"))
+    return page.get_by_label("Right eye: report")
+
+
+def press_sign(page):
+    """After a look at the images, as a doctor would take."""
+    page.wait_for_timeout(550)
+    for picture in page.locator("#stage .picture").all():
+        expect(picture).not_to_have_js_property("naturalWidth", 0)
+    page.keyboard.press("F2")
+
+
+def test_from_upload_to_signed_report_to_amendment(server, new_page, store, tmp_path):
+    page = new_page(server)
+    page.goto("/")
+    assert_accessible(page)
+    page.get_by_label("Name").fill(READER)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Nothing waits")).to_be_visible()
+    page.keyboard.press("u")
+    files = new_visits(tmp_path / "new", patients=2)
+    files[0].write_bytes(b"cut short")
+    page.locator("[data-input=folder]").set_input_files(tmp_path / "new")
+    page.get_by_role("button", name="Put on the worklist").click()
+    told = page.get_by_role("dialog", name="3 images queued in 2 visits")
+    expect(told).to_contain_text(files[0].name)
+    page.keyboard.press("Escape")
+    expect(page.locator("#visits .grade")).to_have_text(["severe", "severe", "moderate"])
+    assert_accessible(page)
+
+    page.keyboard.press("n")
+    expect(page.locator("#patient")).to_have_text("p101")
+    expect(page.locator("#nearest .thumb").first).to_be_visible()
+    page.keyboard.press("e")
+    page.keyboard.press("Control+a")
+    page.keyboard.type("A dense [___] opacity.")
+    press_sign(page)
+    expect(page.locator("#toasts")).to_contain_text("fill in or remove the blank")
+    assert_accessible(page)
+    page.keyboard.type("nuclear")
+    page.get_by_label("Left eye: report").fill("The same.")
+    press_sign(page)
+    expect(page.locator("#patient")).to_have_text("p100")
+
+    page.go_back()
+    expect(page.locator("#state")).to_have_text("Signed")
+    expect(page.get_by_label("Right eye: report")).not_to_be_editable()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="PDF", exact=True).click()
+    assert download.value.path().read_bytes().startswith(b"%PDF")
+    page.keyboard.press("a")
+    page.get_by_label("Why is it amended?").fill("Looked again.")
+    page.keyboard.press("Escape")
+    page.keyboard.press("4")
+    expect(page.get_by_text("There is a new draft")).to_be_visible()
+    press_sign(page)
+    expect(page.locator("#versions")).to_contain_text("Amendment 1")
+    assert_accessible(page)
+
+    report, amendment = stored(store, list_reports)
+    assert [(part.eye, part.grade, part.text) for part in report.parts] == [
+        (Eye.RIGHT, "severe", "A dense nuclear opacity."),
+        (Eye.LEFT, "severe", "The same."),
+    ]
+    assert (amendment.signer, amendment.reason) == (READER, "Looked again.")
+    assert [case.grade for case in stored(store, list_cases) if case.signed] == [
+        "moderate",
+        "severe",
+    ]
+    assert "p10" not in server.kill()
+
+
+@pytest.mark.usefixtures("queued")
+def test_an_edit_survives_a_reload_and_a_killed_server(server, new_page):
+    page = new_page(server, READER)
+    text = open_visit(page)
+    text.fill("Typed just before the reload.")
+    page.reload()
+    expect(text).to_have_value("Typed just before the reload.")
+    expect(page.locator("#saved")).to_have_text("Saved")
+
+    server.kill()
+    page.get_by_label("Left eye: report").fill("Typed while it was away.")
+    expect(page.locator("#saved")).to_contain_text("Not saved")
+    with server:
+        expect(page.locator("#saved")).to_have_text("Saved")
+        other = new_page(server, ADMINISTRATOR)
+        other.goto(FIRST_VISIT)
+        expect(other.get_by_label("Right eye: report")).to_have_value(
+            "Typed just before the reload."
+        )
+        expect(other.get_by_label("Left eye: report")).to_have_value("Typed while it was away.")
+
+
+@pytest.mark.usefixtures("queued")
+def test_a_second_editor_gets_a_conflict_and_chooses(server, new_page):
+    ana, ben = new_page(server, ADMINISTRATOR), new_page(server, READER)
+    ben.route("**/presence", lambda route: route.abort())  # as if he typed before his page heard
+    hers, his = open_visit(ana), open_visit(ben)
+    hers.fill("Her words.")
+    expect(ana.locator("#saved")).to_have_text("Saved")
+    his.fill("His words.")
+    conflict = ben.get_by_role("dialog", name=f"{ADMINISTRATOR} changed this visit")
+    expect(conflict).to_contain_text(re.compile("Her words.*His words"))
+    ben.keyboard.type(" and more")
+    assert_accessible(ben)
+    expect(hers).to_have_value("Her words.")
+    conflict.get_by_role("button", name="Use mine").click()
+    expect(hers).to_have_value("His words.")
+    expect(ana.locator("#toasts")).to_contain_text(f"{READER} has changed this visit")
+
+
+def test_an_unassigned_image_is_named_looked_at_and_signed_by_keyboard(
+    server, new_page, store, tmp_path
+):
+    markup = '<img src=x onerror="document.title=1"><b>bold</b>'
+    file = new_visits(tmp_path / "new", patients=1)[0]
+    queue(store, [Entry(markup, file, Record(), (markup,))], "test")
+    page = new_page(server, READER)
+    page.goto("/")
+    expect(page.locator("#visits")).to_contain_text(markup)
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.locator("#nearest .thumb").first).to_be_visible()
+    for key in "fh+":
+        page.keyboard.press(key)
+    expect(page.locator(".picture")).to_have_css("filter", re.compile("green-channel"))
+    expect(page.locator(".heat")).not_to_have_js_property("naturalWidth", 0)
+    page.keyboard.press("c")
+    expect(page.locator(".pane.foreign")).to_contain_text("Another patient")
+    expect(page.locator(".pane.foreign .frame")).to_have_attribute(
+        "style", re.compile(r"scale\(1.4")
+    )
+    assert_accessible(page)
+
+    press_sign(page)
+    expect(page.get_by_label("Patient’s id")).to_be_focused()
+    for step in ("0042", "\t", markup, "\n"):
+        page.keyboard.press("Tab") if step == "\t" else page.keyboard.type(step)
+    expect(page.locator("#patient")).to_have_text(f"0042 · {markup}")
+    expect(page.locator("#blockers")).to_have_text("Image 1: say which eye it is.")
+    page.keyboard.press("Shift+L")
+    page.keyboard.press("k")
+    page.keyboard.type("moder")
+    expect(page.get_by_role("option", name="moderate cataract")).to_be_visible()
+    for key in ("ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    page.get_by_label("Left eye: report").fill(f"{markup} Like the right eye.")
+    assert page.locator("b, img[onerror]").count() == 0
+    press_sign(page)
+    expect(page.get_by_role("dialog")).to_contain_text("the text names the other eye")
+    assert stored(store, list_reports) == []
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Nothing waits")).to_be_visible()
+    (part,) = stored(store, list_reports)[0].parts
+    assert (part.eye, part.keywords) == (Eye.LEFT, (markup, "moderate cataract"))
+
+
+def test_pruning_with_undo_and_the_other_pages(server, new_page):
+    page = new_page(server, ADMINISTRATOR)
+    page.goto("/libraries/eyes/library#pruning")
+    page.get_by_label("Keep").fill("50")
+    page.get_by_role("button", name="Plan the pruning").click()
+    expect(page.get_by_role("img", name="against the share of cases kept")).to_be_visible()
+    assert_accessible(page)
+    page.get_by_role("button", name="Retire 18 cases").click()
+    expect(page.locator("#totals")).to_have_text("18 cases in use · 18 retired")
+    page.get_by_role("button", name="Undo the pruning").click()
+    expect(page.locator("#totals")).to_have_text("36 cases in use")
+
+    page.get_by_role("link", name="Cases", exact=True).click()
+    page.get_by_role("radio", name="severe").check()
+    expect(page.locator(".tile")).to_have_count(12)
+    assert_accessible(page)
+    page.locator(".tile").first.click()
+    page.get_by_label("New grade").select_option("mild")
+    page.get_by_role("button", name="Regrade").click()
+    expect(page.locator(".tile")).to_have_count(11)
+    assert_accessible(page)
+    for path, text in (("log", "regraded"), ("accounts", READER)):
+        page.goto(f"/libraries/eyes/{path}")
+        expect(page.locator("tbody")).to_contain_text(text)
+        assert_accessible(page)
+
+
+def test_a_clinic_begins_with_nothing_but_serve(new_page, tmp_path):
+    for row in coloured_rows(tmp_path / "images", patients=12):
+        (tmp_path / "archive" / row["grade"]).mkdir(parents=True, exist_ok=True)
+        shutil.copy(row["image"], tmp_path / "archive" / row["grade"])
+    with Server(tmp_path / "fresh") as server:
+        page = new_page(server)
+        page.goto(server.wait_for(r"http\S+/welcome#\S+")[0])
+        page.get_by_label("Name").fill(ADMINISTRATOR)
+        page.get_by_label("Password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        page.get_by_role("radio", name="Cataract").check()
+        assert_accessible(page)
+        page.get_by_role("button", name="Begin").click()
+        expect(page.get_by_role("heading", name="Add cases")).to_be_visible()
+        page.locator("[data-input=folder]").set_input_files(tmp_path / "archive")
+        page.get_by_role("button", name="Add to the library").click()
+        page.get_by_role("link", name="Train a model on them").click()
+        page.get_by_text("Choose the methods yourself").click()
+        page.get_by_label("Features").select_option("pixels")
+        page.get_by_label("Grader").select_option("pca")
+        page.get_by_role("button", name="Train a new model").click()
+        expect(page.get_by_role("article")).to_contain_text(re.compile("Model 1In use.*24 cases"))
+        assert_accessible(page)
