@@ -1,50 +1,85 @@
 """Expected agreement: how well a text would match a report that is not yet written.
 
-The report is known only by each n-gram's chance of being in it, and by its likely length.
+Likely reports stand in for it, each with a weight. A text is compared with all of them at once,
+in three ways: common n-grams (as BLEU), rare n-grams (as CIDEr) and word order (as ROUGE-L).
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping, Sequence
 
-from caselight.text.words import runs, words
+import numpy as np
+from numpy.typing import ArrayLike
+
+from caselight.text.words import runs
 
 ORDERS = 4
-RECALL = 2.0
-"""How much more a missing word costs than a needless one."""
-LONG_GRAMS = 1.0
+COMMON = 1.0
+STRETCH = 1.0
+RARE = 1.0
+ORDER = 1.0
+BETA = 1.44
+SPREAD = 8.0
+"""In words. Rare n-grams count for little in a report of quite another length."""
 
 
-def grams(said: list[str]) -> list[str]:
+def grams(said: Sequence[str]) -> list[str]:
     """A text's n-grams. A second "the" is "the#2", so that only a second one can match it."""
     counts = Counter(runs(said, ORDERS))
-    repeats = [f"{gram}#{n}" for gram, count in counts.items() for n in range(2, count + 1)]
+    repeats = [
+        f"{gram}#{n}" for gram, count in counts.items() if count > 1 for n in range(2, count + 1)
+    ]
     return [*counts, *repeats]
 
 
-@dataclass(frozen=True)
 class Expectation:
-    chances: Mapping[str, float]
-    length: float
+    def __init__(
+        self, reports: Sequence[Sequence[str]], weights: ArrayLike, rarities: Mapping[str, float]
+    ) -> None:
+        """`rarities` go from 0, for an n-gram of every report, to 1, for one that is not listed."""
+        self._weights = np.asarray(weights, np.float64)
+        self._lengths = np.array([len(report) for report in reports])
+        self.usual_length = float(np.average(self._lengths, weights=self._weights))
+        self._rarities = rarities
+        held = [grams(report) for report in reports]
+        self._rows = {
+            gram: row for row, gram in enumerate(dict.fromkeys(g for h in held for g in h))
+        }
+        self._holds = np.zeros((len(self._rows) + 1, len(reports)), np.float32)
+        for column, own in enumerate(held):
+            self._holds[[self._rows[gram] for gram in own], column] = 1
+        self._norms = np.array([rarities.get(g, 1.0) for g in self._rows]) @ self._holds[:-1]
 
-    @classmethod
-    def of(cls, texts: Sequence[str]) -> Self:
-        """From texts that are equally likely."""
-        said = [words(text) for text in texts]
-        counts = Counter(gram for text in said for gram in grams(text))
-        chances = {gram: count / len(texts) for gram, count in counts.items()}
-        return cls(chances, sum(map(len, said)) / len(texts))
+        # All the reports' words as the bits of one integer, with an idle bit after each report.
+        self._places: dict[str, int] = {}
+        self._starts = np.cumsum([0, *(self._lengths + 1)])
+        for start, report in zip(self._starts.tolist(), reports, strict=False):
+            for place, word in enumerate(report, start):
+                self._places[word] = self._places.get(word, 0) | 1 << place
+        self._all_places = sum(self._places.values())
 
-    def mixed(self, other: "Expectation") -> "Expectation":
-        every = sorted({*self.chances, *other.chances})
-        chances = {g: (self.chances.get(g, 0) + other.chances.get(g, 0)) / 2 for g in every}
-        return Expectation(chances, (self.length + other.length) / 2)
+    def agreement(self, said: Sequence[str]) -> float:
+        if not said:
+            return 0.0
+        own = grams(said)
+        holds = self._holds[[self._rows.get(gram, -1) for gram in own]]
+        rarities = np.array([self._rarities.get(gram, 1.0) for gram in own], np.float32)
+        length, lengths = len(said), self._lengths
+        orders = [gram.count(" ") for gram in own]
+        matches = np.bincount(orders, holds @ self._weights, ORDERS) / self._weights.sum()
+        precisions = (matches + 0.01) / np.maximum(length - np.arange(ORDERS), 1)
+        common = (np.cumprod(precisions) ** (1 / np.arange(1, ORDERS + 1))).mean()
+        common *= COMMON * np.exp(min(0.0, 1 - STRETCH * self.usual_length / length))
+        rare = rarities @ holds / np.sqrt(rarities.sum() * self._norms + 1e-9)
+        rare *= np.exp(-0.5 * ((length - lengths) / SPREAD) ** 2)
+        order = (1 + BETA) * self._common_subsequences(said) / (length + BETA * lengths)
+        return float(self._weights @ (common + RARE * rare + ORDER * order))
 
-    def matches(self, held: Iterable[str]) -> float:
-        return sum(self.chances.get(gram, 0.0) for gram in held)
-
-    def agreement(self, said: list[str]) -> float:
-        """The F-measure of n-grams, with the expected matches in place of the true ones."""
-        matches = self.matches(grams(said)) / ORDERS
-        return (1 + RECALL) * matches / (len(said) + RECALL * self.length + 1e-9)
+    def _common_subsequences(self, said: Sequence[str]) -> np.ndarray:
+        """Bit-parallel: `row` is a row of the usual table, with a 0 wherever it steps up."""
+        row = self._all_places
+        for word in said:
+            matched = row & self._places.get(word, 0)
+            row = ((row + matched) | (row - matched)) & self._all_places
+        steps = (row ^ self._all_places).to_bytes(int(self._starts[-1]) // 8 + 1, "little")
+        bits = np.unpackbits(np.frombuffer(steps, np.uint8), bitorder="little")
+        return np.add.reduceat(bits, self._starts[:-1], dtype=np.int64)

@@ -1,5 +1,6 @@
 """What a new case's report is likely to say, from the reports of cases like it."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,13 +18,12 @@ from caselight.text.negation import findings
 from caselight.text.words import words
 
 DIMENSIONS = 64
-WHITENING = 0.5
+WHITENING = 0.0
 KEYWORD_WEIGHT = 1.0
 GRADE_WEIGHT = 0.5
-NEIGHBOURS = 30
-SHARPNESS = 5.0
-OWN = 0.3
-_LEAST_CHANCE = 0.005
+NEIGHBOURS = 60
+SHARPNESS = 2.0
+_GAP = "_"
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class Forecast:
     terms: list[str]
     """The keywords' terms. A denied one is another term than the affirmed one."""
     term_holders: Holdings
-    grams: list[str]
-    report_grams: Holdings
-    lengths: Floats
+    reports: list[str]
+    """Their words, with a gap for each one that is not shared."""
+    rarities: dict[str, float]
     shares: Floats
     """A patient with many images counts for less in each."""
 
@@ -45,7 +45,11 @@ class Forecast:
         space = ImageSpace.learn(examples, DIMENSIONS, WHITENING)
         said = [words(example.report or "") for example in examples]
         held = [grams(text) for text in said]
-        numbers = {gram: n for n, gram in enumerate(shared_by_several(held, examples))}
+        reports_with = Counter(gram for own in held for gram in own)
+        rarities = {
+            gram: round((1 - math.log(reports_with[gram], len(examples) + 1)) ** 2, 4)
+            for gram in shared_by_several(held, examples)
+        }
         holders: dict[str, list[int]] = {}
         for row, example in enumerate(examples):
             for term in _keyword_terms(example):
@@ -58,9 +62,8 @@ class Forecast:
             [example.grade for example in examples],
             list(holders),
             Holdings.of(holders.values()),
-            list(numbers),
-            Holdings.of([numbers[gram] for gram in own if gram in numbers] for own in held),
-            np.array([len(text) for text in said], np.float32),
+            [" ".join(word if word in rarities else _GAP for word in text) for text in said],
+            rarities,
             np.array([images[patient] ** -0.5 for patient in patients], np.float32),
         )
 
@@ -76,14 +79,13 @@ class Forecast:
         weights *= self.shares
         return weights / np.float32(weights.sum())
 
-    def expectation(self, example: Example, weights: Floats) -> Expectation:
-        totals = self.report_grams.totals(weights, len(self.grams))
-        likely = np.flatnonzero(totals > _LEAST_CHANCE)
-        chances = {self.grams[number]: float(totals[number]) for number in likely}
-        for keyword in example.keywords:
-            for gram in grams(words(keyword)):
-                chances[gram] = max(chances.get(gram, 0), OWN)
-        return Expectation(chances, float(weights @ self.lengths))
+    def expectation(self, weights: Floats, guesses: Sequence[str] = ()) -> Expectation:
+        """Any `guesses` at the report together weigh as much as the similar cases."""
+        rows = np.flatnonzero(weights)
+        reports = [*(self.reports[row].split() for row in rows), *map(words, guesses)]
+        return Expectation(
+            reports, [*weights[rows], *(1 / len(guesses) for _ in guesses)], self.rarities
+        )
 
     def _keyword_likeness(self, example: Example) -> Floats:
         """The cosine of the keywords' terms, each weighted by its rarity."""
@@ -115,14 +117,18 @@ class Forecast:
 
     def state(self) -> State:
         own = State(
-            {"grades": self.grades, "terms": self.terms, "grams": self.grams},
-            {"places": self.places, "lengths": self.lengths, "shares": self.shares},
+            {
+                "grades": self.grades,
+                "terms": self.terms,
+                "reports": self.reports,
+                "rarities": self.rarities,
+            },
+            {"places": self.places, "shares": self.shares},
         )
         return State.of(
             own=own,
             space=self.space.state(),
             term_holders=self.term_holders.state(),
-            report_grams=self.report_grams.state(),
         )
 
     @classmethod
@@ -130,7 +136,6 @@ class Forecast:
         return cls(
             space=ImageSpace.from_state(state.part("space")),
             term_holders=Holdings.from_state(state.part("term_holders")),
-            report_grams=Holdings.from_state(state.part("report_grams")),
             **state.part("own").facts,
             **state.part("own").arrays,
         )

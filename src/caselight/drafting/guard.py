@@ -17,11 +17,18 @@ from caselight.drafting.sharing import SharedWording
 from caselight.drafting.statements import Statements
 from caselight.text.conflicts import disagree, undermines
 from caselight.text.demographics import PATIENT, has_skin_colour, sexes_in, without_demographics
-from caselight.text.details import has_detail
-from caselight.text.grades import claims
+from caselight.text.details import has_detail, without_asides
+from caselight.text.grades import beyond_grade, claims
 from caselight.text.names import introduces_person
-from caselight.text.negation import findings, reflects
-from caselight.text.sentences import as_sentence, as_text, is_dependent, is_finished, sentences
+from caselight.text.negation import contradicts, reflects, topics
+from caselight.text.sentences import (
+    as_sentence,
+    as_text,
+    is_dependent,
+    is_finished,
+    listed,
+    sentences,
+)
 from caselight.text.sides import has_foreign_side, with_side, without_sides
 from caselight.text.words import UNSPACED, terms, words
 
@@ -86,7 +93,8 @@ class _Sieve:
         passes = (
             is_finished(final)
             and self._is_nobodys(clause)
-            and self._fits_the_case(clause, final)
+            and self._fits_the_grade(final)
+            and self._fits_the_keywords(final)
             and self._adds_to_the_draft(final)
         )
         if passes:
@@ -100,7 +108,7 @@ class _Sieve:
     def _is_nobodys(self, clause: str) -> bool:
         """Whether it is the clinic's common wording, with no trace of one patient."""
         personal = (has_detail, introduces_person, has_foreign_side, has_skin_colour, sexes_in)
-        own = {*self.masks.keywords, *words(" ".join(self.example.keywords))}
+        own = {*self.masks.keywords, *words(listed(list(self.example.keywords)))}
         as_learnt = with_side(clause, ANY_EYE)
         return (
             not any(found(clause) for found in personal)
@@ -108,17 +116,25 @@ class _Sieve:
             and not self.guard.wording.is_foreign(as_learnt, self.example, own)
         )
 
-    def _fits_the_case(self, clause: str, final: str) -> bool:
+    def _fits_the_grade(self, final: str) -> bool:
         keywords, grade, scale = self.example.keywords, self.example.grade, self.guard.scale
-        if scale and (grade or keywords) and not fits_grade(clause, grade, scale):
-            given = {claim for keyword in keywords for claim in claims(keyword, scale)}
-            if not set(claims(clause, scale)) <= given:
-                return False
-        diagnosis = scale.wording.get(grade or "", "").partition(":")[0] if scale else ""
-        if diagnosis and not reflects(final, diagnosis) and undermines(final, diagnosis):
-            return False
-        others = [keyword for keyword in keywords if not reflects(final, keyword)]
-        return not any(undermines(final, keyword) for keyword in others)
+        if scale is None or not (grade or keywords):
+            return True
+        given = {claim for keyword in keywords for claim in claims(keyword, scale)}
+        diagnosis = scale.wording.get(grade or "", "").partition(":")[0]
+        if claims(final, scale):
+            return fits_grade(final, grade, scale) or set(claims(final, scale)) <= given
+        return not undermines(final, diagnosis)
+
+    def _fits_the_keywords(self, final: str) -> bool:
+        """A keyword that the clause does not say in full will follow, in the doctor's words."""
+        return not contradicts(final, self.example.keywords) and not any(
+            undermines(final, keyword)
+            or reflects(keyword, final)
+            or reflects(final, without_asides(keyword))
+            for keyword in self.example.keywords
+            if not reflects(final, keyword)
+        )
 
     def _adds_to_the_draft(self, final: str) -> bool:
         if not terms(without_sides(final).replace(PATIENT, "")):
@@ -135,11 +151,9 @@ class _Sieve:
 def _grounded(text: str, settled: Settled, scale: Scale | None, cases: CasesBehind) -> Sentence:
     keywords = [keyword for keyword in settled.keywords if reflects(text, keyword)]
     graded = bool(scale and settled.grade and claims(text, scale))
-    known = [*keywords]
-    if scale and settled.grade and graded:
-        known += [settled.grade, scale.wording.get(settled.grade, "grade"), scale.disease or ""]
-    beyond = {term for finding in findings(without_sides(text)) for term in finding.terms}
-    beyond -= set(terms(", ".join(known)))
+    plain = without_sides(text)
+    beyond = beyond_grade(plain, scale) if scale and graded else topics(plain)
+    beyond = beyond.difference(*map(topics, keywords))
     doubtful = not settled.doubtful.isdisjoint(keywords)
     if keywords:
         return Sentence(

@@ -1,12 +1,14 @@
 """A doctor's keywords, held against the record and the model's grade."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.record import Record
 from caselight.domain.scale import Scale
+from caselight.drafting.base import Example
+from caselight.text.conflicts import rules_out
 from caselight.text.demographics import PATIENT, ages_in, sexes_in, without_demographics
 from caselight.text.grades import claims
 from caselight.text.negation import contradicts
@@ -27,6 +29,13 @@ class Settled:
     warnings: tuple[str, ...] = ()
     doubtful: frozenset[str] = frozenset()
     """The keywords that were at odds with the record."""
+    nearest_grade: str | None = None
+    """Where the keywords allow several grades but not the model's, the one next to it."""
+
+    def applied_to(self, example: Example) -> Example:
+        """The example as a drafter should see it."""
+        grade = self.grade or self.nearest_grade
+        return replace(example, keywords=self.keywords, grade=grade, report=None)
 
 
 def settle(
@@ -52,9 +61,7 @@ def settle(
         for one, other in combinations(graded.keywords, 2)
         if contradicts(one, [other])
     ]
-    return Settled(
-        graded.keywords, graded.grade, (*warnings, *graded.warnings), frozenset(doubtful)
-    )
+    return replace(graded, warnings=(*warnings, *graded.warnings), doubtful=frozenset(doubtful))
 
 
 def settle_grade(
@@ -78,6 +85,13 @@ def settle_grade(
     if not scale.ordered and not chosen:
         named = {g for k in kept for claim in claims(k, scale) if claim.named for g in claim.grades}
         allowed |= named & {model_grade}
+    if model_grade and len(allowed) == len(scale.grades):
+        verdict = scale.wording.get(model_grade, "" if scale.ordered else model_grade)
+        if finding := next((keyword for keyword in kept if rules_out(verdict, keyword)), None):
+            warning = (
+                f"The draft gives no grade: the model's ({model_grade}) rules out '{finding}'."
+            )
+            return Settled(tuple(kept), None, (*warnings, warning))
     if model_grade in allowed:
         return Settled(tuple(kept), model_grade, tuple(warnings))
     if model_grade is not None:
@@ -85,7 +99,15 @@ def settle_grade(
         warnings.append(
             f"The draft follows your grade ({yours}). The model reads this image as {model_grade}."
         )
-    return Settled(tuple(kept), allowed.pop() if len(allowed) == 1 else None, tuple(warnings))
+    if len(allowed) == 1:
+        return Settled(tuple(kept), allowed.pop(), tuple(warnings))
+    nearest = None
+    if model_grade and scale.ordered:
+        steps = {
+            grade: abs(scale.rank(grade) - scale.rank(model_grade)) for grade in sorted(allowed)
+        }
+        nearest = min(steps, key=steps.__getitem__)
+    return Settled(tuple(kept), None, tuple(warnings), nearest_grade=nearest)
 
 
 def _check_limits(keywords: Sequence[str]) -> None:

@@ -27,6 +27,13 @@ LONGEST_REPORT = 5_000
 LONGEST_SENTENCE = 800
 ANY_EYE = Eye.RIGHT
 """Both eyes' reports are learnt as this one's, to share wording. The guard sets the true eye."""
+_NOTES = {
+    "split_by_eye": "Reports about both eyes, of which only the case's own part was learnt: {}.",
+    "left_out_for_eye": "Reports left out because no part could be tied to the case's eye: {}. "
+    "Give those cases their eye to learn from them.",
+    "left_out_for_details": "Reports left out because each sentence had a name, date, measurement, "
+    "history or another grade: {}.",
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,10 @@ class Prepared:
     """Each example's own part of its report, as it was written."""
     names: Names
     counts: dict[str, int]
+
+    @property
+    def notes(self) -> list[str]:
+        return [note.format(self.counts[key]) for key, note in _NOTES.items() if self.counts[key]]
 
 
 def prepare(examples: Sequence[Example], scale: Scale | None, paired: bool) -> Prepared:

@@ -18,6 +18,7 @@ SEVERAL = 3
 """The fewest patients whose reports must have a run of words before it is reused."""
 _SURPRISING_ABSENCE = 5.0
 """Wording is foreign to a grade, eye or sex that chance would have given it this often."""
+LONGEST = 2
 _TRAITS = ("grade", "eye", "sex")
 
 
@@ -77,7 +78,7 @@ class SharedWording:
     @classmethod
     def learn(cls, examples: Sequence[Example]) -> Self:
         reports = [example.report or "" for example in examples]
-        longest = 4 if is_unspaced(" ".join(reports)) else 3
+        longest = LONGEST + is_unspaced(" ".join(reports))
         held = [
             {run for clause in all_clauses(report) for run in runs(words(clause), longest)}
             for report in reports

@@ -10,11 +10,11 @@ from caselight.drafting.habits import Habits
 from caselight.drafting.keywords import Settled
 from caselight.text.conflicts import undermines
 from caselight.text.demographics import PATIENT, ages_in, sexes_in
-from caselight.text.grades import chinese_wording, claims
+from caselight.text.grades import chinese_wording, claims, known_disease
 from caselight.text.negation import findings, reflects
 from caselight.text.sentences import as_sentence, as_text
 from caselight.text.sides import sides_in
-from caselight.text.words import is_unspaced, terms, words
+from caselight.text.words import is_unspaced, words
 
 _CHINESE_EYES = {Eye.LEFT: "左眼", Eye.RIGHT: "右眼"}
 
@@ -45,18 +45,15 @@ class Statements:
     def _is_said(self, keyword: str, texts: list[str]) -> bool:
         if not findings(keyword):
             return any(words(keyword) == words(text) for text in texts)
-        if any(reflects(text, keyword) for text in texts):
-            return True
-        # "Moderate NPDR" is said by any wording of that grade, in whichever language.
         grade = self._bare_grade(keyword)
-        return grade is not None and any(map(is_unspaced, texts)) and self._names(grade, texts)
+        if grade and (self.habits.chinese or not known_disease(keyword)):
+            return self._names(grade, texts)  # a bare "II" is said by any wording of that grade
+        return any(reflects(text, keyword) for text in texts)
 
     def _of_keyword(self, keyword: str) -> Sentence:
         grade = self._bare_grade(keyword)
-        is_label = grade and self.scale and not set(terms(keyword)) & set(terms(self._disease))
+        is_label = not known_disease(keyword) and self.scale and self.scale.ordered
         text = self._wording(grade) if grade and is_label else as_sentence([keyword])
-        if not reflects(text, keyword) and len(words(keyword)) > 1:
-            text = as_sentence([keyword])
         return Sentence(text, Ground.KEYWORD, check=keyword in self.settled.doubtful)
 
     def _of_grade(self, text: str) -> list[Sentence]:
@@ -79,10 +76,6 @@ class Statements:
         ):
             return as_sentence([diagnosis])
         return wording
-
-    @property
-    def _disease(self) -> str:
-        return (self.scale and self.scale.disease) or ""
 
     def _bare_grade(self, keyword: str) -> str | None:
         """The grade that a keyword gives, if it says nothing else."""

@@ -71,6 +71,7 @@ class Writer:
             choice: Choice | None = choose(drafter, reported, references, judge, options, progress)
         else:
             choice = None
+        is_plain = prepared.counts["reports"] and not choice
         why = _NOTHING_SHARED if prepared.counts["reports"] else "The library has no reports."
         summary = choice.summary if choice else {"chosen": None, "why": why}
         return cls(
@@ -79,7 +80,7 @@ class Writer:
             space,
             Sources.of(reported, places[rows]),
             Suggester.learn(prepared.examples, places, prepared.names),
-            {**summary, **prepared.counts},
+            {**summary, **prepared.counts, "notes": prepared.notes + ([why] if is_plain else [])},
         )
 
     def draft(
@@ -92,7 +93,7 @@ class Writer:
         if not 1 <= beams <= MOST_BEAMS:
             raise InvalidValueError(f"Use 1 to {MOST_BEAMS} beams, not {beams}.")
         settled = settle(example.keywords, example.record, example.grade, chosen_grade, scale)
-        case = replace(example, keywords=settled.keywords, grade=settled.grade, report=None)
+        case = settled.applied_to(example)
         text = self.drafter.draft([case], beams)[0] if self.drafter else ""
         cases = partial(self.sources.behind, self.guard.wording, self.space.place(example))
         draft = self.guard.hold(text, case, settled, cases)
@@ -155,6 +156,6 @@ def _guarded_drafts(
     drafts = []
     for example in valid:
         settled = settle(example.keywords, example.record, example.grade, None, guard.scale)
-        case = replace(example, keywords=settled.keywords, grade=settled.grade, report=None)
+        case = settled.applied_to(example)
         drafts.append(guard.hold(drafter.draft([case])[0], case, settled, lambda _: ()).text)
     return drafts

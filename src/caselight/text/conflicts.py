@@ -2,7 +2,7 @@
 
 import re
 
-from caselight.text.negation import Finding, findings
+from caselight.text.negation import Finding, findings, topics
 from caselight.text.words import terms
 
 _OPPOSITES = [
@@ -63,16 +63,25 @@ def undermines(clause: str, keyword: str) -> bool:
     for given in findings(keyword):
         for written in findings(clause):
             denial, claim = (given, written) if given.denied else (written, given)
-            if given.denied != written.denied and _head(denial) in claim.terms:
+            overlap = _head(denial) in claim.terms or _head(claim) in denial.terms
+            if given.denied != written.denied and overlap:
                 return True
         if not given.denied and not _NORMAL.search(keyword) and _calls_normal(clause, given):
             return True
     return disagree(clause, keyword)
 
 
+def rules_out(diagnosis: str, keyword: str) -> bool:
+    """Whether a healthy verdict excludes a finding, as "no erosive esophagitis" does "erosions"."""
+    affirmed = [_head(finding) for finding in findings(keyword) if not finding.denied]
+    if says_all_is_normal(diagnosis):
+        return bool(affirmed) and not _NORMAL.search(keyword)
+    kinds = [term for f in findings(diagnosis) if f.denied for term in f.terms[:-1]]
+    return any(head in kinds for head in affirmed)
+
+
 def says_all_is_normal(text: str) -> bool:
-    said = {term for finding in findings(text) for term in finding.terms}
-    return bool(_NORMAL.search(text)) and said <= _EVERYTHING
+    return bool(_NORMAL.search(text)) and topics(text) <= _EVERYTHING
 
 
 def _head(finding: Finding) -> str:

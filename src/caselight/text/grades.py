@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from caselight.domain.scale import Scale
-from caselight.text.negation import findings, is_denied
+from caselight.text.negation import findings, is_denied, topics
 from caselight.text.sentences import all_clauses
 from caselight.text.words import terms, words
 
@@ -67,6 +67,16 @@ def is_degree(grade: str) -> bool:
     """Whether a grade's name, like "mild" or "II", needs a disease beside it to mean anything."""
     plain = grade.casefold()
     return plain in _HEALTHY or bool(re.fullmatch(rf"{_DEGREES}|acceptable|.|\d+|[ivx]+", plain))
+
+
+def beyond_grade(text: str, scale: Scale) -> set[str]:
+    """The terms of a text that are no part of stating the grade."""
+    if scale.disease:
+        text = _disease_pattern(scale.disease).sub(",", text)
+    stating = [*scale.grades, *(wording.partition(":")[0] for wording in scale.wording.values())]
+    return topics(_LABELLED.sub(",", text)) - set(
+        terms(", ".join([*stating, "grade, la, sm, 轻度, 中度, 重度, 分级"]))
+    )
 
 
 def known_disease(text: str) -> str | None:

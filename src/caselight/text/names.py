@@ -32,8 +32,12 @@ _NAMING = re.compile(
 )
 _SURNAMES = "王李张刘陈杨赵吴徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭肖董袁潘蒋蔡杜苏魏吕丁沈姚卢姜崔谭陆汪廖贾韦邹孟熊秦邱尹薛闫雷侯陶贺郝龚邵覃戴莫汤張劉陳楊趙吳孫鄭"
 _CHINESE_NAME = re.compile(rf"(?:^|患者|病人|[由经与请：:\s])[{_SURNAMES}][\u4e00-\u9fff]")
-_MOST_CAPITALS = 0.25
-"""Past this share of capitalised words, as in German, one capital is no sign of a name."""
+_GERMAN = ("der", "das", "und", "mit", "ohne", "keine", "ist", "im", "unauffallig", "papille")
+# Any sentence opens with a capital, but few that are not about a person open like these.
+_PERSON_FIRST = re.compile(
+    r"\w+(?:['’]s\b|$| (?:has|had|agree[sd]|saw|thinks|says|said|feels|believes|confirms|notes"
+    r"|reviewed|examined|described|graded|checked|signed|called|came|returns|returned|will)\b)"
+)
 _LONGEST_ABBREVIATION = 4
 _LONGEST_NAME = 4
 
@@ -52,6 +56,7 @@ class Names:
     lower_case: frozenset[str]
     """Words that are written without a capital more often than with one."""
     capitals_tell: bool
+    """False where most nouns have a capital: in German, or in text written like a title."""
 
     @classmethod
     def learn(cls, records: Iterable[Record], texts: Sequence[str]) -> Self:
@@ -76,11 +81,13 @@ class Names:
                         small[plain(word)] += 1
                     elif place and word.istitle():
                         capital[plain(word)] += 1
+        is_german = sum(small[word] > 0 for word in _GERMAN) > 1
+        is_titled = sum(capital[word] - small[word] for word in FILLER) > 0
         return cls(
             frozenset(word for word in people if not is_known(word)),
             frozenset(full_names),
             frozenset(word for word, count in small.items() if count > capital[word]),
-            capital.total() <= _MOST_CAPITALS * (capital.total() + small.total()),
+            not (is_german or is_titled),
         )
 
     def known_in(self, text: str) -> bool:
@@ -111,11 +118,11 @@ class Names:
         if clause.isupper() and len(written) > _LONGEST_NAME:
             return False
         if not self.capitals_tell:
-            return len(written) > 1 and all(odd) and len(written) <= _LONGEST_NAME
+            neighbours = pairwise(odd if len(odd) == 2 else odd[1:])
+            return any(first and second for first, second in neighbours)
         if any(first and second for first, second in pairwise(odd)):
             return True
-        # Any sentence opens with a capital, but few that are not about a person open like these.
-        opens = re.match(r"\w+(?:['’]s\b| (?:has|had)\b|$)", clause)
+        opens = _PERSON_FIRST.match(clause)
         return any(
             is_odd and (place > 0 or bool(opens))
             for place, (word, is_odd) in enumerate(zip(written, odd, strict=True))

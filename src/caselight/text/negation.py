@@ -41,6 +41,11 @@ class Finding:
     def within(self, other: "Finding") -> bool:
         return set(self.terms) <= set(other.terms)
 
+    def says(self, other: "Finding") -> bool:
+        """An affirmation may add detail. A denial that does says less: "no dot haemorrhages"."""
+        fits = other.within(self) and (not self.denied or self.within(other))
+        return fits and self.denied == other.denied
+
     def opposes(self, other: "Finding") -> bool:
         """A denial opposes all that it covers: "no haemorrhage" opposes "dot haemorrhages"."""
         if self.denied == other.denied:
@@ -55,12 +60,22 @@ def findings(text: str) -> tuple[Finding, ...]:
         Finding(tuple(terms(stretch)), denied)
         for clause in all_clauses(text)
         for part in _TURN.split(_NO_DENIAL.sub(" ", clause))
-        for stretch, denied in stretches(part)
+        for stretch, denied in _stretches(part)
     )
     return tuple(finding for finding in found if finding.terms)
 
 
-def stretches(clause: str) -> Iterator[tuple[str, bool]]:
+def is_affirmed(keyword: str) -> bool:
+    """Whether a keyword opens with something that is there: "drusen without fluid" does."""
+    return bool(findings(keyword)) and not findings(keyword)[0].denied
+
+
+def topics(text: str) -> set[str]:
+    """The terms of all its findings, affirmed or denied."""
+    return {term for finding in findings(text) for term in finding.terms}
+
+
+def _stretches(clause: str) -> Iterator[tuple[str, bool]]:
     """The pieces of one clause, each with whether it is denied."""
     if (after := _AFTER.search(clause)) and terms(clause[: after.start()]):
         denied = _BEFORE.sub(",", clause[: after.start()])
@@ -99,7 +114,4 @@ def contradicts(text: str, statements: Iterable[str]) -> bool:
 def reflects(text: str, keyword: str) -> bool:
     """Whether `text` says all that the keyword says, denials included."""
     written = findings(text)
-    return all(
-        any(wanted.denied == finding.denied and wanted.within(finding) for finding in written)
-        for wanted in findings(keyword)
-    )
+    return all(any(finding.says(wanted) for finding in written) for wanted in findings(keyword))

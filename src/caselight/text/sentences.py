@@ -4,32 +4,34 @@ import re
 from collections.abc import Iterable
 
 from caselight.text.lexicon import is_ordinary
-from caselight.text.words import UNSPACED, is_unspaced, words
+from caselight.text.words import UNSPACED, is_unspaced, terms, words
 
 _STOPS = ".!?。！？।؟"
 _BREAK = re.compile(r"(?<=[.!?।؟])\s+|(?<=[。！？])|(?<=[a-z]{3}\.)(?=[A-Z][a-z])|\s*[\n•]\s*")
 _ABBREVIATION = re.compile(
-    r"(?:\b(?i:drs?|dra|mrs?|ms|sra?|prof|st|vs|approx|e\.g|i\.e|fig|pt|rt|lt|y\.o)"
+    r"(?:\b(?:[Dd]r[sa]?|[Mm]rs?|[Mm]s|(?i:sra?|prof|st|vs|approx|e\.g|i\.e|fig|pt|rt|lt|y\.o))"
     r"|\b(?:Dr|Mrs?|Ms|Prof|by)\.? [A-Z]|^[A-Z])\.$"
 )
 _BULLET = re.compile(r"^(?:[-–*·>]+\s*|\d{1,2}[.)](?:\s+|$))")
 _COMMA = re.compile(r"(?:[,;،](?!\d)|[，；])(?![^(（]*[)）])\s*")
 _VERB = re.compile(
     r"\b(?:is|are|was|were|has|have|can|cannot|may|appears?|shows?|looks?|remains?|seen|noted"
-    r"|present|visible|demonstrates?|reveals?|exhibits?)\b",
+    r"|present|visible|demonstrates?|reveals?|exhibits?|presents|displays?)\b",
     re.I,
 )
 _DEPENDENT = re.compile(
-    r"(?:with|without|which|where|while|whereas|but|yet|though|although|as|due|likely|possibly"
+    r"(?:with|without|which|that|where|while|whereas|but|yet|though|although|as|due|likely|possibly"
     r"|probably|consistent|compatible|suggestive|indicative|in keeping|most|especially|such"
     r"|[a-z]{2,}(?<!thicken)(?<!swell)(?<!scarr)(?<!bleed)(?<!cupp)(?<!blurr)ing)\b"
     r"|但|且|而|即|其|这|提示|考虑|说明|表明|符合"
 )
+_LEAD_IN = re.compile(r"(?:In|On|At|Against|Within|Based|After|Given|Although|Though|Despite)\b")
 _DENIAL = re.compile(r"\b(?:no|not|without|nor|neither|negative for|free of|absence of)\b", re.I)
 _DANGLING = re.compile(
     r"\b(?:an?|the|of|in|on|at|to|for|from|by|with|within|and|or|but|is|are|was|were|that|which"
-    r"|shows?|demonstrates?|reveals?)\W*$"
+    r"|shows?|demonstrates?|reveals?|consistent|compatible|associated|keeping|mixed|only|there)\W*$"
 )
+_QUALIFIER = re.compile(r" (?:in|within|with|at|on|involving|along|near|which|that|against) ")
 _JOINER = re.compile(r"^(?:and|also|additionally|however|furthermore|moreover)\b,? *", re.I)
 
 
@@ -68,6 +70,8 @@ def all_clauses(text: str) -> list[str]:
 def _continues(before: str, piece: str) -> bool:
     if is_unspaced(piece) or is_dependent(piece) or _DENIAL.match(piece):
         return False
+    if _LEAD_IN.match(before) and "," not in before and not has_verb(before):
+        return True
     if len(words(before)) == 1 or re.match(r"(?:or|nor)\b", piece):
         return True
     if _DENIAL.search(before) and (not _VERB.search(piece) or re.search(r"\bn?or\b", piece)):
@@ -79,6 +83,28 @@ def _continues(before: str, piece: str) -> bool:
 def is_dependent(clause: str) -> bool:
     """Whether a clause leans on the one before it, as "with blurred edges" does."""
     return bool(_DEPENDENT.match(clause))
+
+
+def has_verb(clause: str) -> bool:
+    return bool(_VERB.search(clause))
+
+
+def subject(clause: str) -> str:
+    """The words before the verb, or the whole clause where there are none to speak of."""
+    before = _VERB.split(clause)[0]
+    return before if terms(before) else clause
+
+
+def beginnings(clause: str) -> list[str]:
+    """Shorter statements that a clause implies: "there is a scar" for "there is a scar in it"."""
+    if _DENIAL.search(clause):  # "no scar in the macula" does not imply "no scar"
+        return []
+    cut = (clause[: place.start()].rstrip(",") for place in _QUALIFIER.finditer(clause))
+    return [
+        part
+        for part in cut
+        if has_verb(part) and terms(_VERB.split(part)[-1]) and is_finished(part)
+    ]
 
 
 def is_finished(clause: str) -> bool:

@@ -81,8 +81,9 @@ def without_sides(text: str) -> str:
     if _MARK not in marked:
         return mend(marked) if marked != text else text
     marked = re.sub(rf"{_MARK} (?:and|or) (?={_MARK})", "", marked)
-    marked = re.sub(rf"(?<=[Tt]he ){_MARK} (?=eye (?:is|shows|has|appears)\b)", "", marked)
-    return mend(re.sub(_NAMED, "", _PLACE.sub("", marked), flags=re.I))
+    marked = _PLACE.sub("", marked)
+    marked = re.sub(rf"^(?:[Tt]he )?{_MARK}(?: eye)? (?=is|shows|has|appears)", "The eye ", marked)
+    return mend(re.sub(_NAMED, "", marked, flags=re.I))
 
 
 def with_side(text: str, eye: Eye) -> str:
@@ -126,7 +127,7 @@ def own_part(report: str, eye: Eye | None) -> str:
     current: Side | str | None = None
     kept: list[str] = []
     for sentence in sentences(_break_before_headings(report)):
-        parts = clauses(sentence)
+        parts = [part for clause in clauses(sentence) for part in _one_side_each(clause)]
         owners = _owners(parts, current)
         current = owners[-1] if owners else current
         if len(named) > 1 and _SUMMARY.match(sentence) and not sides_in(sentence):
@@ -140,6 +141,13 @@ def own_part(report: str, eye: Eye | None) -> str:
 def _break_before_headings(report: str) -> str:
     heading = r"(?:(?i:right|left|both) (?i:eyes?)|O[DSUI]|[RL]E|[RL]|[左右双]眼)\s*[:：]"
     return re.sub(rf"(?<=[\s,;，；])(?<!the )(?<!of )(?={heading})", "\n", report)
+
+
+def _one_side_each(clause: str) -> list[str]:
+    """Takes "drusen on the right and a scar on the left" apart, but not "the right and left eyes"."""
+    parts = re.split(r" (?:and|but|while|whereas) ", clause)
+    whole = all(len(sides_in(part)) == 1 and terms(without_sides(part)) for part in parts)
+    return parts if whole else [clause]
 
 
 def _owners(parts: list[str], current: Side | str | None) -> list[Side | str | None]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby, pairwise
 
@@ -14,6 +15,8 @@ WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[{_MARKS}])+")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u2060\ufeff]")
 _SUFFIX = re.compile(r"(?<=\w{4})(?:ation|ative|ated|ate|ion|ive|ing|ous|ed|ic|al|ar|us|a|e|y)$")
+_INFLECTED_STEM = 7
+"""In other languages, endings are simply cut off after so many letters."""
 _SYNONYMS = {"bleed": "hemorrhag", "heme": "hemorrhag", "disk": "disc", "vascul": "vessel"}
 
 _FILLER_TEXT = """
@@ -49,6 +52,8 @@ def is_unspaced(text: str) -> bool:
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
     """One form for "haemorrhages", "hemorrhage" and "hemorrhagic"."""
+    if not word.isascii():
+        return word[:_INFLECTED_STEM].removesuffix("s")
     word = re.sub("[ao]e(?=.{3})", "e", word).replace("our", "or")
     word = re.sub(r"(?<=\w{3})ies$", "y", word)
     word = re.sub(r"(?<=\w\w[^sui])s$", "", word)
@@ -70,7 +75,7 @@ def terms(text: str) -> list[str]:
     return found
 
 
-def runs(sequence: list[str], longest: int) -> list[str]:
+def runs(sequence: Sequence[str], longest: int) -> list[str]:
     """Every run of one to `longest` neighbouring words, joined by spaces."""
     return [
         " ".join(sequence[start : start + length])

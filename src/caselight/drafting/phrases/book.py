@@ -9,9 +9,18 @@ from typing import Self
 
 from caselight.domain.state import State
 from caselight.drafting.base import Example
-from caselight.drafting.sharing import SEVERAL, Holdings, SharedWording
+from caselight.drafting.sharing import SEVERAL, Holdings, SharedWording, patient_of
 from caselight.text.negation import findings, reflects
-from caselight.text.sentences import clauses, is_dependent, is_finished, sentences, without_joiner
+from caselight.text.sentences import (
+    beginnings,
+    has_verb,
+    subject,
+    clauses,
+    is_dependent,
+    is_finished,
+    sentences,
+    without_joiner,
+)
 from caselight.text.words import is_unspaced, terms, words
 
 SLOT = "\ue001"
@@ -19,7 +28,7 @@ SLOT = "\ue001"
 _OPENING = re.compile(
     r".{2,}?\b(?:show(?:s|ing)?|demonstrat(?:es?|ing)|reveal(?:s|ing)?|depicts?|confirms?)\b"
 )
-ONCE = 0.25
+ONCE = 0.35
 """A term is a topic if fewer than this share of the reports that have it have it twice."""
 
 
@@ -76,7 +85,7 @@ class PhraseBook:
                 if all(map(wording.has, parts)):
                     key = tuple(words(" ".join(use.clauses).replace(SLOT, " xslotx ")))
                     uses[key].append((row, use))
-        kept = [found for found in uses.values() if _is_general([use for _, use in found])]
+        kept = [found for found in uses.values() if _is_general(found, examples)]
         by_case: list[list[int]] = [[] for _ in examples]
         for number, found in enumerate(kept):
             for row, _ in found:
@@ -119,6 +128,8 @@ def _uses(example: Example) -> Iterator[_Use]:
                 yield _Use(tuple(chain[:length]), position, opens, said)
             if length > 1 and _said(example, clause):
                 yield _Use((clause,), 1.0, False, _said(example, clause))
+        for beginning in beginnings(chain[0]):
+            yield _Use((beginning,), position, opens, _said(example, beginning))
         if opens and (frame := _frame(chain[0], example.keywords)):
             yield _Use((frame,), position, True, example.keywords)
         if place == 0 and (opening := _OPENING.match(chain[0])):
@@ -140,9 +151,15 @@ def _frame(clause: str, keywords: tuple[str, ...]) -> str | None:
     return frame if count == 1 and words(frame) else None
 
 
-def _is_general(uses: list[_Use]) -> bool:
+def _is_general(found: list[tuple[int, _Use]], examples: Sequence[Example]) -> bool:
     """A frame must have held different keywords, or it may be true of one finding only."""
-    if SLOT not in uses[0].clauses[0] or any(not use.keywords for use in uses):
+    uses = [use for _, use in found]
+    first = uses[0].clauses[0]
+    if SLOT not in first:
+        # Without a verb it may be a scrap of a sentence, unless several have written just that.
+        stands = has_verb(first) or is_unspaced(first) or is_dependent(first)
+        return stands or len({patient_of(examples[row], row) for row, _ in found}) >= SEVERAL
+    if any(not use.keywords for use in uses):
         return True
     return len({use.keywords for use in uses}) >= SEVERAL
 
@@ -165,8 +182,8 @@ def _topics(examples: Sequence[Example], wording: SharedWording) -> list[str]:
     twice: Counter[str] = Counter()
     for example in examples:
         chains = _statements(example.report or "")
-        counts = Counter(term for chain, _ in chains for term in set(terms(", ".join(chain))))
+        counts = Counter(term for chain, _ in chains for term in set(terms(subject(chain[0]))))
         once.update(counts.keys())
         twice.update(term for term, count in counts.items() if count > 1)
     shared = {term for run in wording.runs for term in terms(run)}
-    return sorted(term for term in shared if twice[term] <= ONCE * once[term])
+    return sorted(term for term in shared if once[term] and twice[term] <= ONCE * once[term])

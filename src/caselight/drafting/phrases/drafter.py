@@ -9,16 +9,24 @@ import numpy as np
 
 from caselight.domain.progress import Progress, silent
 from caselight.domain.state import State
-from caselight.drafting.agreement import Expectation, grams
+from caselight.drafting.agreement import Expectation
 from caselight.drafting.base import Drafter, Example
 from caselight.drafting.forecast import Forecast
 from caselight.drafting.phrases.book import SLOT, Phrase, PhraseBook
 from caselight.text.conflicts import disagree, undermines
-from caselight.text.negation import findings, reflects
-from caselight.text.sentences import as_sentence, as_text, in_mid_sentence, listed
+from caselight.text.negation import is_affirmed, reflects
+from caselight.text.sentences import (
+    as_sentence,
+    as_text,
+    has_verb,
+    in_mid_sentence,
+    listed,
+    subject,
+)
 from caselight.text.words import is_unspaced, terms, words
 
-CANDIDATES = 60
+CANDIDATES = 120
+STARTS = 1
 _MOST_PHRASES = 12
 _MOST_STEPS = 30
 
@@ -55,24 +63,26 @@ class PhraseDrafter(Drafter):
 
     def _draft(self, example: Example, beams: int) -> str:
         weights = self.forecast.weights(example)
-        expectation = self.forecast.expectation(example, weights)
+        expectation = self.forecast.expectation(weights)
         support = self.book.by_case.totals(weights, len(self.book.phrases))
         phrases = (self.book.phrases[number] for number in np.flatnonzero(support))
         candidates = [self._candidate(p, example) for p in phrases if _is_open_to(p, example)]
-        candidates.sort(key=lambda c: -expectation.matches(grams(c.words)) / (len(c.words) + 3))
+        candidates.sort(key=lambda c: -expectation.agreement(c.words) / (len(c.words) + 5))
         fitting = (c for c in candidates if _fits_keywords(c, example.keywords))
         search = _Search(
             [c for _, c in zip(range(CANDIDATES), fitting, strict=False)],
             example.keywords,
             expectation,
         )
-        return search.prose(search.best(beams))
+        nearest = np.argsort(-weights, kind="stable")[: STARTS * beams]
+        starts = [[self.book.phrases[n] for n in self.book.by_case[row]] for row in nearest]
+        return search.prose(search.best(starts))
 
     def _candidate(self, phrase: Phrase, example: Example) -> _Candidate:
-        affirmed = [in_mid_sentence(k) for k in example.keywords if _is_affirmed(k)]
+        affirmed = [in_mid_sentence(k) for k in example.keywords if is_affirmed(k)]
         joiner = "，" if is_unspaced(phrase.text) else ", "
         text = joiner.join(phrase.clauses).replace(SLOT, listed(affirmed))
-        topics = self._topics.intersection(terms(phrase.text))
+        topics = self._topics.intersection(terms(subject(phrase.clauses[0])))
         says = frozenset(keyword for keyword in example.keywords if reflects(text, keyword))
         return _Candidate(phrase, text, words(text), topics, says)
 
@@ -91,20 +101,16 @@ class PhraseDrafter(Drafter):
         return drafter
 
 
-def _is_affirmed(keyword: str) -> bool:
-    return bool(findings(keyword)) and not findings(keyword)[0].denied
-
-
 def _is_open_to(phrase: Phrase, example: Example) -> bool:
     if phrase.is_frame:
-        return any(map(_is_affirmed, example.keywords))
+        return any(map(is_affirmed, example.keywords))
     return example.grade is None or not {example.grade, ""}.isdisjoint(phrase.grades)
 
 
 def _fits_keywords(candidate: _Candidate, keywords: tuple[str, ...]) -> bool:
     """A doctor who gave keywords would have named another case's diagnosis if it were there."""
     given = ". ".join(keywords)
-    foreign = (k for k in candidate.phrase.keywords if _is_affirmed(k) and not reflects(given, k))
+    foreign = (k for k in candidate.phrase.keywords if is_affirmed(k) and not reflects(given, k))
     if keywords and any(foreign):
         return False
     return not any(undermines(candidate.text, k) for k in keywords if k not in candidate.says)
@@ -121,21 +127,28 @@ class _Search:
         self._scores: dict[frozenset[int], float] = {}
         self._clashes: dict[tuple[int, int], bool] = {}
 
-    def best(self, starts: int) -> frozenset[int]:
-        singles = [frozenset([number]) for number in range(len(self.candidates))]
-        firsts = sorted(singles, key=self._score, reverse=True)[:starts]
-        return max(map(self._climb, firsts), key=self._score, default=frozenset())
+    def best(self, reports: list[list[Phrase]]) -> frozenset[int]:
+        """Climbs from nothing, and from the phrases of each of these reports."""
+        starts = [frozenset[int](), *map(self._skeleton, reports)]
+        return max(map(self._climb, starts), key=self._score)
+
+    def _skeleton(self, report: list[Phrase]) -> frozenset[int]:
+        own = [n for n, candidate in enumerate(self.candidates) if candidate.phrase in set(report)]
+        chosen: list[int] = []
+        for new in sorted(own, key=lambda n: -len(self.candidates[n].words)):
+            if not any(self._clash(old, new) for old in chosen):
+                chosen.append(new)
+        return frozenset(chosen)
 
     def prose(self, chosen: frozenset[int]) -> str:
         found: list[list[str]] = []
         for number in sorted(chosen):
             candidate = self.candidates[number]
-            runs_on = is_unspaced(candidate.text) and candidate.phrase.opens < 0.5
+            runs_on = candidate.phrase.opens < 0.5 and not has_verb(candidate.text)
             if found and (runs_on or candidate.phrase.leans):
                 found[-1].append(candidate.text)
             else:
                 found.append([candidate.text])
-        found += [[keyword] for keyword in self._unsaid(chosen)]
         return as_text(map(as_sentence, found))
 
     def _climb(self, chosen: frozenset[int]) -> frozenset[int]:
@@ -157,7 +170,7 @@ class _Search:
             parts = [self.candidates[number] for number in sorted(chosen)]
             said = [word for part in parts for word in part.words]
             said += words(" ".join(self._unsaid(chosen)))
-            stands = not parts[0].phrase.leans and len(parts) <= _MOST_PHRASES
+            stands = 0 < len(parts) <= _MOST_PHRASES and not parts[0].phrase.leans
             self._scores[chosen] = self.expectation.agreement(said) if stands else 0.0
         return self._scores[chosen]
 
@@ -171,6 +184,7 @@ class _Search:
             self._clashes[first, second] = self._clashes[second, first] = bool(
                 one.topics & other.topics
                 or one.says & other.says
+                or one.phrase.position == other.phrase.position == 0
                 or (one.phrase.leans and other.phrase.leans)
                 or reflects(one.text, other.text)
                 or reflects(other.text, one.text)

@@ -1,10 +1,13 @@
 """Short lists of words, for telling names from the rest."""
 
+import re
 import unicodedata
 from functools import cache, lru_cache
 from importlib.resources import files
 
 from caselight.text.words import FILLER
+
+_CLINICAL_ENDING = re.compile(r"...(?:pathy|itis|osis|ation|usion|asia|osity|ular|ated|..oma)s?$")
 
 
 @lru_cache(maxsize=50_000)
@@ -17,6 +20,8 @@ def plain(word: str) -> str:
 def is_ordinary(word: str) -> bool:
     """Whether a word is an everyday or clinical one that needs no capital."""
     word = plain(word)
+    if _CLINICAL_ENDING.search(word):
+        return True
     return word in FILLER or not _listed("ordinary").isdisjoint([word, word.removesuffix("s")])
 
 

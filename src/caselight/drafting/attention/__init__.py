@@ -1,0 +1,1 @@
+"""A transformer that attends between image regions and keywords, and can copy the keywords."""

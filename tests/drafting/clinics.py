@@ -1,0 +1,93 @@
+"""Made-up clinics, each with its own way of writing. An image is a point near its kind's axis."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+
+from caselight.domain.record import Eye, Record, Sex
+from caselight.domain.scale import named_scale
+from caselight.drafting.base import Example
+
+ICDR = named_scale("icdr")
+LOS_ANGELES = named_scale("los-angeles")
+
+RETINA = {
+    "none": ("normal fundus", "Disc pink, macula flat. No haemorrhages or exudates. No DR."),
+    "mild": ("microaneurysms", "Disc pink. A few microaneurysms. No exudates. Mild NPDR."),
+    "moderate": (
+        "dot haemorrhages",
+        "Disc pink. Dot haemorrhages in the posterior pole. Hard exudates near the fovea. "
+        "Moderate NPDR.",
+    ),
+}
+ESOPHAGUS = {
+    "normal": "The mucosa is normal. The Z-line is regular at {depth} cm. No hiatal hernia.",
+    "A": "There is a {size} mm erosion above the Z-line. No stricture. LA grade A esophagitis.",
+    "C": "Mucosal breaks run across the folds, with contact bleeding. A sliding hiatal hernia "
+    "measuring {size} cm is present. LA grade C esophagitis.",
+}
+CAPTIONS = ("macular hole", "optic disc drusen", "central serous chorioretinopathy")
+CHINESE = {
+    "none": "视盘边界清晰，血管走行正常，未见出血及渗出。",
+    "mild": "视盘边界清晰，后极部可见微动脉瘤，提示轻度糖尿病视网膜病变。",
+    "moderate": "视盘边界清晰，后极部可见点状出血，黄斑区可见硬性渗出，提示中度糖尿病视网膜病变。",
+}
+
+
+def picture(kind, seed=0, **known):
+    """An example whose image is plainly of the kind with this number."""
+    noise = np.random.default_rng([kind, seed]).normal(0, 0.1, (5, 8))
+    noise[:, kind] += 1
+    return Example(noise[0].astype(np.float32), noise[1:].astype(np.float16), **known)
+
+
+def case(number, kind, patient=None, record=None, **known):
+    patient = number if patient is None else patient
+    record = replace(record or Record(), patient=f"p{patient}")
+    return picture(kind, number + 1, case=number, group=patient, record=record, **known)
+
+
+def two_eye_clinic(patients=18, layout="OD: {right} OS: {left}"):
+    """One report for both eyes stands on each eye's row."""
+    cases = []
+    for patient in range(patients):
+        kinds = {Eye.RIGHT: patient % 3, Eye.LEFT: (patient + 1) % 3}
+        grades = {eye: list(RETINA)[kind] for eye, kind in kinds.items()}
+        report = layout.format(**{eye.value: RETINA[grade][1] for eye, grade in grades.items()})
+        for eye, grade in grades.items():
+            known = {"grade": grade, "keywords": RETINA[grade][:1], "report": report}
+            cases.append(case(len(cases), kinds[eye], patient, Record(eye=eye), **known))
+    return cases
+
+
+def retina_clinic(patients=18, reports=None):
+    reports = reports or {grade: report for grade, (_, report) in RETINA.items()}
+    grades = list(reports)
+    return [
+        case(n, n % 3, grade=grades[n % 3], report=reports[grades[n % 3]]) for n in range(patients)
+    ]
+
+
+def endoscopy_clinic(patients=18):
+    draw = random.Random(0)
+    return [
+        replace(e, report=e.report.format(depth=draw.randint(38, 40), size=draw.randint(3, 4)))
+        for e in retina_clinic(patients, ESOPHAGUS)
+    ]
+
+
+def caption_clinic(patients=36):
+    """Captions that open with the patient, and name the diagnosis that the keywords give."""
+    draw = random.Random(0)
+    cases = []
+    for number in range(patients):
+        keyword = CAPTIONS[number % 3]
+        who = f"{draw.choice([43, 57, 61])}-year-old white {draw.choice(['female', 'male'])}"
+        where = draw.choice(["in the right eye", "OS", "in the left eye"])
+        report = f"{who} with {keyword} {where}. The vessels are of normal calibre."
+        cases.append(case(number, number % 3, keywords=(keyword,), report=report))
+    return cases
+
+
+WOMAN = Record(eye=Eye.LEFT, age=80, sex=Sex.FEMALE)

@@ -1,0 +1,131 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from caselight.domain.errors import InvalidValueError
+from caselight.domain.reading import BLANK, Reading, Status
+from caselight.domain.record import Eye, Record
+from caselight.domain.scale import inferred_scale
+from caselight.drafting import choice
+from caselight.drafting.attention.drafter import AttentionDrafter
+from caselight.drafting.visit import visit_draft
+from caselight.drafting.writer import Writer
+from tests.drafting import clinics
+from tests.drafting.clinics import ICDR, LOS_ANGELES, RETINA, WOMAN, case, picture
+
+
+def without_reports(cases):
+    return [replace(example, report=None) for example in cases]
+
+
+def test_a_named_scale_without_reports_drafts_from_its_wording():
+    writer = Writer.fit(without_reports(clinics.endoscopy_clinic()), LOS_ANGELES, False)
+    draft = writer.draft(picture(1, grade="A", keywords=("hiatal hernia",)))
+    assert draft.text == f"Hiatal hernia. {LOS_ANGELES.wording['A']}"
+    assert draft.warnings == ()
+
+
+def test_an_unnamed_scale_without_reports_only_grades_and_suggests():
+    cases = without_reports(clinics.two_eye_clinic())
+    writer = Writer.fit(cases, inferred_scale(RETINA), True)
+    assert writer.draft(picture(1, grade="mild")) is None
+    assert writer.suggest(picture(2)) == ("dot haemorrhages",)
+
+
+def test_suggestions_agree_with_the_grade_and_stay_out_of_the_draft():
+    cases = without_reports(clinics.two_eye_clinic())
+    writer = Writer.fit(cases, ICDR, True)
+    assert "normal fundus" not in writer.suggest(picture(0, grade="moderate"))
+    assert writer.draft(picture(1, grade="mild")).text == ICDR.wording["mild"]
+
+
+def test_three_reports_give_a_plain_draft_and_say_why():
+    reports = ["Drusen lie around.", "Scars seen.", "Pale disc."]
+    writer = Writer.fit([case(n, n, report=text) for n, text in enumerate(reports)], None, True)
+    draft = writer.draft(picture(0, keywords=("macular hole",)))
+    assert draft.text == "Macular hole."
+    assert "more reports" in draft.warnings[0]
+    assert writer.draft(picture(0)).text == BLANK
+
+
+def test_a_huge_report_does_not_stop_the_training():
+    cases = [*clinics.retina_clinic(), case(99, 0, report="word, " * 1_000_000)]
+    assert Writer.fit(cases, ICDR, True).draft(picture(1, grade="mild")).text == RETINA["mild"][1]
+
+
+def test_an_unknown_drafter_is_refused_with_the_known_ones():
+    with pytest.raises(InvalidValueError, match="phrases, attention"):
+        Writer.fit(clinics.retina_clinic(), ICDR, True, drafter="poet")
+
+
+def test_auto_compares_drafters_on_patients_that_they_have_not_seen(monkeypatch):
+    monkeypatch.setattr(choice, "REPORTS_FOR_NETWORK", 40)
+    monkeypatch.setattr("caselight.drafting.attention.training._MOST_ROUNDS", 3)
+    parts = []
+    fit = AttentionDrafter.fit
+
+    def watched_fit(self, train, valid, progress):
+        parts.extend({example.record.patient for example in part} for part in (train, valid))
+        return fit(self, train, valid, progress)
+
+    monkeypatch.setattr(AttentionDrafter, "fit", watched_fit)
+    summary = Writer.fit(clinics.two_eye_clinic(24), ICDR, True).summary
+    assert list(summary["candidates"]) == ["phrases", "attention"]
+    assert summary["chosen"] == "phrases"
+    assert parts[1]
+    assert parts[0].isdisjoint(parts[1])
+
+
+def test_the_network_copies_a_keyword_that_it_has_never_seen():
+    names = [f"{a}{b}oma" for a in ("ab", "ec", "id", "of", "ug", "yk") for b in "lmnprst"]
+    cases = [
+        case(n, 0, keywords=(name,), report=f"The scan shows {name} in the centre.")
+        for n, name in enumerate(names)
+    ]
+    drafts = AttentionDrafter().fit(cases, []).draft([picture(0, keywords=("zebroma",))])
+    assert drafts == ["The scan shows zebroma in the centre."]
+
+
+def test_the_default_drafter_never_loads_pytorch():
+    program = (
+        "import sys; from caselight.drafting.writer import Writer;"
+        "from tests.drafting.clinics import *;"
+        "print(Writer.fit(retina_clinic(), ICDR, True).draft(picture(0)).text);"
+        "assert 'torch' not in sys.modules"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout.startswith("Disc pink"), done.stderr
+    assert done.returncode == 0
+
+
+def reading(writer, kind, grade, record):
+    draft = writer.draft(picture(kind, grade=grade, record=record))
+    known = {"eye": record.eye, "grade": grade, "draft": draft.text, "sentences": draft.sentences}
+    return Reading("image.png", Status.READ, **known)
+
+
+def test_a_visit_has_a_part_for_each_eye_and_the_patient_once():
+    cases = clinics.two_eye_clinic(layout="A 50-year-old man. OD: {right} OS: {left}")
+    writer = Writer.fit(cases, ICDR, True)
+    left = reading(writer, 1, "mild", WOMAN)
+    right = reading(writer, 2, "moderate", replace(WOMAN, eye=Eye.RIGHT))
+    assert visit_draft([left, right], paired=True).splitlines() == [
+        "80-year-old woman.",
+        f"Right eye: {RETINA['moderate'][1]}",
+        f"Left eye: {RETINA['mild'][1]}",
+    ]
+
+
+def test_a_visit_numbers_its_stills_guesses_no_eye_and_names_what_was_not_read():
+    writer = Writer.fit(without_reports(clinics.endoscopy_clinic()), LOS_ANGELES, False)
+    parts = [
+        reading(writer, 0, "normal", Record()),
+        Reading("dark.png", Status.UNGRADABLE, "It is blank."),
+    ]
+    assert visit_draft(parts).splitlines() == [
+        "Image 1: No erosive esophagitis.",
+        "Image 2: Not read. It is blank.",
+    ]
+    assert visit_draft(parts[:1], paired=True).startswith(f"{BLANK} eye: ")

@@ -1,0 +1,45 @@
+import pytest
+
+from caselight.domain.scale import built_in_names, inferred_scale, named_scale
+from caselight.text.grades import chinese_wording, contradicts_grade, grades_in
+
+
+@pytest.mark.parametrize(
+    ("scale", "text", "grades"),
+    [
+        ("cataract", "Mild blurring, suggesting severe cataracts.", {"severe"}),
+        ("cataract", "Mild to moderate cataract.", {"mild", "moderate"}),
+        ("cataract", "A cataract of moderate density.", {"moderate"}),
+        ("cataract", "No severe cataract.", set()),
+        ("cataract", "提示中重度白内障", {"moderate", "severe"}),
+        ("icdr", "moderate non proliferative retinopathy", {"moderate"}),
+        ("icdr", "Severe proliferative diabetic retinopathy.", {"proliferative"}),
+        ("icdr", "Mild hypertensive retinopathy, seen by Dr Lee.", set()),
+        ("los-angeles", "Reflux oesophagitis (LA-B).", {"B"}),
+        ("savary-miller", "Grade 2 esophagitis.", {"II"}),
+        ("savary-miller", "Grade II varices.", set()),
+    ],
+)
+def test_a_grade_counts_only_where_it_is_the_scales_disease(scale, text, grades):
+    assert grades_in(text, named_scale(scale)) == grades
+
+
+@pytest.mark.parametrize("name", built_in_names())
+def test_a_scales_wording_agrees_with_its_grade_and_contradicts_the_far_end(name):
+    scale = named_scale(name)
+    for grade in scale.grades:
+        for text in (scale.wording[grade], chinese_wording(grade, scale)):
+            assert not contradicts_grade(text, grade, scale)
+            far_end = scale.grades[0 if scale.rank(grade) > 1 else -1]
+            assert contradicts_grade(text, far_end, scale)
+
+
+def test_an_unnamed_scale_assumes_no_disease():
+    scale = inferred_scale(["none", "mild", "severe"])
+    assert grades_in("Mild cataract.", scale) == set()
+    assert grades_in("Grade: mild.", scale) == {"mild"}
+
+
+def test_a_diagnosis_is_stated_by_its_name_unless_denied():
+    scale = inferred_scale(["glaucoma", "myopia", "normal"])
+    assert grades_in("Glaucoma, no myopia. The macula is normal.", scale) == {"glaucoma"}
