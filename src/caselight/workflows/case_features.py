@@ -29,7 +29,10 @@ def case_features(
 
 
 def joined_vectors(
-    store: Store, extractors: Sequence[Extractor], cases: Sequence[Case], progress: Progress
+    store: Store,
+    extractors: Sequence[Extractor],
+    cases: Sequence[Case],
+    progress: Progress = silent,
 ) -> NDArray[np.float16]:
     parts = [case_features(store, each, cases, progress).vectors for each in extractors]
     return parts[0] if len(parts) == 1 else np.hstack(parts)

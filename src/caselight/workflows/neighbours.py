@@ -76,7 +76,7 @@ class Neighbours:
             now = self._current(db)
 
             def nearest(count: int, allowed: NDArray[np.bool_]) -> list[tuple[Case, float]]:
-                rows, gaps = now.index.search(query.place, count, allowed)
+                rows, gaps = now.index.search(query.place[None], count, allowed)[0]
                 found = cases_by_id(db, ids := now.ids[rows].tolist())
                 return [
                     (found[case_id], float(gap)) for case_id, gap in zip(ids, gaps, strict=True)

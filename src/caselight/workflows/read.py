@@ -10,7 +10,7 @@ from PIL import Image
 
 from caselight.domain.errors import InvalidValueError, UnreadableError
 from caselight.domain.progress import Progress, silent
-from caselight.domain.reading import Draft, Neighbour, Reading, Status
+from caselight.domain.reading import Neighbour, Reading, Status
 from caselight.drafting.base import Example
 from caselight.features.base import Features
 from caselight.grading.calibrated import Opinion
@@ -73,10 +73,6 @@ class Reader:
         plain = replace(self.model.writer, drafter=None)
         draft = plain.draft(self._example(entry, sight, None), chosen_grade=chosen_grade)
         return replace(reading, draft=draft.text, sentences=draft.sentences) if draft else reading
-
-    def draft(self, entry: Entry, chosen_grade: str | None = None, beams: int = 3) -> Draft:
-        reading = self.read_one(entry, chosen_grade, beams)
-        return Draft(reading.draft or "", reading.sentences, reading.warnings)
 
     def nearest(self, entry: Entry) -> tuple[tuple[Neighbour, ...], Neighbour | None]:
         """The nearest cases as of now, and the nearest of the runner-up grade."""

@@ -1,0 +1,100 @@
+"""Altered test images: as another clinic's camera would save them, and with regions masked."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
+
+from benchmarks.judging import agreement
+from caselight.features.base import regions_of
+from caselight.images.field import crop_to_field
+from caselight.intake.entry import Entry
+from caselight.metrics.intervals import bootstrap
+from caselight.workflows.read import HEAT_SIDE
+
+_ALTERED, _MASKED, _REGIONS = 300, 60, 6
+
+
+def _recoloured(picture):
+    gains = np.array([0.9, 1.1, 1.2])
+    pixels = 255 * (np.asarray(picture) / 255) ** 0.9 * gains
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def _bordered(picture):
+    framed = ImageOps.expand(picture, (110, 24, 70, 24))
+    pen = ImageDraw.Draw(framed)
+    pen.rectangle((0, 0, 30, 30), "white")
+    pen.text((6, 200), "SYNTHETIC\n0042 OD\n2026-03-31", "white")
+    return framed
+
+
+CAMERAS = {
+    "colour": _recoloured,
+    "softer": lambda picture: picture.filter(ImageFilter.GaussianBlur(0.7)),
+    "sharper": lambda picture: picture.filter(ImageFilter.UnsharpMask(1.5, 80, 0)),
+    "four times the size": lambda picture: picture.resize((1024, 1024), Image.Resampling.LANCZOS),
+    "borders, text and a box": _bordered,
+}
+
+
+def other_cameras(reader, rows, readings, column):
+    rows, readings = rows[:_ALTERED], readings[:_ALTERED]
+    results = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for camera, alter in CAMERAS.items():
+            files = [Path(folder, f"{number}.png") for number in range(len(rows))]
+            for row, file in zip(rows, files, strict=True):
+                alter(Image.open(row["file"]).convert("RGB")).save(file, compress_level=1)
+            altered = list(reader.read(Entry(file.name, file) for file in files))
+            results[camera] = _compared(reader.model.scale, rows, column, readings, altered)
+    return results
+
+
+def _compared(scale, rows, column, before, after):
+    kept = [i for i in range(len(rows)) if before[i].grade and after[i].grade]
+    truths, patients = (np.array([rows[i][name] for i in kept]) for name in (column, "patient"))
+    old, new = (np.array([readings[i].grade for i in kept]) for readings in (before, after))
+
+    def score(some):
+        unaltered, altered = (agreement(scale, truths[some], given[some]) for given in (old, new))
+        return {"unaltered": unaltered, "altered": altered, "change": altered - unaltered}
+
+    refused = sum(reading.status != "read" for reading in after)
+    return {"refused": refused, **bootstrap(score, patients, seed=0, resamples=500)}
+
+
+def masking(reader, rows, readings):
+    """How far the grade's log odds fall when the hottest regions are smoothed away, or any."""
+    rng = np.random.default_rng(0)
+    model, falls, patients = reader.model, [], []
+    diseased = [
+        (row, reading.grade)
+        for row, reading in zip(rows, readings, strict=True)
+        if reading.grade not in (None, model.grader.grades[0])
+    ]
+    side = 336
+    regions = regions_of(side, HEAT_SIDE).reshape(side, side)
+    y, x = np.mgrid[:HEAT_SIDE, :HEAT_SIDE] - (HEAT_SIDE - 1) / 2
+    in_field = np.flatnonzero(np.hypot(y, x) < HEAT_SIDE / 2)
+    for row, grade in diseased[:_MASKED]:
+        picture = crop_to_field(Image.open(row["file"]).convert("RGB"), side)
+        inside = np.asarray(picture).max(axis=2) > 0
+        smooth = picture.filter(ImageFilter.GaussianBlur(8))
+        hottest = np.argsort(-reader.heat(picture, grade).ravel())[:_REGIONS]
+        vectors = []
+        for hidden in ([], hottest, rng.choice(in_field, _REGIONS, replace=False)):
+            masked = Image.composite(
+                smooth, picture, Image.fromarray(np.isin(regions, hidden) & inside)
+            )
+            vectors.append(np.hstack([e.extract(masked).vector for e in model.grading_extractors]))
+        whole, *others = model.grader.evidence(np.stack(vectors), grade)
+        falls.append(whole - np.array(others))
+        patients.append(row["patient"])
+
+    def score(some):
+        hot, random = np.array(falls)[some].mean(axis=0)
+        return {"hottest": hot, "random": random, "difference": hot - random}
+
+    return {"images": len(falls), **bootstrap(score, patients, seed=0)}

@@ -1,0 +1,113 @@
+"""The default grader on the real sets: accuracy, doubt, scope, other cameras, heat maps, upkeep.
+
+python -m benchmarks.grading DATA_FOLDER [TASK ...]
+
+The libraries stay in benchmarks/out, so a second run trains nothing. Delete them to start anew.
+"""
+
+import json
+import resource
+import sys
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import cameras, upkeep
+from benchmarks.judging import OUT, figures, rows_of, shown
+from caselight import Library
+from caselight.domain.record import Record
+from caselight.grading.folds import patient_folds
+from caselight.intake.entry import Entry
+from caselight.metrics.intervals import share
+from caselight.store.cases import list_cases
+from caselight.store.store import Store
+from caselight.workflows.case_features import case_features, joined_vectors
+from caselight.workflows.featurize import featurize
+from caselight.workflows.model import TrainOptions, load_model
+from caselight.workflows.read import Reader
+from caselight.workflows.train import fit_model
+
+TASKS = {
+    "dr_grade": ("odir", "dr_grade", "icdr"),
+    "diagnosis": ("odir", "diagnosis", None),
+    "csdi": ("csdi", "grade", "cataract"),
+    "edd": ("edd", "finding", None),
+}
+
+
+def on_test_rows(data, library, name, column):
+    """Learn from the train and valid rows, and read the test rows as a user would."""
+    if not library.models():
+        started, cpu = time.monotonic(), time.process_time()
+        library.train()
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        minutes, cpu_minutes = (time.monotonic() - started) / 60, (time.process_time() - cpu) / 60
+        yield "training", {"minutes": minutes, "cpu minutes": cpu_minutes, "peak GB": peak}
+    rows = [row for row in rows_of(data / name) if row["split"] == "test" and row[column]]
+    with closing(Store(library.folder)) as store:
+        reader = Reader(store, load_model(store))
+        yield "chosen", reader.model.summary["grading"]
+        entries = [Entry(r["image"], r["file"], Record(r["patient"])) for r in rows]
+        readings = list(reader.read(entries))
+        truths, patients = [row[column] for row in rows], [row["patient"] for row in rows]
+        yield "refused", share([reading.status != "read" for reading in readings], patients)
+        yield "test", figures(store.scale, truths, readings, patients)
+        if column == "dr_grade":
+            yield "scope", scope(data, reader)
+            yield "cameras", cameras.other_cameras(reader, rows, readings, column)
+            yield "masking", cameras.masking(reader, rows, readings)
+            yield "audit", upkeep.planted_errors(store)
+            yield "pruning", upkeep.pruning(store, rows, column)
+
+
+def by_five_folds(library, repeats=3):
+    """Every choice is made again inside each fold. Copies of one picture stay together."""
+    with closing(Store(library.folder)) as store:
+        with store.database.read() as db:
+            cases = [replace(case, report=None, keywords=()) for case in list_cases(db)]
+        groups = upkeep.groups_by_picture(store, cases)
+        labels = np.array([case.grade for case in cases])
+        rows, opinions, refused, chosen = [], [], [], []
+        for repeat in range(repeats):
+            for learn, check in patient_folds(labels, groups, 5, repeat):
+                model = fit_model(store, [cases[row] for row in learn], TrainOptions())
+                new = [cases[row] for row in check]
+                vectors = joined_vectors(store, model.grading_extractors, new)
+                kinds = case_features(store, model.extractors["scope"], new).kinds
+                opinions += [model.grader.opinion(vector, model.scale) for vector in vectors]
+                refused += [not model.scope.holds(kind) for kind in kinds]
+                rows += check.tolist()
+                chosen.append(model.grader.name)
+        yield "chosen", {name: chosen.count(name) for name in sorted(set(chosen))}
+        yield "refused", share(refused, groups[rows])
+        yield "folds", figures(store.scale, labels[rows].tolist(), opinions, groups[rows])
+
+
+def scope(data, reader):
+    """The share of each set's images that a library refuses as another kind of picture."""
+    refused = {}
+    for name in ("edd", "medpix", "csdi"):
+        rows = rows_of(data / name)
+        files = [row["file"] for row in rows]
+        kinds = featurize(reader.model.extractors["scope"], files, OUT / "features").kinds
+        foreign = reader.model.scope.gaps(kinds) > reader.model.scope.cut
+        refused[name] = share(foreign, [row["patient"] for row in rows])
+    return refused
+
+
+def main(data, tasks):
+    for task in tasks or TASKS:
+        name, column, scale = TASKS[task]
+        library = Library(OUT / f"grading-{task}")
+        split = "train,valid" if name == "odir" else None
+        library.add(data / name / "cases.csv", grade_from=column, scale=scale, split=split)
+        results = on_test_rows(data, library, name, column) if split else by_five_folds(library)
+        for heading, result in results:
+            print(task, heading, json.dumps(shown(result), indent=1), flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:])
