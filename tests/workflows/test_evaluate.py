@@ -44,7 +44,8 @@ def troubled(store, tmp_path_factory, cli):
     rows[6]["grade"] = "purple"
     rows[7] |= {"grade": "severe", "report": f"{HOSTILE} Severe cataract."}
     old_patient = coloured_rows(folder, 1, first=200)[0] | {"patient": "00P3"}
-    old_image = known[0] | {"patient": "someone else"}
+    Image.open(known[0]["image"]).save(folder / "copy.bmp")
+    old_image = known[0] | {"patient": "someone else", "image": "copy.bmp"}
     table = write_table(folder / "new.csv", [*rows, old_patient, old_image])
     result = cli("evaluate", store.folder, table, "--json", "--out", folder / "out", code=1)
     return json.loads(result.stdout), (folder / "out/evaluation.html").read_text(), result.stderr

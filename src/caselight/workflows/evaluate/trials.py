@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from caselight.domain.case import Case, groups_of, patient_groups
+from caselight.domain.case import Case, patient_groups
 from caselight.domain.errors import CaselightError, InvalidValueError, UnreadableError
 from caselight.domain.progress import Progress
 from caselight.domain.reading import Reading
@@ -21,6 +21,7 @@ from caselight.metrics.intervals import Rows
 from caselight.store.cases import list_cases
 from caselight.store.images import content_hash
 from caselight.store.store import Store
+from caselight.workflows.fingerprints import fingerprints
 from caselight.workflows.model import Model, load_model
 from caselight.workflows.read import Reader
 from caselight.workflows.train import TrainOptions, fit_model
@@ -66,7 +67,9 @@ def source_trial(
         entries, images = [entry for entry, _ in usable], [image for _, image in usable]
         records = [entry.record for entry in entries] + [case.record for case in cases]
         patients = [_loosely(record.patient) for record in records]
-        all_groups = np.array(patient_groups(patients, images + [case.image for case in cases]))
+        pictures = fingerprints([entry.file for entry in entries], None, progress)
+        pictures += _library_pictures(store, cases, progress)
+        all_groups = np.array(patient_groups(patients, pictures))
         groups = all_groups[: len(entries)]
         is_old = np.isin(groups, all_groups[len(entries) :])
         rows = _with_answers(entries, np.flatnonzero(~is_old), found.notes)
@@ -96,7 +99,8 @@ def library_trial(store: Store, splits: Sequence[str], seed: int, progress: Prog
         for c in cases
     ]
     images = [case.image for case in cases]
-    groups = np.array(groups_of(cases))
+    patients = [case.record.patient for case in cases]
+    groups = np.array(patient_groups(patients, _library_pictures(store, cases, progress)))
     notes: list[str] = []
     known = _with_answers(entries, np.arange(len(cases)), notes)
     if (count := len(set(groups[known]))) < _FEWEST_TO_CROSS_VALIDATE:
@@ -171,6 +175,11 @@ def _answers(
 def _loosely(patient: str | None) -> str | None:
     """A spreadsheet turns patient 0042 into 42. In doubt, the patient is not new."""
     return patient and patient.casefold().lstrip("0")
+
+
+def _library_pictures(store: Store, cases: Sequence[Case], progress: Progress) -> list[str]:
+    files = [store.images.path(case.image) for case in cases]
+    return fingerprints(files, store.cache_folder, progress)
 
 
 def _all_cases(store: Store) -> list[Case]:

@@ -90,7 +90,7 @@ def _labels(study: Study) -> tuple[list[str], Rows]:
 
 
 def _ways_to_split(study: Study) -> dict[str, Rows]:
-    by_image = np.array(patient_groups([None] * len(study.images), study.images))
+    by_image = np.array(patient_groups([None] * len(study.pictures), study.pictures))
     if any(entry.record.patient for entry in study.entries):
         return {"image": by_image, "patient": study.groups}
     study.notes.append("The source names no patients, so it can only be split by image.")

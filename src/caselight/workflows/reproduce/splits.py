@@ -73,7 +73,7 @@ def _own_split(study: Study, groups: Rows, seed: int) -> np.ndarray:
     learnt = np.isin(parts, ("train", "valid"))
     if leaked := int(((parts == "test") & np.isin(groups, groups[learnt])).sum()):
         study.notes.append(
-            f"In the source's split, {leaked} test images share a patient or their content with "
+            f"In the source's split, {leaked} test images share a patient or a photograph with "
             "train or valid, so the figures are optimistic. Without a split column, the split is "
             "by patient."
         )

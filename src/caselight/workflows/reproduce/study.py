@@ -19,6 +19,7 @@ from caselight.intake.options import SourceOptions
 from caselight.intake.published import gather_published
 from caselight.metrics.intervals import Rows
 from caselight.store.images import content_hash
+from caselight.workflows.fingerprints import fingerprints
 from caselight.workflows.pages.provenance import digest
 from caselight.workflows.train import TrainOptions
 from caselight.workflows.workers import in_threads
@@ -55,6 +56,8 @@ class Study:
     entries: list[Entry]
     images: list[str]
     """Each entry's content hash."""
+    pictures: list[str]
+    """Each entry's fingerprint, which copies of one photograph share."""
     scale: Scale | None
     notes: list[str]
     left_out: list[LeftOut]
@@ -62,7 +65,7 @@ class Study:
     @property
     def groups(self) -> Rows:
         patients = [entry.record.patient for entry in self.entries]
-        return np.array(patient_groups(patients, self.images))
+        return np.array(patient_groups(patients, self.pictures))
 
     @property
     def digest(self) -> str:
@@ -98,7 +101,8 @@ def open_study(
             usable = [usable[row] for row in _sample(grades, options.per_grade, options.seed)]
         entries, images = [entry for entry, _ in usable], [image for _, image in usable]
         name = "/".join(source.resolve().parts[-2 if source.is_file() else -1 :])
-        yield Study(name, entries, images, scale, found.notes, left_out)
+        pictures = fingerprints([entry.file for entry in entries], None, progress)
+        yield Study(name, entries, images, pictures, scale, found.notes, left_out)
 
 
 def _nothing_to_use(source: Path, needs: Answer, left_out: Sequence[LeftOut]) -> str:
