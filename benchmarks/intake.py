@@ -123,7 +123,7 @@ def in_own_process(work, *arguments):
 
 
 def report(part, data, *arguments):
-    with tempfile.TemporaryDirectory(dir=OUT) as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
         figures = part(data, Path(scratch), *arguments)
     figures["peak_mb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     line = json.dumps({"part": part.__name__} | {k: round(v, 2) for k, v in figures.items()})

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import imagecodecs
 import numpy as np
@@ -16,9 +17,10 @@ from pydicom import Dataset, dcmread, uid
 from pydicom.data import get_testdata_file
 from pydicom.pixels import convert_color_space
 
+from caselight import Library
 from caselight.domain.errors import UnreadableError
 from caselight.images.decode import decode, read_file
-from tests.images.pictures import dicom, dicom_bytes, picture, saved, wrapping
+from tests.images.pictures import dicom, dicom_bytes, picture, saved, wrapping, write_picture
 
 COLOUR = np.asarray(picture())
 GREY = np.asarray(picture().convert("L"))
@@ -248,3 +250,17 @@ def test_any_damage_gives_a_picture_or_a_cause(content, share, noise):
     except UnreadableError as error:
         outcome = str(error)
     assert outcome == "RGB" or outcome.startswith("The ")
+
+
+def test_every_lossless_container_gives_the_same_reading(tmp_path):
+    rows = [f"{write_picture(tmp_path / f'{n}.png', n + 1).name},{n % 2}" for n in range(12)]
+    (tmp_path / "cases.csv").write_text("\n".join(["image,grade", *rows]))
+    files = [tmp_path / name for name in IN_COLOUR]
+    for file in files:
+        file.write_bytes(IN_COLOUR[file.name])
+    library = Library(tmp_path / "library")
+    library.add(tmp_path / "cases.csv")
+    library.train(grader="pca", features="pixels")
+    first, *others = (replace(reading, source="") for reading in library.read(*files))
+    assert first.grade is not None
+    assert others == [first] * (len(files) - 1)

@@ -103,8 +103,8 @@ def test_columns_can_be_named(folder):
 
 
 def test_reading_never_sees_grades_or_reports(folder):
-    (entry,) = read(folder, "image,grade,report\na,mild,Hazy.\n", answers=False).items
-    assert (entry.grade, entry.report) == (None, None)
+    table = read(folder, "image,grade,report\na,mild,Hazy.\n", answers=False)
+    assert (table.items[0].grade, table.items[0].report, table.notes) == (None, None, [])
 
 
 def test_splits_choose_rows(folder):

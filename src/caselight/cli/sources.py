@@ -20,6 +20,16 @@ def source_options(
     """`more` holds further fields of SourceOptions, such as grade_from or answers."""
     from caselight.intake.options import SourceOptions
 
+    return SourceOptions(
+        split=tuple(name.strip() for name in (split or "").split(",") if name.strip()),
+        encoding=encoding,
+        columns=named_columns(columns),
+        date_order=date_order and date_order.casefold(),
+        **more,
+    )
+
+
+def named_columns(columns: list[str] | None) -> dict[str, str]:
     headings = {}
     for text in columns or ():
         name, _, heading = text.partition("=")
@@ -28,13 +38,7 @@ def source_options(
                 f"Write --column as NAME=HEADING, such as patient=MRN, not '{text}'."
             )
         headings[name.strip().casefold().replace("-", "_")] = heading.strip()
-    return SourceOptions(
-        split=tuple(name.strip() for name in (split or "").split(",") if name.strip()),
-        encoding=encoding,
-        columns=headings,
-        date_order=date_order and date_order.casefold(),
-        **more,
-    )
+    return headings
 
 
 def say_left_out(item: "LeftOut") -> None:

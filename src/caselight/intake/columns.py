@@ -32,7 +32,6 @@ _HEADINGS = {
 }
 COLUMNS = tuple(_HEADINGS)
 _OF_ONE_EYE = ("image", "keywords", "grade", "report")
-_ANSWERS = ("grade", "report")
 _SIDE_WORDS = {Eye.RIGHT: ("right", "od", "re", "r"), Eye.LEFT: ("left", "os", "le", "l", "oi")}
 
 
@@ -86,8 +85,6 @@ def find_layouts(header: Sequence[str], options: SourceOptions) -> list[Layout]:
         if plain_heading(heading) not in (*plain, *(rest for _, rest in sides)):
             raise CaselightError(f"There is no column '{heading}'. {list_headings(header)}")
     for layout in layouts:
-        for name in () if options.answers else _ANSWERS:
-            layout.places.pop(name, None)
         for at in layout.places.values():
             if plain.count(plain[at]) > 1:
                 raise CaselightError(f"Two columns are headed '{header[at]}'. Rename one.")

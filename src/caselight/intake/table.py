@@ -81,6 +81,9 @@ def _rows(sheet: Sheet, options: SourceOptions, table: Table) -> Iterator[_Row]:
     if len(layouts) == 1 and "patient" not in options.columns:
         _drop_row_numbers(layouts[0], header, [cells for _, cells in body])
     table.columns |= _meanings(header, layouts)
+    for layout in () if options.answers else layouts:
+        layout.places.pop("grade", None)
+        layout.places.pop("report", None)
     for number, cells in body:
         where = f"row {number}" + (f" of sheet '{sheet.name}'" if sheet.name else "")
         spills = any(cell.strip() for cell in cells[len(header) :])

@@ -3,6 +3,7 @@
 import datetime
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -31,6 +32,7 @@ LEFT_OUT_FOLDER = "left-out"
 _BATCH_CASES = 200
 _BATCH_BYTES = 64 * 2**20
 _SIDE_FOR_CHECKING = 32
+_WRITES_AT_ONCE = 16  # each waits for the disk, which confirms many as fast as one
 
 
 @dataclass(frozen=True)
@@ -115,11 +117,12 @@ def _add_found(
     if result.scale and result.scale.open and is_new:
         result.notes.append(_describe_gathered(result.scale))
     merger = Merger(options.update, options.by)
+    keep = content_hash if options.dry_run else store.images.put
     for batch in _checked_batches(found.items, result, progress):
-        with store.database.write() as db:
-            for entry, content in batch:
-                # Inside the transaction, so that `erase` cannot take the file for litter.
-                image = content_hash(content) if options.dry_run else store.images.put(content)
+        with store.database.write() as db, ThreadPoolExecutor(_WRITES_AT_ONCE) as pool:
+            # Inside the transaction, so that `erase` cannot take the files for litter.
+            images = pool.map(keep, [content for _, content in batch])
+            for (entry, _), image in zip(batch, images, strict=True):
                 try:
                     merger.merge(db, entry, image)
                 except InvalidValueError as error:
