@@ -173,8 +173,8 @@ def grow(store, cases):
         for turn in range(-(-(cases - present) // present)):
             db.exec_driver_sql(
                 "INSERT INTO cases (image, source, patient, eye, keywords, grade, report, signed) "
-                "SELECT image, source, 'repeat ' || ? || ' ' || id, eye, keywords, grade, report, 0 "
-                "FROM cases ORDER BY id LIMIT ?",
+                "SELECT image, source, 'repeat ' || ? || ' ' || id, eye, keywords, grade, report, "
+                "0 FROM cases ORDER BY id LIMIT ?",
                 (turn, min(present, cases - present * (turn + 1))),
             )
         db.exec_driver_sql(
@@ -183,9 +183,9 @@ def grow(store, cases):
             "WHERE patient LIKE 'repeat %'"
         )
         db.exec_driver_sql(
-            "INSERT INTO visit_images (visit_id, image, source, keywords, chosen, chosen_grade, due, "
-            "drafted) SELECT visits.id, image, source, keywords, 1, grade, 0, '[]' FROM visits "
-            "JOIN cases USING (patient) WHERE patient LIKE 'repeat %'"
+            "INSERT INTO visit_images (visit_id, image, source, keywords, chosen, chosen_grade, "
+            "due, drafted) SELECT visits.id, image, source, keywords, 1, grade, 0, '[]' "
+            "FROM visits JOIN cases USING (patient) WHERE patient LIKE 'repeat %'"
         )
 
 

@@ -246,3 +246,5 @@ def test_cases_are_filtered_retired_and_restored(client):
     history = client.post(f"{API}/cases/1/restore").json()["history"]
     assert [step["new"] for step in history] == ["by hand", None]
     assert "mild cataract" in client.get(f"{API}/keywords").json()
+    seen = client.post(f"{API}/log/search", json={"subject": "case 36"}).json()
+    assert {(entry["action"], entry["subject"][-4:]) for entry in seen} == {("saw", ", 36")}

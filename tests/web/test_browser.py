@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import socket
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -15,6 +17,7 @@ from caselight.store.cases import list_cases
 from caselight.store.reports import list_reports
 from caselight.store.store import Store
 from caselight.workflows.worklist import queue
+from tests.exchange.clinic import free_port, photograph
 from tests.web.running import ADMINISTRATOR, PASSWORD, READER, Server, new_visits
 from tests.workflows.coloured_cases import coloured_rows
 
@@ -205,6 +208,30 @@ def test_an_unassigned_image_is_named_looked_at_and_signed_by_keyboard(
     expect(page.get_by_text("Nothing waits")).to_be_visible()
     (part,) = stored(store, list_reports)[0].parts
     assert (part.eye, part.keywords) == (Eye.LEFT, (markup, "moderate cataract"))
+
+
+def test_a_camera_s_images_arrive_and_a_failed_delivery_shows(library, new_page, tmp_path):
+    with socket.socket() as silent_pacs:  # it holds a port, and takes no call on it
+        silent_pacs.bind(("127.0.0.1", 0))
+        port = str(free_port())
+        (library / "clinic.toml").write_text(
+            f'[pacs]\nhost = "127.0.0.1"\nport = {silent_pacs.getsockname()[1]}\ntitle = "PACS"\n'
+            f'[receiver]\ntitle = "EYES"\nport = {port}\nsenders = [{{title = "CAMERA"}}]\n'
+        )
+        with Server(library) as server:
+            page = new_page(server, READER)
+            page.goto("/")
+            send = ["storescu", "-R", "-xy", "-aet", "CAMERA", "-aec", "EYES", "127.0.0.1", port]
+            subprocess.run([*send, photograph(tmp_path, "L")], check=True)
+            page.get_by_role("link", name="0042").click()
+            expect(page.locator("figcaption")).to_have_text("Left eye")
+            expect(page.get_by_text("You can still grade and report it")).to_be_visible()
+            page.keyboard.press("3")
+            expect(page.get_by_label("Left eye: report")).to_have_value(re.compile("Mild cataract"))
+            press_sign(page)
+            expect(page.get_by_text("1 signed report could not be delivered")).to_be_visible()
+            page.goto(FIRST_VISIT)
+            expect(page.locator("#versions")).to_contain_text("Not delivered")
 
 
 def test_pruning_with_undo_and_the_other_pages(server, new_page):

@@ -31,8 +31,11 @@ def test_a_port_in_use_gets_a_message(tmp_path):
 
 def test_one_sign_in_over_tls_opens_every_library(library, tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*make.split(), "-out", certificate, "-keyout", key], check=True)
+    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext"
+    subprocess.run(
+        [*make.split(), "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key],
+        check=True,
+    )
     with Server(tmp_path / "new", library, "--certificate", certificate, "--key", key) as server:
         trust = ssl.create_default_context(cafile=certificate)
         with httpx.Client(base_url=server.url, verify=trust, timeout=60, trust_env=False) as client:

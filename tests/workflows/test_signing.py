@@ -121,6 +121,15 @@ def test_an_amendment_moves_the_case_to_the_right_patient(store, tmp_path):
         assert [report.record.patient for report in list_reports(db)] == ["0107"]
 
 
+def test_an_unsigned_amendment_does_not_expose_a_report_to_another_s_erasure(store, tmp_path):
+    report = signed_report(store, entry(tmp_path))
+    visit = amending(store, report)
+    set_record(store, visit.id, visit.revision, "Ben", Record("0107", "Li Wei"))
+    with store.database.write() as db:
+        assert (erase_patient(db, "0107"), list_reports(db)) == (set(), [report])
+    assert fresh(store, visit.id).record == report.record
+
+
 def test_discarding_an_amendment_brings_back_what_was_signed(store, tmp_path):
     report = signed_report(store, entry(tmp_path))
     visit = write(store, amending(store, report), grade="severe", text="Other.", eye=Eye.LEFT)

@@ -52,8 +52,18 @@ def list_log(
     if by:
         query = query.where(access_log.c.by == by)
     if subject:
-        query = query.where(access_log.c.subject == subject)
+        query = query.where(_is_about(subject))
     return [LogEntry(*row) for row in db.execute(query)]
+
+
+def _is_about(subject: str) -> sa.ColumnElement[bool]:
+    """A case is also found in a line that lists several, such as "cases 3, 17"."""
+    exact = access_log.c.subject == subject
+    kind, _, number = subject.partition(" ")
+    if kind != "case":
+        return exact
+    listed = (access_log.c.subject + ",").contains(f" {number},", autoescape=True)
+    return exact | (access_log.c.subject.startswith("cases ") & listed)
 
 
 def _just_logged(db: sa.Connection, by: str, action: str, subject: str) -> bool:

@@ -13,7 +13,7 @@ from caselight.domain.reading import Reading, Sentence
 from caselight.domain.record import Eye, Record, Sex
 from caselight.domain.visit import UNREAD, Visit, VisitImage, VisitState
 from caselight.store.access_log import now
-from caselight.store.reports import erase_reports, list_reports
+from caselight.store.reports import erase_reports, list_reports, versions_of
 from caselight.store.room_schema import reports, visit_images, visits
 
 MOST_URGENT = (visits.c.urgency.desc(), visits.c.id)
@@ -125,6 +125,11 @@ def erase_patient(db: sa.Connection, patient: str) -> set[str]:
 
     Where an amendment moved a visit to someone else, only the versions that name this patient go.
     """
+    for visit in list_visits(
+        db, visits.c.patient == patient, visits.c.state == VisitState.AMENDING
+    ):
+        # Until its amendment is signed, a report belongs to the patient whom it names.
+        update_visit(db, visit.id, "erase", **record_columns(versions_of(db, visit.id)[-1].record))
     theirs = sa.select(visits.c.id).where(visits.c.patient == patient)
     held = set(
         db.scalars(sa.select(visit_images.c.image).where(visit_images.c.visit_id.in_(theirs)))

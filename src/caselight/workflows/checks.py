@@ -10,7 +10,7 @@ from caselight.text.grades import contradicts_grade
 from caselight.text.sides import Side, sides_in
 
 
-def blockers(visit: Visit, paired: bool) -> list[str]:
+def blockers(visit: Visit, scale: Scale | None, paired: bool) -> list[str]:
     """What must be mended first."""
     problems = []
     if visit.record.patient is None:
@@ -18,6 +18,10 @@ def blockers(visit: Visit, paired: bool) -> list[str]:
     for image in visit.images:
         if paired and image.eye is None:
             problems.append(f"{label(visit, image)}: say which eye it is.")
+        if image.grade is not None and image.grade not in (scale.grades if scale else ()):
+            problems.append(
+                f"{label(visit, image)}: the scale has changed. Choose the grade again."
+            )
         if BLANK in image.text:
             problems.append(f"{label(visit, image)}: fill in or remove the blank {BLANK}.")
     if not any(image.grade or image.text.strip() for image in visit.images):

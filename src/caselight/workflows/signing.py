@@ -27,7 +27,7 @@ def sign(store: Store, visit_id: int, revision: int, by: str, *, confirmed: bool
     with changing(store, visit_id, revision) as (db, visit):
         if revision != visit.revision:
             raise ConflictError("A new image or reading came in. Look at the visit again.")
-        if problems := blockers(visit, paired):
+        if problems := blockers(visit, scale, paired):
             raise InvalidValueError(" ".join(problems))
         earlier = versions_of(db, visit.id)
         report = _report(visit, earlier, by)
@@ -38,6 +38,8 @@ def sign(store: Store, visit_id: int, revision: int, by: str, *, confirmed: bool
             joins = image.grade is not None if scale else bool(image.text.strip())
             case = _keep_case(db, visit, image, by) if joins else _withdraw_case(db, image, by)
             _freeze(db, image, case)
+            if not earlier:  # by an amendment, the model may have learnt from this very image
+                _count_changes(db, image)
         update_visit(db, visit.id, by, state=VisitState.SIGNED, reason=None)
         log(db, by, "signed an amendment to" if earlier else "signed", f"visit {visit.id}")
     return report
@@ -91,13 +93,16 @@ def _freeze(db: sa.Connection, image: VisitImage, case: int | None) -> None:
     update_image(
         db, image.id, chosen=True, chosen_grade=part.grade, written=part.text, due=False, case=case
     )
+
+
+def _count_changes(db: sa.Connection, image: VisitImage) -> None:
     if reading := image.reading:
         update_image(
             db,
             image.id,
             model=reading.model,
-            grade_changed=part.grade != reading.grade if reading.grade else None,
-            text_changed=part.text.split() != reading.draft.split() if reading.draft else None,
+            grade_changed=image.grade != reading.grade if reading.grade else None,
+            text_changed=image.text.split() != reading.draft.split() if reading.draft else None,
         )
 
 

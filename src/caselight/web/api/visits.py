@@ -28,7 +28,7 @@ class ImageEdit(Body):
     """Only the keys that are present change. A null `text` gives up the words for the draft."""
 
     eye: Eye | None = None
-    keywords: list[Line] = Field([], max_length=40)
+    keywords: list[Text] = Field([], max_length=1000)
     grade: Line | None = None
     text: Text | None = None
 

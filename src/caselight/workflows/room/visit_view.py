@@ -99,7 +99,7 @@ def view_visit(store: Store, visit_id: int) -> VisitView:
             reason=visit.reason,
             images=[_image_view(db, visit, image) for image in visit.images],
             mismatch=_mismatch(db, visit) if editable and visit.record.patient else None,
-            blockers=blockers(visit, paired) if editable else [],
+            blockers=blockers(visit, scale, paired) if editable else [],
             confirmations=confirmations(visit, scale, paired, reports) if editable else [],
             reports=reports,
             earlier=_earlier(db, visit) if visit.record.patient else [],

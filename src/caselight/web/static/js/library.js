@@ -40,7 +40,7 @@ async function watchJob() {
   drawJob(job, isRunning);
   const hasEnded = wasRunning && !isRunning;
   wasRunning = isRunning;
-  if (hasEnded && job?.state === "done") toast(`${JOBS[job.kind]} is done.`);
+  if (hasEnded && job?.state === "done") toast("Finished.");
   if (hasEnded) await showSection();
 }
 

@@ -142,6 +142,7 @@ try {
   desk.open(await api("GET", `visits/${location.pathname.split("/").at(-1)}`));
   start();
 } catch (error) {
-  fill($("#patient"), error.message);
-  $("#main").hidden = $("#edit-record").hidden = $("#open-help").hidden = true;
+  fill($("#patient"), "No visit is open");
+  fill($("#main"), el("p", { class: "absent" }, error.message));
+  $("#edit-record").hidden = $("#open-help").hidden = $("#state").hidden = true;
 }

@@ -49,7 +49,8 @@ export class Pane {
       // The query only keeps the browser from reusing another grade's map.
       const src = address(`images/${this.id}/heat-map?${++heatMapsAsked}`);
       const onerror = () => toast("The model has no heat map for this image and grade.", "warn");
-      this.#heatMaps.set(grade, this.frame.appendChild(el("img", { class: "heat", alt: "", src, onerror })));
+      const onload = ({ target }) => target.classList.remove("coming");
+      this.#heatMaps.set(grade, this.frame.appendChild(el("img", { class: "heat coming", alt: "", src, onload, onerror })));
     }
     this.#heatMaps.forEach((map, ofGrade) => (map.hidden = ofGrade !== grade));
   }
