@@ -8,17 +8,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from caselight.text.words import runs
 
 ORDERS = 4
-COMMON = 1.0
-STRETCH = 1.0
-RARE = 1.0
-ORDER = 1.0
-BETA = 1.44
-SPREAD = 8.0
+_RECALL = 1.44
+"""How much more a missing word costs than a needless one, as in ROUGE-L."""
+_SPREAD = 8.0
 """In words. Rare n-grams count for little in a report of quite another length."""
 
 
@@ -35,10 +32,10 @@ class Expectation:
     def __init__(
         self, reports: Sequence[Sequence[str]], weights: ArrayLike, rarities: Mapping[str, float]
     ) -> None:
-        """`rarities` go from 0, for an n-gram of every report, to 1, for one that is not listed."""
+        """`weights` sum to 1. `rarities` go from 0, for what every report has, to 1 (unlisted)."""
         self._weights = np.asarray(weights, np.float64)
         self._lengths = np.array([len(report) for report in reports])
-        self.usual_length = float(np.average(self._lengths, weights=self._weights))
+        self.usual_length = float(self._weights @ self._lengths)
         self._rarities = rarities
         held = [grams(report) for report in reports]
         self._rows = {
@@ -62,19 +59,23 @@ class Expectation:
             return 0.0
         own = grams(said)
         holds = self._holds[[self._rows.get(gram, -1) for gram in own]]
-        rarities = np.array([self._rarities.get(gram, 1.0) for gram in own], np.float32)
-        length, lengths = len(said), self._lengths
-        orders = [gram.count(" ") for gram in own]
-        matches = np.bincount(orders, holds @ self._weights, ORDERS) / self._weights.sum()
-        precisions = (matches + 0.01) / np.maximum(length - np.arange(ORDERS), 1)
-        common = (np.cumprod(precisions) ** (1 / np.arange(1, ORDERS + 1))).mean()
-        common *= COMMON * np.exp(min(0.0, 1 - STRETCH * self.usual_length / length))
-        rare = rarities @ holds / np.sqrt(rarities.sum() * self._norms + 1e-9)
-        rare *= np.exp(-0.5 * ((length - lengths) / SPREAD) ** 2)
-        order = (1 + BETA) * self._common_subsequences(said) / (length + BETA * lengths)
-        return float(self._weights @ (common + RARE * rare + ORDER * order))
+        in_order = (1 + _RECALL) * self._common_subsequences(said)
+        in_order /= len(said) + _RECALL * self._lengths
+        each_report = self._rare(own, holds, len(said)) + in_order
+        return self._common(own, holds, len(said)) + float(self._weights @ each_report)
 
-    def _common_subsequences(self, said: Sequence[str]) -> np.ndarray:
+    def _common(self, own: list[str], holds: NDArray[np.float32], length: int) -> float:
+        matches = np.bincount([gram.count(" ") for gram in own], holds @ self._weights, ORDERS)
+        precisions = (matches + 0.01) / np.maximum(length - np.arange(ORDERS), 1)
+        means = np.cumprod(precisions) ** (1 / np.arange(1, ORDERS + 1))
+        return float(means.mean() * np.exp(min(0.0, 1 - self.usual_length / length)))
+
+    def _rare(self, own: list[str], holds: NDArray[np.float32], length: int) -> NDArray[np.float64]:
+        rarities = np.array([self._rarities.get(gram, 1.0) for gram in own], np.float32)
+        cosines = rarities @ holds / np.sqrt(rarities.sum() * self._norms + 1e-9)
+        return np.asarray(cosines * np.exp(-0.5 * ((length - self._lengths) / _SPREAD) ** 2))
+
+    def _common_subsequences(self, said: Sequence[str]) -> NDArray[np.float64]:
         """Bit-parallel: `row` is a row of the usual table, with a 0 wherever it steps up."""
         row = self._all_places
         for word in said:
@@ -82,4 +83,4 @@ class Expectation:
             row = ((row + matched) | (row - matched)) & self._all_places
         steps = (row ^ self._all_places).to_bytes(int(self._starts[-1]) // 8 + 1, "little")
         bits = np.unpackbits(np.frombuffer(steps, np.uint8), bitorder="little")
-        return np.add.reduceat(bits, self._starts[:-1], dtype=np.int64)
+        return np.add.reduceat(bits, self._starts[:-1], dtype=np.float64)

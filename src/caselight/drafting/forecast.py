@@ -13,16 +13,15 @@ from caselight.domain.state import State
 from caselight.drafting.agreement import Expectation, grams
 from caselight.drafting.base import Example
 from caselight.drafting.sharing import Holdings, patient_of, shared_by_several
-from caselight.drafting.similarity import Floats, ImageSpace
+from caselight.drafting.similarity import Floats, ImageSpace, unit
 from caselight.text.negation import findings
 from caselight.text.words import words
 
-DIMENSIONS = 64
-WHITENING = 0.0
-KEYWORD_WEIGHT = 1.0
-GRADE_WEIGHT = 0.5
-NEIGHBOURS = 60
-SHARPNESS = 2.0
+# Chosen by cross-validation, by patient, on a small graded library and a large captioned one.
+_IMAGE_DIMENSIONS, _WORDING_DIMENSIONS = 256, 64
+_NEIGHBOURS = 300
+_SHARPNESS = 3.0
+_MOST_WORDS = 500
 _GAP = "_"
 
 
@@ -42,7 +41,6 @@ class Forecast:
 
     @classmethod
     def learn(cls, examples: Sequence[Example]) -> Self:
-        space = ImageSpace.learn(examples, DIMENSIONS, WHITENING)
         said = [words(example.report or "") for example in examples]
         held = [grams(text) for text in said]
         reports_with = Counter(gram for own in held for gram in own)
@@ -50,6 +48,8 @@ class Forecast:
             gram: round((1 - math.log(reports_with[gram], len(examples) + 1)) ** 2, 4)
             for gram in shared_by_several(held, examples)
         }
+        space = ImageSpace.learn(examples, _IMAGE_DIMENSIONS)
+        space = space.turned_to(examples, _word_table(said, rarities), _WORDING_DIMENSIONS)
         holders: dict[str, list[int]] = {}
         for row, example in enumerate(examples):
             for term in _keyword_terms(example):
@@ -70,21 +70,19 @@ class Forecast:
     def weights(self, example: Example) -> Floats:
         """A weight for each case that was learnt from. They sum to 1, and most are 0."""
         likeness = self.places @ self.space.place(example)
-        likeness += KEYWORD_WEIGHT * self._keyword_likeness(example)
+        likeness += self._keyword_likeness(example)
         if example.grade:
-            likeness += GRADE_WEIGHT * (self._grades == example.grade)
-        nearest = np.argsort(-likeness, kind="stable")[:NEIGHBOURS]
+            likeness += [grade == example.grade for grade in self.grades]
+        nearest = np.argsort(-likeness, kind="stable")[:_NEIGHBOURS]
         weights = np.zeros_like(likeness)
-        weights[nearest] = np.exp(SHARPNESS * (likeness[nearest] - likeness.max()))
+        weights[nearest] = np.exp(_SHARPNESS * (likeness[nearest] - likeness.max()))
         weights *= self.shares
         return weights / np.float32(weights.sum())
 
-    def expectation(self, weights: Floats, guesses: Sequence[str] = ()) -> Expectation:
-        """Any `guesses` at the report together weigh as much as the similar cases."""
+    def expectation(self, weights: Floats) -> Expectation:
         rows = np.flatnonzero(weights)
-        reports = [*(self.reports[row].split() for row in rows), *map(words, guesses)]
         return Expectation(
-            reports, [*weights[rows], *(1 / len(guesses) for _ in guesses)], self.rarities
+            [self.reports[row].split() for row in rows], weights[rows], self.rarities
         )
 
     def _keyword_likeness(self, example: Example) -> Floats:
@@ -111,10 +109,6 @@ class Forecast:
     def _terms(self) -> dict[str, int]:
         return {term: number for number, term in enumerate(self.terms)}
 
-    @cached_property
-    def _grades(self) -> np.ndarray:
-        return np.array(self.grades, object)
-
     def state(self) -> State:
         own = State(
             {
@@ -139,6 +133,14 @@ class Forecast:
             **state.part("own").facts,
             **state.part("own").arrays,
         )
+
+
+def _word_table(said: list[list[str]], shared: dict[str, float]) -> Floats:
+    """(reports, words): which of the commonest words each report has, the rarer weighing more."""
+    common = sorted((gram for gram in shared if gram.isalnum()), key=shared.__getitem__)
+    common = common[:_MOST_WORDS]
+    weights = np.array([shared[word] ** 0.5 for word in common], np.float32)
+    return np.array([unit(np.isin(common, text) * weights) for text in said], np.float32)
 
 
 def _keyword_terms(example: Example) -> list[str]:

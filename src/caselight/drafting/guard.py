@@ -144,8 +144,10 @@ class _Sieve:
             return not any(claims(earlier, scale) for earlier in self.said)
         if is_dependent(final) and self.said:  # "with blurred edges" is about its own subject
             return not reflects(self.said[-1], final)
-        earlier = [clause for clause in self.said if not is_dependent(clause)]
-        return not any(reflects(clause, final) or disagree(clause, final) for clause in earlier)
+        return not any(
+            reflects(clause, final) or (disagree(clause, final) and not is_dependent(clause))
+            for clause in self.said
+        )
 
 
 def _grounded(text: str, settled: Settled, scale: Scale | None, cases: CasesBehind) -> Sentence:

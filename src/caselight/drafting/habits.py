@@ -40,7 +40,7 @@ class Habits:
         return cls(
             eye=sum(bool(sides_in(report)) for report in reports) >= enough,
             person=people >= enough,
-            woman_and_man=text.count("woman") > text.count("female"),
+            woman_and_man=len(re.findall(r"\b(?:wo)?man\b", text)) > text.count("male"),
             chinese=is_unspaced(text) and "。" in text and not re.search("[\u3040-\u30ff]", text),
         )
 

@@ -18,7 +18,6 @@ SEVERAL = 3
 """The fewest patients whose reports must have a run of words before it is reused."""
 _SURPRISING_ABSENCE = 5.0
 """Wording is foreign to a grade, eye or sex that chance would have given it this often."""
-LONGEST = 2
 _TRAITS = ("grade", "eye", "sex")
 
 
@@ -66,7 +65,7 @@ class Holdings:
 
 @dataclass(frozen=True)
 class SharedWording:
-    """Runs of up to three words within a clause; in Chinese, of up to four characters."""
+    """Words, and pairs of neighbours within a clause; in Chinese, up to three characters."""
 
     runs: list[str]
     longest: int
@@ -78,7 +77,7 @@ class SharedWording:
     @classmethod
     def learn(cls, examples: Sequence[Example]) -> Self:
         reports = [example.report or "" for example in examples]
-        longest = LONGEST + is_unspaced(" ".join(reports))
+        longest = 3 if is_unspaced(" ".join(reports)) else 2
         held = [
             {run for clause in all_clauses(report) for run in runs(words(clause), longest)}
             for report in reports

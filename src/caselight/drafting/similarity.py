@@ -23,8 +23,7 @@ class ImageSpace:
     """(features, dimensions)"""
 
     @classmethod
-    def learn(cls, examples: Sequence[Example], dimensions: int, whitening: float = 0.5) -> Self:
-        """`whitening` 0 keeps the axes' own lengths, and 1 makes them equal."""
+    def learn(cls, examples: Sequence[Example], dimensions: int) -> Self:
         step = -(-len(examples) // _MOST_SAMPLES)
         vectors = np.array([example.vector for example in examples[::step]], np.float32)
         mean, spread = vectors.mean(axis=0), vectors.std(axis=0)
@@ -34,8 +33,24 @@ class ImageSpace:
         powers, mixes = np.linalg.eigh((standard @ standard.T).astype(np.float64))
         powers, mixes = powers[::-1][:dimensions], mixes[:, ::-1][:, :dimensions]
         lengths = np.sqrt(np.maximum(powers, 1e-4 * powers[0]) + 1e-9)
-        axes = standard.T @ (mixes / lengths ** (1 + whitening)).astype(np.float32)
+        # Half-way to equal variance on every axis, so that the first few do not decide alone.
+        axes = standard.T @ (mixes / lengths**1.5).astype(np.float32)
         return cls(mean, axes / spread[:, None])
+
+    def turned_to(
+        self, examples: Sequence[Example], targets: Floats, dimensions: int
+    ) -> "ImageSpace":
+        """The space in which images are near if a ridge regression expects like `targets`."""
+        places = self.places(examples)
+        spread = places.T @ places
+        ridge = np.trace(spread) / len(spread) + 1e-6
+        weights = np.linalg.solve(
+            spread + ridge * np.eye(len(spread)), places.T @ (targets - targets.mean(axis=0))
+        )
+        # Only inner products matter, so a square root of their matrix serves, and is smaller.
+        powers, turns = np.linalg.eigh(weights @ weights.T)
+        root = (turns * np.sqrt(np.maximum(powers, 0)))[:, -dimensions:]
+        return ImageSpace(self.mean, (self.axes @ root).astype(np.float32))
 
     def place(self, example: Example) -> Floats:
         return unit((example.vector.astype(np.float32) - self.mean) @ self.axes)

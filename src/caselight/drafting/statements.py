@@ -14,7 +14,7 @@ from caselight.text.grades import chinese_wording, claims, known_disease
 from caselight.text.negation import findings, reflects
 from caselight.text.sentences import as_sentence, as_text
 from caselight.text.sides import sides_in
-from caselight.text.words import is_unspaced, words
+from caselight.text.words import words
 
 _CHINESE_EYES = {Eye.LEFT: "左眼", Eye.RIGHT: "右眼"}
 

@@ -21,7 +21,8 @@ _OPPOSITES = [
 _DEGREES = frozenset(terms("slight slightly mild mildly moderate moderately severe severely very"))
 _QUALITIES = _DEGREES.union(*(one | other for one, other in _OPPOSITES))
 _NORMAL = re.compile(
-    r"\b(?:normal|healthy|unremarkable|intact|flat|dry|no (?:\w+ )?(?:abnormal\w+|lesions?|patholog\w+))\b"
+    r"\b(?:normal|healthy|unremarkable|intact|flat|dry"
+    r"|no (?:\w+ )?(?:abnormal\w+|lesions?|patholog\w+))\b"
     r"|正常|未见(?:明显)?异常",
     re.I,
 )

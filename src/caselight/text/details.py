@@ -51,10 +51,12 @@ _DATES = re.compile(
 )
 _HISTORY = re.compile(
     r"\b(?:history|hx|h/o|pmh|known|previous(?:ly)?|prior|formerly|past|earlier|ago|since|recent\w*"
-    r"|last (?:visit|exam\w*|time|scan)|years?|months?|weeks?|days?|childhood|again|unchanged|stable"
+    r"|last (?:visit|exam\w*|time|scan)|years?|months?|weeks?|days?|childhood|again"
+    r"|unchanged|stable"
     r"|interval|compar(?:ed|ison)|recurren\w+|progress(?:ed|ion)|improved|worsened|resolved"
     r"|status[- ]post|s/p|post-?op\w*|underwent|undergone|operated|treated|received|receiving"
-    r"|(?:after|following|post) (?:\w+ ){0,2}(?:surgery|laser|treatment|therapy|injections?|\w+tomy)"
+    r"|(?:after|following|post) (?:\w+ ){0,2}"
+    r"(?:surgery|laser|treatment|therapy|injections?|\w+tomy)"
     r"|diagnosed|admitted|discharged|attend(?:s|ed)|referred|present(?:s|ed|ing) (?:with|for|to)"
     r"|complain\w*|reports|reported|denies|suffer\w*|symptoms?|asymptomatic|noticed|indication"
     r"|tak(?:es|ing)|medication|insulin|metformin|warfarin|aspirin|steroids?|\w+prazole|ppi"
@@ -66,7 +68,8 @@ _HISTORY = re.compile(
     r"|family|mother|father|brother|son|daughter|wife|husband|twin|works?|worked|lives|retired"
     r"|he|she|who|patient (?:is|was|had|has|will|says|states|\w+ed)|same patient"
     r"|antecedentes?|antécédents?|anamnese|анамнез\w*)\b"
-    r"|病史|既往|曾|自诉|主诉|术后|服用|家族|吸烟|饮酒|确诊|患有|高血压(?!性?视网膜)|糖尿病(?!性?视网膜|性?黄斑)"
+    r"|病史|既往|曾|自诉|主诉|术后|服用|家族|吸烟|饮酒|确诊|患有"
+    r"|高血压(?!性?视网膜)|糖尿病(?!性?视网膜|性?黄斑)"
     r"|妊娠|怀孕|上次|较前|复诊|入院",
     re.I,
 )

@@ -24,13 +24,17 @@ _NAMING = re.compile(
     r"|optometrist|radiologist|photographer|technician|grader|reader|operator|assistant|resident"
     r"|hospital|clinic|ward|street|avenue|road|(?-i:MD|FRC\w+|PhD|RN|GP))\b"
     r"|\b(?:reported|reviewed|read|examined|referred|graded|checked|verified|approved|performed"
-    r"|taken|photographed|requested|assessed|authori[sz]ed|written|done|seen|confirmed) (?:by|for)\b"
+    r"|taken|photographed|requested|assessed|authori[sz]ed|written|done|seen|confirmed)"
+    r" (?:by|for)\b"
     r"|\b(?:discussed|agreed|spoke\w?|reviewed|seen) with\b|\b(?:copy|copied|sent|explained) to\b"
     r"|^(?:patient|pt):|医[生师院]|大夫|主任|教授|护士|先生|女士|姓名|签名|报告[人者]|审核|检查者"
     r"|さん|様|선생|님",
     re.I,
 )
-_SURNAMES = "王李张刘陈杨赵吴徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭肖董袁潘蒋蔡杜苏魏吕丁沈姚卢姜崔谭陆汪廖贾韦邹孟熊秦邱尹薛闫雷侯陶贺郝龚邵覃戴莫汤張劉陳楊趙吳孫鄭"
+_SURNAMES = (
+    "王李张刘陈杨赵吴徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭肖董袁潘蒋蔡杜苏魏吕丁沈"
+    "姚卢姜崔谭陆汪廖贾韦邹孟熊秦邱尹薛闫雷侯陶贺郝龚邵覃戴莫汤張劉陳楊趙吳孫鄭"
+)
 _CHINESE_NAME = re.compile(rf"(?:^|患者|病人|[由经与请：:\s])[{_SURNAMES}][\u4e00-\u9fff]")
 _GERMAN = ("der", "das", "und", "mit", "ohne", "keine", "ist", "im", "unauffallig", "papille")
 # Any sentence opens with a capital, but few that are not about a person open like these.

@@ -21,12 +21,14 @@ _TURN = re.compile(
 _BEFORE = re.compile(
     r"\b(?:no|without|w/o|neither|nor|nil|never|negative for|free (?:of|from)|absence of|lack of"
     r"|absent|denies|sin|sem|não|sans|pas d[e']|aucune?|kein\w*|ohne|senza|nessun\w?|geen"
-    r"|без|нет)(?![\w-])|未见|未发现|未及|没有|不伴|否认|无|未",
+    r"|без|нет)(?![\w-])"
+    r"|未见|未发现|未及|没有|不伴|否认|无|未",
     re.I,
 )
 _AFTER = re.compile(
     r"(?:\b(?:absent|none|nil|negative|no|excluded|ruled out|resolved|ausentes?|нет|yok)"
-    r"|[(（][-−][)）]|阴性|未见|无|不可见|なし|없음)\W*$|\b(?:is|are|was|were) absent\b|(?<!red)-free\b",
+    r"|[(（][-−][)）]|阴性|未见|无|不可见|なし|없음)\W*$"
+    r"|\b(?:is|are|was|were) absent\b|(?<!red)-free\b",
     re.I,
 )
 _NOT = re.compile(r"\b(?:not|cannot|nicht|не)\b|n't\b|不能|不可|不", re.I)

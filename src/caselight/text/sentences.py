@@ -26,6 +26,7 @@ _DEPENDENT = re.compile(
     r"|但|且|而|即|其|这|提示|考虑|说明|表明|符合"
 )
 _LEAD_IN = re.compile(r"(?:In|On|At|Against|Within|Based|After|Given|Although|Though|Despite)\b")
+_CAPITALISED = re.compile(r"\b[A-Z][a-z]+\b")
 _DENIAL = re.compile(r"\b(?:no|not|without|nor|neither|negative for|free of|absence of)\b", re.I)
 _DANGLING = re.compile(
     r"\b(?:an?|the|of|in|on|at|to|for|from|by|with|within|and|or|but|is|are|was|were|that|which"
@@ -103,7 +104,10 @@ def beginnings(clause: str) -> list[str]:
     return [
         part
         for part in cut
-        if has_verb(part) and terms(_VERB.split(part)[-1]) and is_finished(part)
+        if has_verb(part)
+        and len(terms(part)) > 1
+        and terms(_VERB.split(part)[-1])
+        and is_finished(part)
     ]
 
 
@@ -147,12 +151,10 @@ def as_text(parts: Iterable[str]) -> str:
 
 
 def in_mid_sentence(phrase: str) -> str:
-    """Without the capitals of a heading. "Barrett's", "CT" and unknown words keep theirs."""
-    return re.sub(
-        r"\b[A-Z][a-z]+\b",
-        lambda word: word[0].lower() if is_ordinary(word[0]) else word[0],
-        phrase,
-    )
+    """Without its initial capitals, unless one of them may be needed, as in "Barrett's"."""
+    if all(map(is_ordinary, _CAPITALISED.findall(phrase))):
+        return _CAPITALISED.sub(lambda word: word[0].lower(), phrase)
+    return phrase
 
 
 def listed(items: list[str]) -> str:

@@ -144,7 +144,7 @@ def _break_before_headings(report: str) -> str:
 
 
 def _one_side_each(clause: str) -> list[str]:
-    """Takes "drusen on the right and a scar on the left" apart, but not "the right and left eyes"."""
+    """Takes "drusen on the right and a scar on the left" apart, but not "right and left eyes"."""
     parts = re.split(r" (?:and|but|while|whereas) ", clause)
     whole = all(len(sides_in(part)) == 1 and terms(without_sides(part)) for part in parts)
     return parts if whole else [clause]

@@ -17,7 +17,13 @@ _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u2060\ufeff]")
 _SUFFIX = re.compile(r"(?<=\w{4})(?:ation|ative|ated|ate|ion|ive|ing|ous|ed|ic|al|ar|us|a|e|y)$")
 _INFLECTED_STEM = 7
 """In other languages, endings are simply cut off after so many letters."""
-_SYNONYMS = {"bleed": "hemorrhag", "heme": "hemorrhag", "disk": "disc", "vascul": "vessel"}
+_SYNONYMS = {
+    "bleed": "hemorrhag",
+    "heme": "hemorrhag",
+    "disk": "disc",
+    "main": "major",
+    "vascul": "vessel",
+}
 
 _FILLER_TEXT = """
 a an the of in on at to for from by with within into over as and or but is are was were be been

@@ -20,8 +20,7 @@ from caselight.text.negation import is_affirmed, reflects
 from caselight.text.sentences import as_text, sentences
 from caselight.text.words import FILLER, is_unspaced, words
 
-DRAFTS_PER_BEAM = 6
-GUESS = True
+_DRAFTS_PER_BEAM = 6
 _MOST_DRAFTS = 60
 
 
@@ -53,29 +52,26 @@ class AttentionDrafter(Drafter):
         return self
 
     def draft(self, examples: Sequence[Example], beams: int = 3) -> list[str]:
-        return [self._draft(e, min(beams * DRAFTS_PER_BEAM, _MOST_DRAFTS)) for e in examples]
+        return [self._draft(e, min(beams * _DRAFTS_PER_BEAM, _MOST_DRAFTS)) for e in examples]
 
     @torch.no_grad()
     def _draft(self, example: Example, count: int) -> str:
         source = self.vocabulary.source(example.keywords)
         memory = self.network.encode(inputs_of([self._item(example)]))
-        weights = self.forecast.weights(example)
-        length = self.forecast.expectation(weights).usual_length
-        copies = [
-            k
-            for k, text in zip(source.keywords, example.keywords, strict=False)
-            if is_affirmed(text)
-        ]
-        drawn = self._sampler.sample(memory, copies, count, length, self.seed)
-        guesses = [self.vocabulary.prose(numbers, source) for numbers in drawn]
-        expectation = self.forecast.expectation(weights, guesses if GUESS else ())
+        expectation = self.forecast.expectation(self.forecast.weights(example))
+        copies = {
+            k: n for k, n in zip(example.keywords, source.keywords, strict=False) if is_affirmed(k)
+        }
+        paths = self._sampler.sample(
+            memory, list(copies.values()), count, expectation.usual_length, self.seed
+        )
 
         def agreement(text: str) -> float:
             """Of the text as the guard will complete it."""
             unsaid = [keyword for keyword in example.keywords if not reflects(text, keyword)]
             return expectation.agreement(words(" ".join([text, *unsaid])))
 
-        split = [sentences(guess) for guess in guesses]
+        split = [sentences(self.vocabulary.prose(path, list(copies))) for path in paths]
         candidates = [as_text(parts[:end]) for parts in split for end in range(1, len(parts) + 1)]
         return max(dict.fromkeys(candidates), key=agreement, default="")
 

@@ -10,13 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from caselight.drafting.attention.tokens import END, START, STOP, UNKNOWN, Vocabulary
+from caselight.drafting.attention.tokens import END, KEYWORD, START, STOP, UNKNOWN, Vocabulary
 from caselight.drafting.base import Example
 from caselight.drafting.sharing import shared_by_several
 from caselight.text.words import runs
-
-KEYWORD = -1
-"""Stands in a path for a whole keyword."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +51,9 @@ def _steps(example: Example, vocabulary: Vocabulary) -> Iterator[str]:
     slotted = plain
     for keyword in source.keywords:
         slotted = slotted.replace(f" {' '.join(map(str, keyword))} ", f" {KEYWORD} ")
+    for article in filter(None, map(vocabulary.numbers.get, ("a", "an"))):
+        # Whether a new keyword takes an article cannot be known, and none reads well enough.
+        slotted = slotted.replace(f" {article} {KEYWORD} ", f" {KEYWORD} ")
     for run in {*runs(plain.split(), 3), *runs(slotted.split(), 2)}:
         numbers = list(map(int, run.split()))
         if len(numbers) > 1 and UNKNOWN not in numbers and max(numbers) < len(vocabulary):

@@ -8,11 +8,11 @@ import torch
 from numpy.typing import NDArray
 
 from caselight.drafting.attention.network import Memory, Network
-from caselight.drafting.attention.paths import KEYWORD, Paths
-from caselight.drafting.attention.tokens import END, FIRST_WORD, MOST_WORDS, START
+from caselight.drafting.attention.paths import Paths
+from caselight.drafting.attention.tokens import END, FIRST_WORD, KEYWORD, MOST_WORDS, START
 
-TEMPERATURE = 0.7
-EAGERNESS = 3.0
+_TEMPERATURE = 0.7
+_EAGERNESS = 3.0
 """Reports often leave their keywords unsaid, but a draft never may."""
 
 
@@ -36,7 +36,7 @@ class Sampler:
     def sample(
         self, memory: Memory, keywords: list[list[int]], count: int, length: float, seed: int
     ) -> list[list[int]]:
-        """Drafts that go on to `length` words if they can, so that each may be cut to size."""
+        """Paths that go on to `length` words if they can, so that each may be cut to size."""
         generator = np.random.default_rng(seed)
         drafts = [_Draft(list(keywords)) for _ in range(count)]
         while going := [d for d in drafts if d.numbers[-1] != END and len(d.numbers) < MOST_WORDS]:
@@ -49,7 +49,7 @@ class Sampler:
                     draft.path.append(step)
                     draft.copying = list(draft.unsaid.pop(0)) if step == KEYWORD else [step]
                 draft.numbers.append(draft.copying.pop(0))
-        return [draft.numbers for draft in drafts]
+        return [draft.path for draft in drafts]
 
     def _step(
         self,
@@ -63,8 +63,8 @@ class Sampler:
         weights = [chances[n] * (n != END or len(draft.numbers) > length) for n in steps]
         if draft.unsaid and KEYWORD in self.paths.after(draft.path):
             steps.append(KEYWORD)
-            weights.append(EAGERNESS * chances[list(set(draft.unsaid[0]))].sum())
+            weights.append(_EAGERNESS * chances[list(set(draft.unsaid[0]))].sum())
         if not steps:
             return END
-        tempered = (np.array(weights) + 1e-12) ** (1 / TEMPERATURE)
+        tempered = (np.array(weights) + 1e-12) ** (1 / _TEMPERATURE)
         return steps[generator.choice(len(steps), p=tempered / tempered.sum())]

@@ -15,6 +15,8 @@ from caselight.text.words import UNSPACED, WORD
 
 PAD, START, END, UNKNOWN, COMMA, STOP = range(6)
 FIRST_WORD = 6
+KEYWORD = -1
+"""Stands in a path for a whole keyword."""
 MOST_KEYWORD_WORDS = 30
 MOST_WORDS = 90
 
@@ -90,17 +92,17 @@ class Vocabulary:
             numbers[-1] = STOP
         return [*numbers, END][:MOST_WORDS]
 
-    def word(self, number: int, source: Source) -> str:
-        if number >= len(self):
-            return source.extra[number - len(self)]
-        return self.spellings[number - FIRST_WORD]
-
-    def prose(self, numbers: Sequence[int], source: Source) -> str:
-        """Finished sentences only."""
-        finished, parts, clause = [], [], []
-        for number in numbers:
-            if number >= FIRST_WORD:
-                clause.append(self.word(number, source))
+    def prose(self, path: Sequence[int], keywords: Sequence[str]) -> str:
+        """Finished sentences only. Each KEYWORD is the next of the `keywords`, as it was typed."""
+        unsaid = list(keywords)
+        finished: list[str] = []
+        parts: list[str] = []
+        clause: list[str] = []
+        for number in path:
+            if number == KEYWORD:
+                clause.append(in_mid_sentence(unsaid.pop(0)))
+            elif number >= FIRST_WORD:
+                clause.append(self.spellings[number - FIRST_WORD])
             elif clause and number in (COMMA, STOP):
                 parts.append(self._joined(clause))
                 clause = []

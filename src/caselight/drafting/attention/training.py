@@ -15,7 +15,7 @@ from caselight.drafting.attention.tokens import PAD, UNKNOWN
 
 _TASK = "Learning to draft with attention"
 _BATCH = 16
-RATE = 0.002
+_RATE = 0.002
 _WARM_STEPS = 30
 _FEWEST_STEPS, _MOST_STEPS = 10, 250
 """In a round, which is otherwise one pass over the reports."""
@@ -49,7 +49,7 @@ def train_network(
 ) -> None:
     steps = min(max(len(train) // _BATCH, _FEWEST_STEPS), _MOST_STEPS)
     rounds = _MOST_ROUNDS if valid else _ROUNDS_WITHOUT_VALIDATION
-    optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=0.1, fused=True)
+    optimiser = torch.optim.AdamW(network.parameters(), _RATE, weight_decay=0.1, fused=True)
     warming = torch.optim.lr_scheduler.LinearLR(optimiser, 0.1, total_iters=_WARM_STEPS)
     # The running average of the weights is steadier than any one step's.
     average = copy.deepcopy(network).eval().requires_grad_(False)

@@ -13,12 +13,12 @@ from caselight.drafting.sharing import SEVERAL, Holdings, SharedWording, patient
 from caselight.text.negation import findings, reflects
 from caselight.text.sentences import (
     beginnings,
-    has_verb,
-    subject,
     clauses,
+    has_verb,
     is_dependent,
     is_finished,
     sentences,
+    subject,
     without_joiner,
 )
 from caselight.text.words import is_unspaced, terms, words
@@ -28,8 +28,8 @@ SLOT = "\ue001"
 _OPENING = re.compile(
     r".{2,}?\b(?:show(?:s|ing)?|demonstrat(?:es?|ing)|reveal(?:s|ing)?|depicts?|confirms?)\b"
 )
-ONCE = 0.35
-"""A term is a topic if fewer than this share of the reports that have it have it twice."""
+_ONCE = 0.35
+"""A subject is a topic if no more than this share of the reports with it come back to it."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,12 @@ class PhraseBook:
             for facts in state.facts["phrases"]
         ]
         return cls(phrases, Holdings.from_state(state), state.facts["topics"])
+
+
+def subjects(chain: Sequence[str]) -> set[str]:
+    """What a statement is about, and its leaning clauses too where they have a subject."""
+    own = [chain[0], *filter(has_verb, chain[1:])]
+    return {term for clause in own for term in terms(subject(clause))}
 
 
 def _statements(report: str) -> Iterator[tuple[list[str], bool]]:
@@ -182,8 +188,8 @@ def _topics(examples: Sequence[Example], wording: SharedWording) -> list[str]:
     twice: Counter[str] = Counter()
     for example in examples:
         chains = _statements(example.report or "")
-        counts = Counter(term for chain, _ in chains for term in set(terms(subject(chain[0]))))
+        counts = Counter(term for chain, _ in chains for term in subjects(chain))
         once.update(counts.keys())
         twice.update(term for term, count in counts.items() if count > 1)
     shared = {term for run in wording.runs for term in terms(run)}
-    return sorted(term for term in shared if once[term] and twice[term] <= ONCE * once[term])
+    return sorted(term for term in shared if once[term] and twice[term] <= _ONCE * once[term])
