@@ -52,7 +52,10 @@ class Extractor(ABC):
 
     @abstractmethod
     def without_each_region(self, picture: Image.Image, side: int) -> NDArray[np.float32]:
-        """The vector with each region of a side × side grid left out: (side², features)."""
+        """The vector with each region of a side × side grid left out: (side², features).
+
+        A feature that is nothing but that region is NaN.
+        """
 
     def square(self, picture: Image.Image) -> Image.Image:
         if self.crop:

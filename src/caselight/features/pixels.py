@@ -28,7 +28,7 @@ class Pixels(Extractor):
     def without_each_region(self, picture: Image.Image, side: int) -> NDArray[np.float32]:
         pixels = np.asarray(self.square(picture), np.float32).reshape(-1, 3) / 255
         hidden = regions_of(self.side, side) == np.arange(side * side)[:, None]
-        return np.where(hidden[..., None], pixels.mean(axis=0), pixels).reshape(side * side, -1)
+        return np.where(hidden[..., None], np.nan, pixels).reshape(side * side, -1)
 
 
 def _colours(pixels: NDArray[np.float32]) -> NDArray[np.float64]:

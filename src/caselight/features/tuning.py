@@ -33,8 +33,8 @@ class Schedule:
     frozen_blocks: int = 6
     depth: int = 9
     epochs: float = 4
-    most_views: int = 9000
-    block_rate: float = 1e-4
+    most_views: int = 8000
+    block_rate: float = 6e-5
     head_rate: float = 1e-3
 
 

@@ -23,6 +23,7 @@ class Grader(ClassifierMixin, TransformerMixin, BaseEstimator):
     copies_nearest_grade: ClassVar[bool] = False
     """Whether the grade is the nearest case's, which calibration must then leave alone."""
     distance = "euclidean"
+    mean_: Matrix
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """`groups` names each case's patient, for settings chosen inside the training part."""

@@ -47,6 +47,7 @@ class CalibratedGrader:
 
     def evidence(self, vectors: Matrix, grade: str) -> Matrix:
         """The log odds of the grade; on an ordered scale, of that grade or a worse one."""
+        vectors = np.where(np.isnan(vectors), self.grader.mean_, vectors)
         chances = self.calibration.probabilities(scores_of(self.grader, vectors, len(self.grades)))
         label, labels = self.grades.index(grade), np.arange(len(self.grades))
         counted = labels >= label if self.calibration.ordered and label else labels == label

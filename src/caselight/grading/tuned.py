@@ -5,7 +5,7 @@ import numpy as np
 from caselight.grading.base import Matrix
 from caselight.grading.ridge import RidgeGrader
 
-_NETWORK_SHARE = 0.6
+_NETWORK_SHARE = 0.7
 
 
 class TunedGrader(RidgeGrader):

@@ -6,41 +6,34 @@ from caselight.grading.base import Labels, Matrix
 from caselight.grading.ridge import RidgeGrader
 
 _RANKED_TOGETHER = 2500
-_NOISE = 1.0
 
 
 def most_useful_first(vectors: Matrix, labels: Labels, seed: int = 0) -> Labels:
-    """Each next case is the one that best stands for the cases that are not yet stood for.
+    """Grades take turns by the root of their size, so that rare ones are kept whole for longest.
 
-    Grades take turns by the root of their size, so rare ones are kept whole for longest. A case's
-    rank never depends on how well others are then graded. If it did, the kept cases would carry
-    the retired ones' answers, and scoring on those would flatter the pruned library.
+    A case's rank never depends on how well others are then graded. If it did, the kept cases would
+    carry the retired ones' answers, and scoring on those would flatter the pruned library.
     """
     points = RidgeGrader(random_state=seed).fit(vectors, labels).principal_weights(vectors)
-    shuffled = np.random.default_rng(seed).permutation(len(labels))
-    parts = -(-len(labels) // _RANKED_TOGETHER)
+    rng = np.random.default_rng(seed)
     turn = np.empty(len(labels))
-    for rows in np.array_split(shuffled, parts):
-        turn[rows[_greedy_order(points[rows], labels[rows])]] = np.linspace(0, 1, len(rows))
+    for grade in np.unique(labels):
+        members = rng.permutation(np.flatnonzero(labels == grade))
+        for rows in np.array_split(members, -(-len(members) // _RANKED_TOGETHER)):
+            turn[rows[_herded(points[rows])]] = (
+                np.arange(len(rows)) / len(rows) * len(members) ** 0.5
+            )
     return np.argsort(turn, kind="stable")
 
 
-def _greedy_order(points: Matrix, labels: Labels) -> list[int]:
-    """Greedy A-optimal design: most lower a linear model's summed variance over all the cases."""
-    sizes = np.bincount(labels)
-    taken = np.zeros(len(sizes))
-    importance = np.square(points).sum(axis=0)  # the axes are principal, so this is all of XᵀX
-    leverage = points / _NOISE  # each row times the posterior covariance
-    free = np.ones(len(labels), bool)
+def _herded(points: Matrix) -> list[int]:
+    """Herding (Welling 2009): each next case brings the kept ones' mean nearest to that of all."""
+    centred = points - points.mean(axis=0)
+    likeness = centred @ centred.T
+    cost = np.diag(likeness) / 2
     order = []
-    for _ in labels:
-        grade = np.where(taken < sizes, taken / np.sqrt(np.maximum(sizes, 1)), np.inf).argmin()
-        rows = np.flatnonzero(free & (labels == grade))
-        rivals = leverage[rows]
-        doubts = 1 + np.einsum("ij,ij->i", rivals, points[rows])
-        best = (np.square(rivals) @ importance / doubts).argmax()
-        leverage -= np.outer(leverage @ points[rows[best]], rivals[best] / doubts[best])
-        free[rows[best]] = False
-        taken[grade] += 1
-        order.append(int(rows[best]))
+    for _ in points:
+        order.append(best := int(cost.argmin()))
+        cost += likeness[best]
+        cost[best] = np.inf
     return order

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
+from scipy import ndimage
+from scipy.spatial import ConvexHull
 
 _SEARCH_SIDE = 160
 _STROKE_WIDTH = 7  # at the search size; anything thinner is lettering
@@ -33,8 +35,6 @@ _WHOLE_FRAME = Field(np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]]))
 
 def find_field(picture: Image.Image) -> Field:
     """The convex hull of the largest lit patch; the whole frame where there is none."""
-    from scipy import ndimage
-
     shrink = _SEARCH_SIDE / max(picture.size)
     size = max(1, round(picture.width * shrink)), max(1, round(picture.height * shrink))
     small = np.asarray(picture.resize(size, Image.Resampling.BOX, reducing_gap=2.0))
@@ -71,14 +71,13 @@ def _differs_from_border(pixels: NDArray[np.uint8]) -> NDArray[np.bool_]:
     flat = (np.abs(corners - colour).max(axis=1) <= 2).sum() >= 3 and np.ptp(colour) <= 4
     lit: NDArray[np.bool_] = pixels.max(axis=2) > 8
     if flat and colour.max() > 4:
-        lit &= np.abs(pixels - colour).max(axis=2) > 6
+        # One pixel further in, or a rim of the border's colour would stay in the picture.
+        lit &= ndimage.minimum_filter(np.abs(pixels - colour).max(axis=2) > 6, 3)
     return lit
 
 
 def _hull(patch: NDArray[np.bool_]) -> NDArray[np.float64]:
     """A patch with no hollows in its sides, since a dark lumen at the edge is still tissue."""
-    from scipy.spatial import ConvexHull
-
     rows = np.flatnonzero(patch.any(axis=1))
     first = patch[rows].argmax(axis=1)
     last = patch.shape[1] - patch[rows, ::-1].argmax(axis=1)

@@ -1,0 +1,64 @@
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from caselight.domain.errors import CaselightError
+from caselight.domain.record import Record
+from caselight.domain.state import State
+from caselight.store.cases import change_case, history_of, insert_case, list_cases
+from caselight.store.schema import metadata
+from caselight.store.store import Store
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Store.open_or_create(tmp_path / "100% a library?")) as opened:
+        yield opened
+
+
+@pytest.mark.filterwarnings("ignore:.*expression-based index")
+def test_the_migrations_build_the_tables_that_the_code_uses(store):
+    import caselight.store.outbox
+    import caselight.store.visits  # noqa: F401
+
+    with store.database.read() as db:
+        differences = compare_metadata(MigrationContext.configure(db), metadata)
+    # SQLite does not tell an index's direction, so Alembic cannot compare those.
+    assert [each for each in differences if each[0] not in ("add_index", "remove_index")] == []
+
+
+def test_a_failed_write_leaves_nothing(store):
+    def add_twice():
+        with store.database.write() as db:
+            for _ in range(2):
+                insert_case(db, "image", "a.png", Record())
+
+    with pytest.raises(sa.exc.IntegrityError):
+        add_twice()
+    with store.database.read() as db:
+        assert list_cases(db) == []
+
+
+def test_a_change_is_kept_in_the_history(store):
+    with store.database.write() as db:
+        case = insert_case(db, "image", "a.png", Record("0042"), grade="mild")
+        change_case(db, case, "someone", grade="severe", patient="0042")
+        [change] = history_of(db, case)
+    assert (change["field"], change["old"], change["new"]) == ("grade", "mild", "severe")
+
+
+def test_a_damaged_model_is_refused(store):
+    with store.database.write() as db:
+        number = store.models.save(db, State({"weight": 1}), {})
+    (store.models.path(number) / "model.json").write_text('{"weight": 2}')
+    with pytest.raises(CaselightError, match="damaged"):
+        store.models.load(number)
+
+
+def test_a_folder_of_other_files_does_not_become_a_library(tmp_path):
+    (tmp_path / "photo.jpg").touch()
+    with pytest.raises(CaselightError, match="not a library"):
+        Store.open_or_create(tmp_path)
