@@ -18,6 +18,8 @@ import numpy as np
 from benchmarks import cameras, upkeep
 from benchmarks.judging import OUT, figures, rows_of, shown
 from caselight import Library
+from caselight.domain.case import patient_groups
+from caselight.domain.progress import silent
 from caselight.domain.record import Record
 from caselight.grading.folds import patient_folds
 from caselight.intake.entry import Entry
@@ -26,6 +28,7 @@ from caselight.store.cases import list_cases
 from caselight.store.store import Store
 from caselight.workflows.case_features import case_features, joined_vectors
 from caselight.workflows.featurize import featurize
+from caselight.workflows.fingerprints import fingerprints
 from caselight.workflows.model import TrainOptions, load_model
 from caselight.workflows.read import Reader
 from caselight.workflows.train import fit_model
@@ -68,7 +71,9 @@ def by_five_folds(library, repeats=3):
     with closing(Store(library.folder)) as store:
         with store.database.read() as db:
             cases = [replace(case, report=None, keywords=()) for case in list_cases(db)]
-        groups = upkeep.groups_by_picture(store, cases)
+        files = [store.images.path(case.image) for case in cases]
+        pictures = fingerprints(files, store.cache_folder, silent)
+        groups = np.array(patient_groups([case.record.patient for case in cases], pictures))
         labels = np.array([case.grade for case in cases])
         rows, opinions, refused, chosen = [], [], [], []
         for repeat in range(repeats):

@@ -8,13 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.judging import OUT, agreement
-from caselight.domain.case import patient_groups
-from caselight.features.table import load_extractor
 from caselight.metrics.intervals import bootstrap, share
 from caselight.store.cases import change_case, list_cases
 from caselight.store.store import Store
 from caselight.workflows.audit import audit
-from caselight.workflows.case_features import case_features
 from caselight.workflows.featurize import featurize
 from caselight.workflows.model import TrainOptions, load_model
 from caselight.workflows.prune import Pruning, apply_pruning, plan_pruning, undo_pruning
@@ -22,12 +19,6 @@ from caselight.workflows.train import train
 
 _PLANTED_SHARE = 0.03
 _RANDOM_QUARTERS = 3
-
-
-def groups_by_picture(store, cases):
-    pixels = case_features(store, load_extractor("pixels"), cases).vectors
-    patients = [case.record.patient for case in cases]
-    return np.array(patient_groups(patients, [row.tobytes() for row in pixels]))
 
 
 @contextmanager

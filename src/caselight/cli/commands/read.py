@@ -16,7 +16,7 @@ from caselight.cli.options import (
     Split,
 )
 from caselight.cli.output import progress_bars, say, show, show_json
-from caselight.cli.sources import source_options
+from caselight.cli.sources import named_columns
 from caselight.workflows.library import Library
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def read(
             out=out,
             queue=queue,
             encoding=encoding,
-            columns=source_options(None, None, columns, None).columns,
+            columns=named_columns(columns),
             date_order=date_order,
         )
         for reading in readings:
