@@ -34,6 +34,7 @@ def all_that_gets_out(cases):
         ("Adeyemi has drusen.", "adeyemi"),
         ("Adeyemi agrees.", "adeyemi"),
         ("Adeyemi.", "adeyemi"),
+        ("Drusen, as shown to K. Adeyemi in passing.", "adeyemi"),
         ("Drusen, FOLAKE ADEYEMI.", "adeyemi"),
         ("Drusen (Adeyemi).", "adeyemi"),
         ("drusen in maria gonzalez.", "gonzalez"),

@@ -77,7 +77,7 @@ class Forecast:
         weights = np.zeros_like(likeness)
         weights[nearest] = np.exp(_SHARPNESS * (likeness[nearest] - likeness.max()))
         weights *= self.shares
-        return weights / np.float32(weights.sum())
+        return (weights / weights.sum()).astype(np.float32)
 
     def expectation(self, weights: Floats) -> Expectation:
         rows = np.flatnonzero(weights)
@@ -130,8 +130,7 @@ class Forecast:
         return cls(
             space=ImageSpace.from_state(state.part("space")),
             term_holders=Holdings.from_state(state.part("term_holders")),
-            **state.part("own").facts,
-            **state.part("own").arrays,
+            **(state.part("own").facts | state.part("own").arrays),
         )
 
 

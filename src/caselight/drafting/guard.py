@@ -29,7 +29,7 @@ from caselight.text.sentences import (
     listed,
     sentences,
 )
-from caselight.text.sides import has_foreign_side, with_side, without_sides
+from caselight.text.sides import has_fixed_side, with_side, without_sides
 from caselight.text.words import UNSPACED, terms, words
 
 CasesBehind = Callable[[str], tuple[int, ...]]
@@ -107,7 +107,7 @@ class _Sieve:
 
     def _is_nobodys(self, clause: str) -> bool:
         """Whether it is the clinic's common wording, with no trace of one patient."""
-        personal = (has_detail, introduces_person, has_foreign_side, has_skin_colour, sexes_in)
+        personal = (has_detail, introduces_person, has_fixed_side, has_skin_colour, sexes_in)
         own = {*self.masks.keywords, *words(listed(list(self.example.keywords)))}
         as_learnt = with_side(clause, ANY_EYE)
         return (

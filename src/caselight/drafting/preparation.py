@@ -19,7 +19,7 @@ from caselight.text.sentences import (
     sentences,
     without_joiner,
 )
-from caselight.text.sides import has_foreign_side, own_part, sides_in, with_side, without_sides
+from caselight.text.sides import has_fixed_side, own_part, sides_in, with_side, without_sides
 from caselight.text.words import is_unspaced, terms, tidy
 
 LONGEST_REPORT = 5_000
@@ -106,7 +106,7 @@ def _reusable(
         return not (
             has_detail(clause)
             or names.likely_in(clause, example.record)
-            or has_foreign_side(clause)
+            or has_fixed_side(clause)
             or (example.grade and not fits_grade(clause, example.grade, scale))
         )
 

@@ -53,7 +53,8 @@ class Holdings:
 
     def totals(self, weights: NDArray[np.floating], width: int) -> NDArray[np.floating]:
         """For each column, the summed weights of the rows that hold it."""
-        return np.bincount(self.columns, np.repeat(weights, np.diff(self.starts)), width)
+        each = np.repeat(weights, np.diff(self.starts))
+        return np.bincount(self.columns, each, width).astype(np.float64)
 
     def state(self) -> State:
         return State({}, {"starts": self.starts, "columns": self.columns})

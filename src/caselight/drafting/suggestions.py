@@ -18,7 +18,7 @@ from caselight.text.details import has_detail
 from caselight.text.grades import claims, contradicts_grade
 from caselight.text.names import Names
 from caselight.text.negation import findings, reflects
-from caselight.text.sides import has_foreign_side, without_sides
+from caselight.text.sides import has_fixed_side, without_sides
 from caselight.text.words import terms, tidy, words
 
 MOST_SUGGESTIONS = 3
@@ -88,7 +88,7 @@ def _impersonal(example: Example, names: Names) -> list[str]:
     return [
         plain
         for keyword in keywords
-        if not (has_detail(keyword) or has_foreign_side(keyword))
+        if not (has_detail(keyword) or has_fixed_side(keyword))
         and not names.likely_in(keyword, example.record)
         and without_demographics(keyword) == keyword
         and terms(plain := without_sides(keyword).rstrip("."))

@@ -11,7 +11,7 @@ from caselight.domain.reading import BLANK, Draft, Ground, Sentence
 from caselight.domain.scale import Scale
 from caselight.domain.state import State
 from caselight.drafting.base import Drafter, Example
-from caselight.drafting.choice import Choice, choose
+from caselight.drafting.choice import choose
 from caselight.drafting.guard import Guard
 from caselight.drafting.habits import Habits, with_clinics_disease
 from caselight.drafting.keywords import LONGEST_KEYWORD, MOST_KEYWORDS, settle
@@ -64,23 +64,25 @@ class Writer:
         habits = Habits.learn([example.report for example in examples if example.report])
         guard = Guard(SharedWording.learn(reported), habits, scale)
 
+        choice = None
+        summary: dict[str, Any] = {"chosen": None, "why": "The library has no reports."}
+        notes = prepared.notes
         if guard.wording.runs:
             references = [prepared.references[row] or "" for row in rows]
             options = {"fusion": fusion, "seed": seed}
             judge = partial(_guarded_drafts, guard)
-            choice: Choice | None = choose(drafter, reported, references, judge, options, progress)
-        else:
-            choice = None
-        is_plain = prepared.counts["reports"] and not choice
-        why = _NOTHING_SHARED if prepared.counts["reports"] else "The library has no reports."
-        summary = choice.summary if choice else {"chosen": None, "why": why}
+            choice = choose(drafter, reported, references, judge, options, progress)
+            summary = choice.summary
+        elif prepared.counts["reports"]:
+            summary["why"] = _NOTHING_SHARED
+            notes.append(_NOTHING_SHARED)
         return cls(
-            choice and choice.drafter,
+            choice.drafter if choice else None,
             guard,
             space,
             Sources.of(reported, places[rows]),
             Suggester.learn(prepared.examples, places, prepared.names),
-            {**summary, **prepared.counts, "notes": prepared.notes + ([why] if is_plain else [])},
+            {**summary, **prepared.counts, "notes": notes},
         )
 
     def draft(

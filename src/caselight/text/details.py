@@ -46,7 +46,7 @@ _DATES = re.compile(
     r"|janvier|février|mars|avril|mai|juin|juillet|août|septembre|octobre|novembre|décembre"
     r"|januar|februar|märz|juni|juli|oktober|dezember"
     r"|(?:январ|феврал|апрел|июн|июл|сентябр|октябр|ноябр|декабр)[ьяе]|(?:март|август)[ае]?"
-    r"|mrn|dob|id|accession|born|phone|address)\b|[去今前]年|[上本]个?[月周]|昨[天日]|星期",
+    r"|mrn|dob|id|ref|tel|accession|born|phone|address)\b|[去今前]年|[上本]个?[月周]|昨[天日]|星期",
     re.I,
 )
 _HISTORY = re.compile(
@@ -67,7 +67,8 @@ _HISTORY = re.compile(
     r"|dysphagia|floaters|acuity|(?:blurred|reduced|decreased|poor|loss of) vision"
     r"|family|mother|father|brother|son|daughter|wife|husband|twin|works?|worked|lives|retired"
     r"|he|she|who|patient (?:is|was|had|has|will|says|states|\w+ed)|same patient"
-    r"|antecedentes?|antécédents?|anamnese|анамнез\w*)\b"
+    r"|mujer|hombre|varón|mulher|homem|femme|homme|patiente|mann|patientin|donna|uomo|женщин\w+"
+    r"|мужчин\w+|antecedentes?|antécédents?|anamnese|анамнез\w*)\b"
     r"|病史|既往|曾|自诉|主诉|术后|服用|家族|吸烟|饮酒|确诊|患有"
     r"|高血压(?!性?视网膜)|糖尿病(?!性?视网膜|性?黄斑)"
     r"|妊娠|怀孕|上次|较前|复诊|入院",

@@ -35,7 +35,10 @@ _SURNAMES = (
     "王李张刘陈杨赵吴徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭肖董袁潘蒋蔡杜苏魏吕丁沈"
     "姚卢姜崔谭陆汪廖贾韦邹孟熊秦邱尹薛闫雷侯陶贺郝龚邵覃戴莫汤張劉陳楊趙吳孫鄭"
 )
-_CHINESE_NAME = re.compile(rf"(?:^|患者|病人|[由经与请：:\s])[{_SURNAMES}][\u4e00-\u9fff]")
+_CHINESE_NAME = re.compile(
+    rf"(?:^|患者|病人|[由经与请：:\s])(?!陈旧|马蹄|许多|张力)[{_SURNAMES}][\u4e00-\u9fff]"
+    r"|(?:患者|病人)[黄白周高叶方石金江田余]"  # surnames that are also everyday words
+)
 _GERMAN = ("der", "das", "und", "mit", "ohne", "keine", "ist", "im", "unauffallig", "papille")
 # Any sentence opens with a capital, but few that are not about a person open like these.
 _PERSON_FIRST = re.compile(

@@ -10,7 +10,9 @@ _STOPS = ".!?。！？।؟"
 _BREAK = re.compile(r"(?<=[.!?।؟])\s+|(?<=[。！？])|(?<=[a-z]{3}\.)(?=[A-Z][a-z])|\s*[\n•]\s*")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:[Dd]r[sa]?|[Mm]rs?|[Mm]s|(?i:sra?|prof|st|vs|approx|e\.g|i\.e|fig|pt|rt|lt|y\.o))"
-    r"|\b(?:Dr|Mrs?|Ms|Prof|by)\.? [A-Z]|^[A-Z])\.$"
+    # An initial, as in "K. Obuya", but not a grade, as in "grade B."
+    r"|\b(?<![-/>])(?<![<>] )(?<!(?i:rade|type|lass|tage|itis) )"
+    r"(?<!LA )(?<!eles )(?<!ller )(?<!: )[A-Z])\.$"
 )
 _BULLET = re.compile(r"^(?:[-–*·>]+\s*|\d{1,2}[.)](?:\s+|$))")
 _COMMA = re.compile(r"(?:[,;،](?!\d)|[，；])(?![^(（]*[)）])\s*")

@@ -21,26 +21,29 @@ def _any_of(plain: str, abbreviations: str, chinese: str, other: str) -> re.Patt
     )
 
 
+# Elsewhere, a lower-case "os" or "od" is a bone, or a word of Portuguese or Polish.
+_ALONE = r"(?=\s*(?:[,.;:)]|$|with|and|shows))"
 _MENTIONS = {
     Side.RIGHT: _any_of(
-        r"right(?! angle| away)|rt\.?|od|o\.d\.?|oculus dexter",
-        r"RE|R/E|R(?= eye|\s*:)",
+        r"right(?! angle| away)|rt\.?|o\.d\.?|oculus dexter",
+        rf"OD|od{_ALONE}|RE|R/E|R(?= eye|\s*:)",
         "右",
         r"derech[oa]|direit[oa]|droite?|recht(?:s|e[mnrs]?)|destr[oa]|прав(?:ый|ого|ом)|справа"
         r"|sağ|우안|اليمنى",
     ),
     Side.LEFT: _any_of(
-        r"left(?! untreated| in place)|lt\.?|os|o\.s\.?|oculus sinister",
-        r"LE|OI|L/E|L(?= eye|\s*:)",
+        r"left(?! untreated| in place)|lt\.?|o\.s\.?|oculus sinister",
+        rf"OS|os{_ALONE}|LE|OI|L/E|L(?= eye|\s*:)",
         "左",
         r"izquierd[oa]|esquerd[oa]|gauche|link(?:s|e[mnrs]?)|sinistr[oa]|лев(?:ый|ого|ом)|слева"
         r"|sol göz|좌안|اليسرى",
     ),
     Side.BOTH: _any_of(
-        r"bilateral(?:ly)?|(?:both|either|each) (?:eyes?|fundi|discs|maculae|sides)|o\.u\.?",
+        r"bilateral(?:ly)?|(?:both|either|each) eyes?|o\.u\.?",
         "OU",
         "[双两両][眼侧]",
-        r"ambos (?:ojos|os olhos)|deux yeux|beide[nr]? augen|beidseits|об(?:а|оих) глаза?х?|양안",
+        r"both (?:\w+ )?(?:fundi|discs|macula[es]|retina[es]|sides)|[lr] ?[<>=] ?[lr]"
+        r"|ambos (?:ojos|os olhos)|deux yeux|beide[nr]? augen|beidseits|об(?:а|оих) глаза?х?|양안",
     ),
 }
 _ONE_SIDED = re.compile(r"\bunilateral(?:ly)?\b|单[眼侧]", re.I)
@@ -71,8 +74,8 @@ def contradicts_side(text: str, eye: Eye | None, keywords: tuple[str, ...] = ())
     return bool(sides_in(text) - given)
 
 
-def has_foreign_side(text: str) -> bool:
-    """Whether a side is named in a language in which it cannot be rewritten."""
+def has_fixed_side(text: str) -> bool:
+    """Whether a side is named in words that cannot be rewritten: "both discs", "ojo derecho"."""
     return any(found["other"] for mention in _MENTIONS.values() for found in mention.finditer(text))
 
 

@@ -59,7 +59,7 @@ def train_network(
         for step in range(steps):
             progress(_TASK, done * steps + step, rounds * steps)
             optimiser.zero_grad()
-            _losses(network, next(batches), _WITHOUT_KEYWORDS).mean().backward()  # type: ignore[no-untyped-call]
+            _losses(network, next(batches), _WITHOUT_KEYWORDS).mean().backward()
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
             warming.step()

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass
 from statistics import mean
 from typing import Self
 
@@ -94,14 +94,14 @@ class PhraseBook:
         return cls(phrases, Holdings.of(by_case), _topics(examples, wording))
 
     def state(self) -> State:
-        facts = {"phrases": [asdict(phrase) for phrase in self.phrases], "topics": self.topics}
+        facts = {"phrases": [astuple(phrase) for phrase in self.phrases], "topics": self.topics}
         return State(facts, self.by_case.state().arrays)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         phrases = [
-            Phrase(**{k: tuple(v) if isinstance(v, list) else v for k, v in facts.items()})
-            for facts in state.facts["phrases"]
+            Phrase(tuple(said), position, opens, tuple(grades), tuple(keywords))
+            for said, position, opens, grades, keywords in state.facts["phrases"]
         ]
         return cls(phrases, Holdings.from_state(state), state.facts["topics"])
 
