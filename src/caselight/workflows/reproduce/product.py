@@ -1,27 +1,30 @@
 """The product's own row: the study's cases in a scratch library, trained and read as any other."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from caselight.domain.case import Case
 from caselight.domain.progress import Progress, silent
 from caselight.domain.reading import Reading
-from caselight.features.base import Extractor
-from caselight.images.decode import read_file
+from caselight.features.base import Features
+from caselight.images.decode import decode, read_file
+from caselight.images.exposure import why_ungradable
 from caselight.metrics.intervals import Rows
 from caselight.store.cases import insert_case, list_cases
 from caselight.store.settings import set_setting
 from caselight.store.store import Store
+from caselight.workflows.case_features import case_features
 from caselight.workflows.model import Model
 from caselight.workflows.read import Reader
 from caselight.workflows.reproduce.study import Study, StudyOptions
-from caselight.workflows.sight import Sight, see_file, seen_elsewhere
+from caselight.workflows.sight import Sight, seen_elsewhere
 from caselight.workflows.train import TrainOptions, fit_model
-from caselight.workflows.workers import in_threads
 
 
 @dataclass
@@ -29,29 +32,38 @@ class Product:
     store: Store
     study: Study
     options: TrainOptions
-    _sights: dict[tuple[Path, tuple[str, ...]], Sight] = field(default_factory=dict)
 
     def fit(self, cases: Sequence[Case], seed: int, progress: Progress = silent) -> Model:
         return fit_model(self.store, cases, replace(self.options, seed=seed), progress)
 
     def read(self, model: Model, rows: Rows, progress: Progress = silent) -> list[Reading]:
         unseen = [replace(self.study.entries[row], grade=None, report=None) for row in rows]
-        token = seen_elsewhere.set(self._see_once)
+        sights = self._sights(model, rows, progress)
+        token = seen_elsewhere.set(lambda *_: iter(sights))
         try:
             return list(Reader(self.store, model).read(unseen, progress=progress))
         finally:
             seen_elsewhere.reset(token)
 
-    def _see_once(self, extractors: Sequence[Extractor], files: Iterable[Path]) -> Iterator[Sight]:
-        """Repeated splits read each image many times, and its features stay the same."""
-        recipes = tuple(extractor.key for extractor in extractors)
-
-        def see(file: Path) -> Sight:
-            if (file, recipes) not in self._sights:
-                self._sights[file, recipes] = see_file(extractors, file)
-            return self._sights[file, recipes]
-
-        return in_threads(see, files)
+    def _sights(self, model: Model, rows: Rows, progress: Progress) -> list[Sight]:
+        """From the cache of features, since repeated splits read each image many times."""
+        cases = [self.cases[row] for row in rows]
+        drafting = model.extractors["drafter"] if model.writer.drafter else None
+        extractors = {*model.extractors.values(), *model.grading_extractors}
+        features: list[dict[str, Features]] = [{} for _ in cases]
+        for extractor in extractors:
+            table = case_features(
+                self.store, extractor, cases, progress, grids=extractor is drafting
+            )
+            grids = np.empty((len(cases), 0, 0), np.float16) if table.grids is None else table.grids
+            for its, *arrays in zip(features, table.vectors, grids, table.kinds, strict=True):
+                its[extractor.key] = Features(*arrays)
+        side = min(extractor.decoded_side for extractor in extractors)
+        pictures = (decode(read_file(self.store.images.path(case.image)), side) for case in cases)
+        return [
+            Sight(case.image, its, ungradable=why_ungradable(picture))
+            for case, its, picture in zip(cases, features, pictures, strict=True)
+        ]
 
     @cached_property
     def cases(self) -> list[Case]:

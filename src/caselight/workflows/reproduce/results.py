@@ -87,11 +87,12 @@ class SavedRuns:
 
 
 def claims_section(claims: Sequence[Claim], how: str) -> Section:
-    rows = [
-        (claim.statement, claim.metric, claim.verdict, pair, _signed(difference))
-        for claim in claims
-        for pair, difference in claim.differences.items()
-    ]
+    rows = []
+    for claim in claims:
+        lead = (claim.statement, claim.metric, claim.verdict)
+        for pair, difference in claim.differences.items():
+            rows.append((*lead, pair, _signed(difference)))
+            lead = ("", "", "")
     text = (
         f"{how} A claim holds if every interval lies above 0, fails if one lies below 0, and is "
         "otherwise not shown."
