@@ -7,9 +7,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
+from argon2 import PasswordHasher, profiles
 from fastapi.testclient import TestClient
 
-from caselight.store.accounts import Role
+from caselight.store.accounts import Role, insert_account
 from caselight.store.store import Store
 from caselight.web.app import create_app
 from caselight.workflows.room.accounts import Accounts
@@ -21,9 +22,11 @@ API = "/api/libraries/eyes"
 
 
 def with_accounts(store):
-    accounts = Accounts(store)
-    accounts.accept_invitation(accounts.invite_administrator(), ADMINISTRATOR, PASSWORD)
-    accounts.create(accounts.all()[0], READER, Role.READER, PASSWORD)
+    """With cheap hashes, since nearly every test signs in."""
+    password_hash = PasswordHasher.from_parameters(profiles.CHEAPEST).hash(PASSWORD)
+    with store.database.write() as db:
+        insert_account(db, ADMINISTRATOR, Role.ADMINISTRATOR, password_hash)
+        insert_account(db, READER, Role.READER, password_hash)
 
 
 @contextmanager

@@ -156,21 +156,20 @@ def test_an_uploaded_table_cannot_name_a_file_on_the_server(client, tmp_path):
     assert len(client.get(f"{API}/left-out").json()) == 3
 
 
-@pytest.mark.parametrize(
-    "name", ["../up.png", "/root.png", "a/../../up.png", "..\\up.png", "%00", "."]
-)
-def test_a_file_s_name_cannot_leave_its_upload(client, name):
+def test_a_file_s_name_cannot_leave_its_upload(client):
     address = upload(client, {})
-    answer = client.put(f"{address}/files", content=b"x", headers={"X-File-Name": name})
-    assert answer.status_code == 422
+    for name in ("../up.png", "/root.png", "a/../../up.png", "..\\up.png", "%00", "."):
+        answer = client.put(f"{address}/files", content=b"x", headers={"X-File-Name": name})
+        assert answer.status_code == 422, name
 
 
-@pytest.mark.parametrize("limit", ["MOST_FILES", "MOST_BYTES", "MOST_FILE_BYTES"])
-def test_an_upload_past_a_limit_is_refused(client, monkeypatch, limit):
-    monkeypatch.setattr(uploads, limit, 1)
+def test_an_upload_past_a_limit_is_refused(client, monkeypatch):
     address = upload(client, {"first": b"x"})
-    answer = client.put(f"{address}/files", content=b"xx", headers={"X-File-Name": "second"})
-    assert (answer.status_code, uploads.LIMITS in answer.json()["detail"]) == (422, True)
+    for limit in ("MOST_FILES", "MOST_BYTES", "MOST_FILE_BYTES"):
+        with monkeypatch.context() as patch:
+            patch.setattr(uploads, limit, 1)
+            answer = client.put(f"{address}/files", content=b"xx", headers={"X-File-Name": "next"})
+        assert (answer.status_code, uploads.LIMITS in answer.json()["detail"]) == (422, True), limit
 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])

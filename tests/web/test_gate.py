@@ -1,8 +1,7 @@
 import re
 
-import pytest
-
 from caselight.web.gate import MOST_JSON_BYTES
+from caselight.web.pages import router
 from tests.web.running import ADMINISTRATOR, API, PASSWORD, READER
 
 OPEN_TO_ALL = {"GET /sign-in", "GET /welcome", "POST /api/sign-in", "POST /api/first-account"}
@@ -21,8 +20,6 @@ def routes(client):
 
 
 def test_no_route_answers_without_signing_in(client):
-    from caselight.web.pages import router
-
     pages = [
         re.sub(r"{\w+}", "1", page.path.replace("{library}", "eyes")) for page in router.routes
     ]
@@ -53,18 +50,12 @@ def test_a_reader_cannot_change_the_library_or_the_accounts(client):
     assert {client.request(*call, json={}).status_code for call in changes + looks} == {403}
 
 
-@pytest.mark.parametrize(
-    "headers",
-    [
-        {"Origin": "https://elsewhere.example"},
-        {"Origin": "http://localhost:8001"},
-        {"Origin": "null"},
-        {"Sec-Fetch-Site": "cross-site"},
-        {"Sec-Fetch-Site": "same-site"},
-    ],
-)
-def test_a_request_from_another_site_changes_nothing(client, headers):
-    assert client.post(f"{API}/cases/1/retire", headers=headers).status_code == 403
+def test_a_request_from_another_site_changes_nothing(client):
+    origins = ("https://elsewhere.example", "http://localhost:8001", "null")
+    forged = [{"Origin": origin} for origin in origins]
+    forged += [{"Sec-Fetch-Site": site} for site in ("cross-site", "same-site")]
+    for headers in forged:
+        assert client.post(f"{API}/cases/1/retire", headers=headers).status_code == 403, headers
     assert client.get(f"{API}/cases/1").json()["case"]["retired"] is None
 
 
@@ -96,14 +87,12 @@ def test_a_huge_body_is_refused(client):
     assert client.post("/api/sign-in", content=b" " * (MOST_JSON_BYTES + 1)).status_code == 413
 
 
-@pytest.mark.parametrize(
-    "body",
-    ['{"page": -1}', '{"patient": "\\ud800"}', '{"\\ud800": 1}', '{"date_from": "soon"}', "[", "7"],
-)
-def test_a_bad_body_gets_a_message(client, body):
+def test_a_bad_body_gets_a_message(client):
     headers = {"Content-Type": "application/json"}
-    answer = client.post(f"{API}/worklist/search", content=body, headers=headers)
-    assert (answer.status_code, type(answer.json()["detail"])) == (422, str)
+    values = ('"page": -1', '"patient": "\\ud800"', '"\\ud800": 1', '"date_from": "soon"')
+    for body in ("[", "7", *(f"{{{value}}}" for value in values)):
+        answer = client.post(f"{API}/worklist/search", content=body, headers=headers)
+        assert (answer.status_code, type(answer.json()["detail"])) == (422, str), body
 
 
 def test_an_unforeseen_error_leaves_no_details_in_the_log(client, monkeypatch, caplog):

@@ -3,6 +3,8 @@
 import ipaddress
 import socket
 import ssl
+import sys
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
@@ -18,6 +20,10 @@ from caselight.web.app import LOOPBACK_NAMES, create_app
 from caselight.workflows.receive import start_receiver
 from caselight.workflows.room.accounts import IDLE_MINUTES, Accounts, keeper_of_accounts
 from caselight.workflows.room.room import rooms_for
+
+# A request gives up the GIL at every step of a query, and waits this long each time to get it back
+# from a thread that is drafting. Python's own 5 ms would add up.
+_SWITCH_SECONDS = 0.0005
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,8 @@ def serve(
     host = "127.0.0.1" if host == "localhost" else host
     names = _host_names(host, names, tls)
     with ExitStack() as stack:
+        # A decoder's warning may quote a file's header, and the log must name no patient.
+        stack.enter_context(warnings.catch_warnings(action="ignore"))
         listener = stack.enter_context(_listen(host, port))
         stores = [
             _open(folder, stack, tell) for folder in dict.fromkeys(map(Path.resolve, folders))
@@ -77,6 +85,7 @@ def serve(
             timeout_keep_alive=30,
             timeout_graceful_shutdown=5,
         )
+        sys.setswitchinterval(_SWITCH_SECONDS)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 

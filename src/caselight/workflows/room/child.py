@@ -6,8 +6,8 @@ import shutil
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -87,7 +87,9 @@ _WORK: dict[JobKind, Callable[[Store, _Facts, Progress], _Facts]] = {
 def main() -> int:
     if sys.platform != "win32":
         os.nice(_LOW_PRIORITY)
-    order, to_server = json.loads(sys.stdin.readline()), sys.stdout
+    warnings.simplefilter("ignore")  # as in the server, whose log this process shares
+    order, to_server = json.loads(sys.stdin.readline()), os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever a library prints must not pass for a report
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     last_report = 0.0
 
@@ -100,11 +102,10 @@ def main() -> int:
 
     try:
         store, kind = Store(Path(order["folder"])), JobKind(order["kind"])
-        with redirect_stdout(sys.stderr):
-            result = _WORK[kind](store, order, progress) | {"at": now()}
+        result = _WORK[kind](store, order, progress) | {"at": now()}
         write_file(result_file(store, kind), json.dumps(result, default=str).encode())
     except Exception as error:
-        print(json.dumps({"error": explain(error)}), flush=True)
+        print(json.dumps({"error": explain(error)}), file=to_server, flush=True)
         return 1
     return 0
 

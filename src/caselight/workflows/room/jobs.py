@@ -81,8 +81,9 @@ class Jobs:
             )
             job = self.latest = Job(kind, by, now())
             order = {"folder": str(self._store.folder), "kind": kind, "by": by, **arguments}
+            print(json.dumps(order), file=self._child.stdin, flush=True)
             self._watcher = threading.Thread(
-                target=self._watch, args=(self._child, job, order), daemon=True
+                target=self._watch, args=(self._child, job), daemon=True
             )
             self._watcher.start()
             return job
@@ -96,11 +97,9 @@ class Jobs:
                 if self.latest and self.latest.state != JobState.DONE:
                     self.latest = replace(self.latest, state=JobState.CANCELLED, error=None)
 
-    def _watch(self, child: subprocess.Popen[str], job: Job, order: dict[str, Any]) -> None:
-        assert child.stdin
+    def _watch(self, child: subprocess.Popen[str], job: Job) -> None:
         assert child.stdout
         with child:
-            print(json.dumps(order), file=child.stdin, flush=True)
             for line in child.stdout:
                 job = self.latest = replace(job, **json.loads(line))
             child.wait()  # before its input closes, which would tell it to give up

@@ -75,6 +75,7 @@ def agreement(store: Store) -> list[Agreement]:
 
 
 def grades_in_use(store: Store) -> dict[int, str | None]:
-    query = sa.select(cases.c.id, cases.c.grade).where(cases.c.retired.is_(None))
+    # As one row: the driver gives up the GIL at each, and in a busy server waits to get it back.
+    pairs = sa.func.json_group_array(sa.func.json_array(cases.c.id, cases.c.grade), type_=sa.JSON)
     with store.database.read() as db:
-        return {row.id: row.grade for row in db.execute(query)}
+        return dict(db.execute(sa.select(pairs).where(cases.c.retired.is_(None))).scalar_one())

@@ -2,7 +2,7 @@
 
 import { api, here, poll } from "./api.js";
 import { $, ask, el, fill, toast } from "./dom.js";
-import { bindKeys, blank, paired } from "./page.js";
+import { bindKeys, blank, paired, scale } from "./page.js";
 import { Desk } from "./reading/desk.js";
 import { askRecord, confirmSigning, onRecordGiven } from "./reading/dialogs.js";
 import { isEditable } from "./reading/frame.js";
@@ -103,6 +103,7 @@ function start() {
   onRecordGiven((record) => desk.act("record", record, "PUT"));
   bindKeys({
     ...Array.from({ length: 10 }, (_, digit) => () => desk.card.chooseGrade(digit)),
+    Delete: () => scale && desk.card.onChange({ grade: null }),
     n: skip,
     w: toWorklist,
     p: editRecord,

@@ -16,7 +16,7 @@ export async function showEvaluation() {
   $("#full-evaluation").hidden = !result;
   fill($("#figures"), result
     ? [el("p", { class: "muted" }, `Evaluated ${moment(result.at)}.`), el("div", { class: "columns wide" }, result.sections.map(section))]
-    : el("p", { class: "empty" }, "Not evaluated yet. The evaluation holds out each patient in turn, and gives every figure an interval."));
+    : el("p", { class: "empty" }, "Not evaluated yet. The evaluation holds out the patients in turn, and gives every figure an interval. It takes about as long as five trainings."));
 }
 
 const section = ({ title, text, header, rows }) => el("article", { class: "panel stack" },

@@ -7,6 +7,8 @@ import { Editor } from "./editor.js";
 import { Keywords } from "./keywords.js";
 
 const MOST_GRADE_BUTTONS = 9;
+/** Where a scale begins with health, that is 0, so that the key 2 gives grade II. */
+const FIRST_DIGIT = scale?.grades.length <= MOST_GRADE_BUTTONS && /^(no|none|normal|absent)\b|\b0$/i.test(scale.grades[0]) ? 0 : 1;
 
 export class Card {
   #image = null;
@@ -46,10 +48,9 @@ export class Card {
     this.editor.update(image, editable, isDrafting && !image.written);
   }
 
-  /** By a digit: 1 is the first grade on show, and 0 none. */
-  chooseGrade(number) {
-    const grade = number === 0 ? null : scale && this.#gradesOnShow()[number - 1];
-    if (scale && grade !== undefined) this.onChange({ grade });
+  chooseGrade(digit) {
+    const grade = scale && this.#gradesOnShow()[digit - FIRST_DIGIT];
+    if (grade) this.onChange({ grade });
   }
 
   #drawNotices({ reading, under_another_patient: isShared }, editable) {
@@ -90,7 +91,7 @@ export class Card {
     const choose = () => this.onChange({ grade: this.#image.chosen && this.#image.grade === grade ? null : grade });
     const chance = grade in chances ? chanceText(chances[grade]) : Object.keys(chances).length > 0 && "–";
     const node = button([el("span", {}, grade), el("span", { class: "chance" }, chance)], choose,
-      { value: grade, title: `Key ${place + 1}` });
+      { value: grade, title: `Key ${place + FIRST_DIGIT}` });
     node.style.setProperty("--chance", percent(chances[grade] ?? 0));
     node.style.setProperty("--colour", gradeColour(grade));
     return node;

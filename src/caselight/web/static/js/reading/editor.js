@@ -75,7 +75,6 @@ export class Editor {
     const toCheck = this.#sentences.filter(({ check }) => check).length;
     const overall = toCheck ? `Check ${counted(toCheck, "dotted sentence")}, taken from similar cases` : "Grounds of each sentence";
     fill(this.summary, atCaret ? `This sentence is ${groundOf(atCaret)}` : overall);
-    this.summary.classList.toggle("to-check", atCaret ? atCaret.check : toCheck > 0);
   }
 
   #drawOffer() {
