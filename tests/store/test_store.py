@@ -8,6 +8,7 @@ from alembic.migration import MigrationContext
 from caselight.domain.errors import CaselightError
 from caselight.domain.record import Record
 from caselight.domain.state import State
+from caselight.store.case_watch import CaseWatch
 from caselight.store.cases import change_case, history_of, insert_case, list_cases
 from caselight.store.schema import metadata
 from caselight.store.store import Store
@@ -62,3 +63,18 @@ def test_a_folder_of_other_files_does_not_become_a_library(tmp_path):
     (tmp_path / "photo.jpg").touch()
     with pytest.raises(CaselightError, match="not a library"):
         Store.open_or_create(tmp_path)
+
+
+def test_a_watch_follows_new_regraded_and_retired_cases(store):
+    watch = CaseWatch(1)
+    with store.database.write() as db:
+        first, second = (insert_case(db, image, "a.png", Record(), grade="mild") for image in "ab")
+        watch.catch_up(db)
+        assert watch.of_grade("mild").nonzero()[0].tolist() == [first, second]
+        change_case(db, first, "someone", grade="severe")
+        change_case(db, second, "someone", retired="by hand")
+        third = insert_case(db, "c", "c.png", Record())
+        watch.catch_up(db)
+    assert not watch.of_grade("mild").any()
+    assert watch.graded().nonzero()[0].tolist() == [first]
+    assert watch.in_use().nonzero()[0].tolist() == [first, third]

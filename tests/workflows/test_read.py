@@ -131,10 +131,10 @@ def test_the_heat_lies_on_the_lesion(tmp_path):
     def fundus(seed, spotted):
         picture = draw_fundus(0.1, True, np.random.default_rng(seed))
         if spotted:
-            ImageDraw.Draw(picture).ellipse((102, 246, 138, 282), (255, 250, 160))
+            ImageDraw.Draw(picture).ellipse((92, 236, 148, 292), (255, 250, 160))
         return picture
 
-    for seed in range(12):
+    for seed in range(24):
         (folder := tmp_path / "cases" / ("none", "severe")[seed % 2]).mkdir(
             parents=True, exist_ok=True
         )

@@ -8,6 +8,7 @@ from caselight.features.base import GRID_SIDE, Extractor, Features, regions_of
 
 _DETAIL = 4  # pixels each way that describe one region of the grid
 _COLOUR_BINS = np.linspace(0, 1, 13)
+_PLAINLY_COLOUR = 0.03
 
 
 class Pixels(Extractor):
@@ -16,7 +17,7 @@ class Pixels(Extractor):
 
     def __init__(self, crop: bool) -> None:
         self.crop = crop
-        self.key = f"pixels-2-{'field' if crop else 'frame'}"
+        self.key = f"pixels-3-{'field' if crop else 'frame'}"
 
     def extract(self, picture: Image.Image) -> Features:
         square = self.square(picture)
@@ -32,9 +33,14 @@ class Pixels(Extractor):
 
 
 def _colours(pixels: NDArray[np.float32]) -> NDArray[np.float64]:
-    """A soft histogram of the red and green shares, which brightness leaves as it is."""
+    """Mostly whether the picture is in colour or grey, and a little which colours it has.
+
+    Hue must not count for more: with haze or dye it is the finding, and no reason to refuse.
+    """
     light = pixels.sum(axis=1, keepdims=True)
     shares = pixels[:, :2] / np.maximum(light, 1e-3)
     near = np.exp(-(((shares[..., None] - _COLOUR_BINS) / 0.08) ** 2))
-    histogram: NDArray[np.float64] = ((near[:, 0] * light).T @ near[:, 1]).ravel()
-    return histogram
+    histogram = ((near[:, 0] * light).T @ near[:, 1]).ravel()
+    hues = 0.5 * histogram / max(float(np.linalg.norm(histogram)), 1e-9)
+    colourful = min(float(np.ptp(pixels, axis=1).mean()) / _PLAINLY_COLOUR, 1)
+    return np.concatenate([[colourful, 1 - colourful], hues])

@@ -25,12 +25,6 @@ def existing_ids(db: sa.Connection) -> set[int]:
     return set(db.scalars(sa.select(cases.c.id)))
 
 
-def cases_version(db: sa.Connection) -> tuple[int | None, ...]:
-    """Differs whenever a case was added, changed or erased."""
-    marks = (sa.func.max(cases.c.id), sa.func.count(cases.c.id), sa.func.max(case_history.c.id))
-    return tuple(db.scalar(sa.select(mark)) for mark in marks)
-
-
 def cases_by_id(db: sa.Connection, ids: Iterable[int]) -> dict[int, Case]:
     return {case.id: case for case in list_cases(db, cases.c.id.in_(list(ids)))}
 

@@ -44,6 +44,7 @@ case_history = sa.Table(
     sa.Column("field", sa.Text, nullable=False),
     sa.Column("old", sa.JSON),
     sa.Column("new", sa.JSON),
+    sqlite_autoincrement=True,  # `CaseWatch` reads on from the last id that it saw
 )
 
 models = sa.Table(

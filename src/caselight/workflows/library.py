@@ -143,8 +143,10 @@ class Library:
             return store.models.all()
 
     def use_model(self, number: int) -> None:
+        from caselight.workflows.switch import switch_model
+
         with self._open() as store:
-            store.models.switch(number)
+            switch_model(store, number, "models")
 
     def export(self, out: Source, formats: Sequence[str] = ("pdf",), **which: Any) -> Exported:
         """Signed reports as files: all, or those of one `patient` or `visit`."""

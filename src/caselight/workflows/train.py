@@ -145,7 +145,9 @@ class _Training:
         extractors = {job: loaded[name] for job, name in names.items()}
         scope = max(extractors.values(), key=lambda each: isinstance(each, Dino))
         if scope.name == "pixels":
-            self.notes.append("With pixels alone, a foreign picture is told only by its colours.")
+            self.notes.append(
+                "With pixels alone, a foreign picture is told only as grey or colour."
+            )
         return {**extractors, "scope": scope}
 
     def _compute_features(self, extractors: dict[str, Extractor]) -> None:

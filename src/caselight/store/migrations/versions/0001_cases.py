@@ -47,6 +47,7 @@ def upgrade() -> None:
         sa.Column("field", sa.Text, nullable=False),
         sa.Column("old", sa.JSON),
         sa.Column("new", sa.JSON),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "models",
