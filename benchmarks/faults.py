@@ -39,6 +39,7 @@ from caselight.workflows.worklist import queue
 
 PIXELS = TrainOptions(grader="pca", features="pixels")
 OLD, NEW, VISITS = 24, 210, 6  # NEW takes `add` more than one transaction
+PLANS = {}
 
 
 def draw_cases(folder, name, count):
@@ -64,7 +65,7 @@ def make_library(folder):
         with gather([draw_cases(folder, "visit", VISITS)]) as found:
             queue(store, found.items, "faults")
         for visit in ask(store, list_visits):
-            edit(store, visit.id, visit.revision, "Ana", {visit.images[0].id: {"grade": "mild"}})
+            edit(store, visit.id, visit.revision, "reader", {visit.images[0].id: {"grade": "mild"}})
     return folder / "library"
 
 
@@ -99,14 +100,17 @@ def training(store, sources, confirm):
 
 def pruning(store, sources, confirm):
     if not counts(store)["retired"]:  # pruning again would halve what is left
-        apply_pruning(store, plan_pruning(store, 0.5), "faults")
+        # Planning writes nothing. It is done once, so that the kills land in the write.
+        if sources not in PLANS:
+            PLANS[sources] = plan_pruning(store, 0.5)
+        apply_pruning(store, PLANS[sources], "faults")
     confirm({"retired": counts(store)["retired"]})
 
 
 def signing(store, sources, confirm):
     for visit in ask(store, list_visits):
         if visit.state == VisitState.OPEN:
-            confirm({"report": sign(store, visit.id, visit.revision, "Ana", confirmed=True).uid})
+            confirm({"report": sign(store, visit.id, visit.revision, "reader", confirmed=True).uid})
 
 
 def backing_up(store, sources, confirm):

@@ -5,6 +5,7 @@ import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import imagecodecs
 import numpy as np
@@ -20,6 +21,7 @@ from pydicom.pixels import convert_color_space
 from caselight import Library
 from caselight.domain.errors import UnreadableError
 from caselight.images.decode import decode, read_file
+from caselight.images.limits import check_bytes
 from tests.images.pictures import dicom, dicom_bytes, picture, saved, wrapping, write_picture
 
 COLOUR = np.asarray(picture())
@@ -264,3 +266,15 @@ def test_every_lossless_container_gives_the_same_reading(tmp_path):
     first, *others = (replace(reading, source="") for reading in library.read(*files))
     assert first.grade is not None
     assert others == [first] * (len(files) - 1)
+
+
+def test_a_deflated_dicom_file_is_read_unless_it_inflates_past_the_limit(monkeypatch):
+    dataset = dicom(np.asarray(picture()))
+    dataset.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    content = dicom_bytes(dataset)
+    assert decode(content).tobytes() == picture().tobytes()
+    monkeypatch.setattr(
+        "caselight.images.dicom_header.check_bytes", partial(check_bytes, most=4000)
+    )
+    with pytest.raises(UnreadableError, match="limit"):
+        decode(content)

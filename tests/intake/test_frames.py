@@ -82,7 +82,7 @@ def test_too_long_a_video_is_refused(video, monkeypatch):
 
 def test_without_the_extra_the_install_line_is_given(video, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
-    assert "pip install 'caselight[video]'" in chosen(video)[0][0].cause
+    assert "pip install '.[video]'" in chosen(video)[0][0].cause
 
 
 def test_the_frames_held_do_not_grow_with_length():

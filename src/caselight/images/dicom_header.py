@@ -2,6 +2,7 @@
 
 import io
 import warnings
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -9,23 +10,29 @@ from typing import BinaryIO, TypeVar
 
 import pydicom
 from pydicom import Dataset, uid
+from pydicom.filereader import read_dataset as read_elements
+from pydicom.filereader import read_preamble
 
 from caselight.domain import parsing
 from caselight.domain.errors import InvalidValueError, UnreadableError
 from caselight.domain.record import Eye, Record
 from caselight.images.decode import damage_reported
+from caselight.images.limits import check_bytes
 
 # Real files bend the standard all the time. What matters to us is raised as an error.
 warnings.filterwarnings("ignore", category=UserWarning, module="pydicom")
 
 _Value = TypeVar("_Value")
 _DATES = ("StudyDate", "AcquisitionDate", "AcquisitionDateTime", "SeriesDate", "ContentDate")
+_META_GROUP = 2
 _EYES = {"L": Eye.LEFT, "R": Eye.RIGHT}
 
 
 def read_dataset(file: Path | BinaryIO, *, stop_before_pixels: bool = False) -> Dataset:
-    with damage_reported():
-        dataset = pydicom.dcmread(file, force=True, stop_before_pixels=stop_before_pixels)
+    with damage_reported(), file.open("rb") if isinstance(file, Path) else file as stream:
+        _check_inflated_size(stream)
+        stream.seek(0)
+        dataset = pydicom.dcmread(stream, force=True, stop_before_pixels=stop_before_pixels)
         if "TransferSyntaxUID" not in dataset.file_meta:
             is_implicit, _ = dataset.original_encoding
             dataset.file_meta.TransferSyntaxUID = (
@@ -78,6 +85,17 @@ def eye_of(header: Dataset, frame: int | None = None) -> Eye | None:
         for anatomy in group.get("FrameAnatomySequence") or ()
     }
     return _EYES.get(sides.pop()) if len(sides) == 1 else None
+
+
+def _check_inflated_size(stream: BinaryIO) -> None:
+    """pydicom inflates a deflated file whole, before any of its header can be checked."""
+    read_preamble(stream, force=True)
+    meta = read_elements(stream, False, True, stop_when=lambda tag, *_: tag.group != _META_GROUP)
+    if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
+        inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+        while block := stream.read(2**14):
+            size += len(inflater.decompress(block))
+            check_bytes(size)
 
 
 def _name(header: Dataset) -> str | None:

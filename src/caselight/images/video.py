@@ -24,7 +24,9 @@ def video_frames(file: BinaryIO) -> Iterator[tuple[float, Image.Image]]:
     try:
         import av
     except ImportError as error:
-        raise UnreadableError("Video needs an extra: pip install 'caselight[video]'.") from error
+        raise UnreadableError(
+            "Video needs an extra. In caselight's folder, run: pip install '.[video]'"
+        ) from error
 
     with av.open(file, "r", container_options={"format_whitelist": _CONTAINERS}) as container:
         if not container.streams.video:
