@@ -43,7 +43,7 @@ def test_a_plain_order_is_found_and_no_disease_is_assumed(grades, data):
     assert (scale.grades, scale.ordered, scale.disease) == (tuple(grades.split(",")), True, None)
 
 
-@pytest.mark.parametrize("grades", ["normal,glaucoma,cataract", "s1,s2,s10", "mild,2"])
+@pytest.mark.parametrize("grades", ["normal,glaucoma,cataract", "s1,s2,s10", "mild,2", "I,II,X"])
 def test_other_grades_get_no_order(grades):
     assert not inferred_scale(grades.split(",")).ordered
 

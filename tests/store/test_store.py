@@ -78,3 +78,11 @@ def test_a_watch_follows_new_regraded_and_retired_cases(store):
     assert not watch.of_grade("mild").any()
     assert watch.graded().nonzero()[0].tolist() == [first]
     assert watch.in_use().nonzero()[0].tolist() == [first, third]
+
+
+def test_an_emptied_database_does_not_pass_for_a_new_library(store):
+    store.images.put(b"an image")
+    store.close()
+    store.database.path.write_bytes(b"")
+    with pytest.raises(CaselightError, match="Restore a backup"):
+        Store(store.folder)

@@ -151,3 +151,17 @@ def test_a_picture_of_each_reading_is_written_whatever_the_text(trained, rows, t
     trained.read(rows[-1]["file"], patient=r"$\nonsense{$", out=tmp_path / "out")
     [picture] = (tmp_path / "out").iterdir()
     assert Image.open(picture).width > 1000
+
+
+def test_two_patients_pictures_of_one_name_are_both_kept(trained, rows, tmp_path):
+    for patient in "AB":
+        trained.read(rows[-1]["file"], patient=patient, out=tmp_path)
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_missing_image_keeps_its_eye_and_its_visit(trained, rows, tmp_path):
+    (table := tmp_path / "visit.csv").write_text(
+        f"image,patient,eye,date\n{rows[-1]['file']},7,OS,25/03/2026\ngone.jpg,7,OD,25/03/2026"
+    )
+    read, missing = trained.read(table, by_visit=True, date_order="DMY")
+    assert (missing.status, missing.eye, missing.visit) == ("unreadable", "right", read.visit)

@@ -82,7 +82,7 @@ def test_a_damaged_image_is_named_and_the_rest_is_learnt(make, rows):
     [
         (slice(1), (), "one case"),
         (slice(9), ("grade", "report"), "nothing to learn"),
-        (slice(0, 3, 2), (), "Too few cases"),
+        (slice(0, 3, 2), ("report",), "Too few cases"),
     ],
 )
 def test_too_little_to_learn_from_is_a_message(make, rows, chosen, without, message):
@@ -164,3 +164,42 @@ def test_the_audit_finds_copies_a_slip_and_a_stranger(make, rows, tmp_path):
     assert library.audit()[0].message == "The same file, under different patients and grades."
     assert found.pop("doubtful_grade")[0] == (7,)
     assert found == {"duplicate": [(1, 49)], "near_duplicate": [(3, 50)], "outlier": [(51,)]}
+
+
+def test_another_grader_can_beat_a_tuned_network(make, rows, monkeypatch):
+    untaught = partial(tuning.Schedule, side=28, frozen_blocks=1, depth=2, epochs=1)
+    monkeypatch.setattr(tuning, "Schedule", untaught)
+    monkeypatch.setattr("caselight.workflows.train.WORTH_TUNING", 1)
+    monkeypatch.setattr("caselight.workflows.extractors.WORTH_TUNING", 1)
+    monkeypatch.setattr("caselight.workflows.train.GRADERS", ["ridge", "tuned"])
+    library = make(rows, without=("report", "keywords"))
+    summary = library.train().summary
+    assert (summary["network"], summary["grading"]["chosen"]) == ("tuned", "ridge")
+    assert library.read(rows[0]["image"])[0].grade == "mild"
+    (library.folder / "models" / "0001" / "model.safetensors").write_bytes(b"damaged")
+    assert library.train().summary["network"] == "tuned"
+
+
+def test_a_replaced_image_is_damage_and_stops_neither_audit_nor_pruning(make, rows):
+    library = make(rows)
+    first, second, *_ = (library.folder / "images").glob("*/*")
+    first.write_bytes(second.read_bytes())
+    [case] = library.train(**ON_PIXELS).summary["left_out"]
+    assert [f.cases for f in library.audit() if f.kind == "damaged"] == [(case,)]
+    assert library.prune(0.5).curve[-1]["cases"] == 47
+
+
+def test_a_model_of_a_scale_that_was_respelt_is_refused(make, rows, tmp_path):
+    rows = [{**row, "grade": number // 2 % 3 + 1} for number, row in enumerate(rows)]
+    library = make(rows)
+    library.train(**ON_PIXELS)
+    library.add(tmp_path / "cases.csv", scale="I,II,III")
+    with pytest.raises(CaselightError, match="scale has changed"):
+        library.read(rows[0]["image"])
+
+
+def test_too_few_grades_do_not_stop_the_drafter(make, rows):
+    library = make([row if n in (0, 2) else {**row, "grade": ""} for n, row in enumerate(rows)])
+    summary = library.train(**ON_PIXELS).summary
+    assert summary["grading"] is None
+    assert summary["drafting"]["chosen"]

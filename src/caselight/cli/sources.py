@@ -20,12 +20,8 @@ def source_options(
     """`more` holds further fields of SourceOptions, such as grade_from or answers."""
     from caselight.intake.options import SourceOptions
 
-    return SourceOptions(
-        split=tuple(name.strip() for name in (split or "").split(",") if name.strip()),
-        encoding=encoding,
-        columns=named_columns(columns),
-        date_order=date_order and date_order.casefold(),
-        **more,
+    return SourceOptions.typed(
+        split, date_order, encoding=encoding, columns=named_columns(columns), **more
     )
 
 

@@ -10,8 +10,10 @@ from typing import Any
 
 from caselight.domain.errors import InvalidValueError
 
-_ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
-_LABEL = re.compile(r"^(?:grade|grado|stage|level|class|la|sm)(?: |(?=\d))")
+_ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")  # X is "cannot be assessed"
+_LABEL = re.compile(
+    r"^(?:(?:grade|grado|stage|level|class|la|sm|los angeles|savary miller)(?: |(?=\d)))+"
+)
 _HEALTHY = ("none", "normal", "absent", "no")
 _SEVERITIES = ("trace", "minimal", "mild", "moderate", "severe", "very severe", "proliferative")
 _SCALE_FILES = files("caselight.domain") / "scales"

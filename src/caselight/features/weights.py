@@ -53,6 +53,6 @@ def _from_hub(name: str) -> Path:
         raise CaselightError(
             f"Cannot download the weights of {name}. Connect to the internet once, or save "
             f"https://huggingface.co/{repository}/resolve/main/{file} as {name}.safetensors in a "
-            f"folder and set {FOLDER_VARIABLE} to that folder. `--features pixels "
+            f"folder and set {FOLDER_VARIABLE} to that folder. `train --features pixels "
             "--drafter-features pixels` needs no download."
         ) from error

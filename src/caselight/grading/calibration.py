@@ -16,6 +16,7 @@ from caselight.grading.base import Labels, Matrix
 COVERAGE = 0.9
 COVERAGE_OF_EACH_GRADE = 0.8
 _FEWEST_FOR_OWN_THRESHOLD = 15
+_MOST_GRADES_TO_MIX = 30
 _MIXING_PENALTY, _BIAS_PENALTY = 10.0, 0.5
 
 
@@ -137,23 +138,26 @@ def _fit_probabilities(scores: Matrix, labels: Labels, shares: Matrix) -> tuple[
     # The scores' own offsets scale with the temperature, and the shares come on top of them.
     shifted = inputs + offset / spread
 
+    bends = count if count <= _MOST_GRADES_TO_MIX else 0
+
     def loss(values: Matrix) -> tuple[float, Matrix]:
         sharpness, shift, bend = values[0], values[1 : count + 1], values[count + 1 :]
-        logits = sharpness * shifted + inputs @ bend.reshape(count, count) + np.log(shares) + shift
+        bent = inputs[:, :bends] @ bend.reshape(bends, count)
+        logits = sharpness * shifted + bent + np.log(shares) + shift
         logs = log_softmax(logits, axis=1)
         slope = np.exp(logs) - wanted
         penalty = _BIAS_PENALTY * shift @ shift + _MIXING_PENALTY * bend @ bend
         gradient = [
             [(slope * shifted).sum()],
             slope.sum(axis=0) + _BIAS_PENALTY * shift,
-            (inputs.T @ slope).ravel() + _MIXING_PENALTY * bend,
+            (inputs[:, :bends].T @ slope).ravel() + _MIXING_PENALTY * bend,
         ]
         return float(penalty / 2 - (wanted * logs).sum()), np.concatenate(gradient)
 
-    bounds = [(1e-3, None)] + [(None, None)] * (count + count**2)
-    start = np.concatenate([[1.0], np.zeros(count + count**2)])
+    bounds = [(1e-3, None)] + [(None, None)] * (count + bends * count)
+    start = np.concatenate([[1.0], np.zeros(count + bends * count)])
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    bend = best[count + 1 :].reshape(count, count)
+    bend = np.pad(best[count + 1 :].reshape(bends, count), ((0, count - bends), (0, 0)))
     bias = np.log(shares) + best[1 : count + 1] - offset @ bend / spread
     return (best[0] * np.eye(count) + bend) / spread, bias
 

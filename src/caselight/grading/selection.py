@@ -15,10 +15,15 @@ from caselight.grading.calibrated import CalibratedGrader, scores_of
 from caselight.grading.calibration import Calibration
 from caselight.grading.folds import Rows, patient_folds
 from caselight.grading.subspace import MOST_CASES_AT_ONCE
+from caselight.grading.tuned import TunedGrader
 
 _ENOUGH_CHECKED = 3000
 _SMALL_LIBRARY = 600
 _REPEATS_WHEN_SMALL = 3
+
+
+class TooFewCasesError(CaselightError):
+    """No grader can be checked."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,13 @@ class GradedCases:
     """Only patients that did not tune the network can check a grader that uses it."""
     grades: tuple[str, ...]
     ordered: bool
+    network_outputs: int = 0
+    """How many of the last features are a tuned network's estimate."""
+
+    def vectors_for(self, grader: Grader) -> Matrix:
+        """Only the tuned grader may see the network's outputs, which are too good on its cases."""
+        hidden = 0 if isinstance(grader, TunedGrader) else self.network_outputs
+        return self.vectors[:, : self.vectors.shape[1] - hidden]
 
     @property
     def metric(self) -> str:
@@ -72,8 +84,7 @@ def choose_grader(
         progress("Trying graders", len(trials), len(candidates) + 1)
         trials[name] = cross_validate(grader, sample, seed)
     best = max(trials, key=lambda name: trials[name].score)
-    checked = len(np.unique(trials[best].rows))
-    noise = 0.2 / checked**0.5
+    noise = 0.2 / len(trials[best].rows) ** 0.5
     chosen = next(name for name in trials if trials[name].score >= trials[best].score - noise)
 
     progress("Trying graders", len(trials), len(candidates) + 1)
@@ -85,7 +96,11 @@ def choose_grader(
         "chosen": chosen,
         "why": _why(chosen, best, cases.metric, len(trials)),
         "candidates": {name: round(each.score, 4) for name, each in trials.items()},
-        "validation": {"metric": cases.metric, "score": round(trial.score, 4), "cases": checked},
+        "validation": {
+            "metric": cases.metric,
+            "score": round(trial.score, 4),
+            "cases": len(trial.rows),
+        },
     }
     return CalibratedGrader(chosen, grader, trial.calibration, cases.grades), summary
 
@@ -98,11 +113,11 @@ def cross_validate(
     for learn, check in _folds(cases, seed):
         _fit(grader, cases, learn)
         checked.append(check)
-        found.append(scores_of(grader, cases.vectors[check], len(cases.grades)))
+        found.append(scores_of(grader, cases.vectors_for(grader)[check], len(cases.grades)))
         if sum(map(len, checked)) >= enough:
             break
     if not checked:
-        raise CaselightError(
+        raise TooFewCasesError(
             "Too few cases to check a grader on patients that it has not seen. Add graded cases "
             "of more patients: at least two for each grade."
         )
@@ -130,7 +145,8 @@ def _folds(cases: GradedCases, seed: int) -> Iterator[tuple[Rows, Rows]]:
 
 
 def _fit(grader: Grader, cases: GradedCases, rows: Rows) -> None:
-    vectors = cases.vectors if len(rows) == len(cases.labels) else cases.vectors[rows]
+    vectors = cases.vectors_for(grader)
+    vectors = vectors if len(rows) == len(vectors) else vectors[rows]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")
         grader.fit(vectors, cases.labels[rows], cases.groups[rows])

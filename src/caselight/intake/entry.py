@@ -1,9 +1,13 @@
 """What a source holds: an entry for each image, and a cause for each thing left out."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
+from caselight.domain.errors import InvalidValueError
+from caselight.domain.parsing import parse_date, parse_eye, parse_patient
 from caselight.domain.record import Record
 
 
@@ -14,6 +18,15 @@ class LeftOut:
     where: str = ""
     cells: Mapping[str, str] = field(default_factory=dict)
     """What was known of it, by column, so that it can be mended and added again."""
+
+    @property
+    def record(self) -> Record:
+        """Patient, date and eye, as far as they can be understood."""
+        known: dict[str, Any] = {}
+        for name, parse in (("patient", parse_patient), ("date", parse_date), ("eye", parse_eye)):
+            with suppress(InvalidValueError):
+                known[name] = parse(self.cells.get(name))
+        return Record(**known)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,9 @@
 """How to understand a source."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.parsing import DATE_ORDERS
@@ -32,6 +32,16 @@ class SourceOptions:
     """For uploads: the folder outside which a table can name nothing."""
     in_scope: "Callable[[Image], bool] | None" = None
     """Whether a video's frame is the library's kind of picture."""
+
+    @classmethod
+    def typed(
+        cls, split: str | Sequence[str] | None = None, date_order: str | None = None, **more: Any
+    ) -> Self:
+        """From options as a user gives them, such as split="train,valid"."""
+        names = split.split(",") if isinstance(split, str) else split or ()
+        splits = tuple(name.strip() for name in names if name.strip())
+        given = {name: value for name, value in more.items() if value is not None}
+        return cls(splits, date_order=date_order and date_order.casefold(), **given)
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, *DATE_ORDERS):

@@ -2,11 +2,12 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
+from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from caselight.domain.errors import CaselightError
@@ -28,7 +29,8 @@ class FeatureCache:
         with self._connect() as db:
             for image in images:
                 for (arrays,) in db.execute(query, (image, recipe)).fetchall():
-                    yield image, load(arrays)
+                    with suppress(SafetensorError):  # a damaged row is computed again
+                        yield image, load(arrays)
 
     def put(self, recipe: str, arrays_by_image: Mapping[str, Arrays]) -> None:
         rows = [(image, recipe, save(arrays)) for image, arrays in arrays_by_image.items()]

@@ -18,10 +18,13 @@ class ImageFiles:
     def path(self, image: str) -> Path:
         return self.folder / image[:2] / image
 
+    def is_whole(self, image: str) -> bool:
+        path = self.path(image)
+        return path.is_file() and content_hash(path.read_bytes()) == image
+
     def put(self, content: bytes) -> str:
         """Keep a file and return its hash. Putting it again mends a damaged copy."""
         image = content_hash(content)
-        path = self.path(image)
-        if not path.is_file() or path.read_bytes() != content:
-            write_file(path, content)
+        if not self.is_whole(image):
+            write_file(self.path(image), content)
         return image

@@ -58,7 +58,7 @@ class ModelFiles:
         return number
 
     def switch(self, number: int) -> None:
-        self.get(number)
+        self.load(number)  # so that a damaged one is refused now
         with self.database.write() as db:
             set_setting(db, "model", number)
 

@@ -21,6 +21,8 @@ class Store:
             raise NotFoundError(
                 f"There is no library at {folder}. Create one with `caselight add {folder} SOURCE`."
             )
+        if (folder / "images").is_dir() and (folder / DATABASE_FILE).stat().st_size == 0:
+            raise CaselightError(f"{folder / DATABASE_FILE} has been emptied. Restore a backup.")
         self.folder = folder
         self.database = Database(folder / DATABASE_FILE, _MIGRATIONS)
         self.images = ImageFiles(folder / "images")

@@ -20,7 +20,8 @@ from caselight.store.cases import list_cases
 from caselight.store.schema import cases as case_rows
 from caselight.store.store import Store
 from caselight.workflows.case_features import case_features, graded_cases
-from caselight.workflows.model import load_model, weights_folder
+from caselight.workflows.damage import REMEDY, despite_damage
+from caselight.workflows.model import weights_folder
 
 WORTH_A_LOOK = 0.1
 """The chance of a slip from which a grade is listed."""
@@ -31,7 +32,7 @@ _PRINTED_TOGETHER = 2000
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    """duplicate, near_duplicate, doubtful_grade or outlier."""
+    """damaged, duplicate, near_duplicate, doubtful_grade or outlier."""
     cases: tuple[int, ...]
     sources: tuple[str, ...]
     score: float
@@ -48,17 +49,23 @@ def audit(
         cases = list_cases(db, case_rows.c.retired.is_(None))
     if len(cases) < 2:
         return []
-    if store.models.current():
-        extractors = load_model(store).extractors
-    else:
-        default = load_extractor("dinov2-small", weights_folder=weights_folder(store))
-        extractors = {"grader": default, "scope": default}
-    kinds = (
-        _duplicates(store, cases, progress),
-        _doubtful_grades(store, extractors["grader"], cases, least_doubt, progress),
-        _outliers(store, extractors["scope"], cases, progress),
+    current = store.models.current()
+    names = store.models.get(current).summary["features"] if current else {}
+    grading, scope = (
+        load_extractor(names.get(job, "dinov2-small"), weights_folder=weights_folder(store))
+        for job in ("grader", "scope")
     )
-    return [each for found in kinds for each in sorted(found, key=lambda f: -f.score)]
+
+    def findings(whole: Sequence[Case]) -> list[Finding]:
+        kinds = (
+            _duplicates(store, whole, progress),
+            _doubtful_grades(store, grading, whole, least_doubt, progress),
+            _outliers(store, scope, whole, progress),
+        )
+        return [each for found in kinds for each in sorted(found, key=lambda f: -f.score)]
+
+    found, damaged = despite_damage(cases, findings)
+    return [*(_finding("damaged", [case], 1, REMEDY) for case in damaged), *found]
 
 
 def _duplicates(store: Store, cases: Sequence[Case], progress: Progress) -> Iterator[Finding]:

@@ -12,7 +12,8 @@ from caselight.features.base import Extractor
 from caselight.features.tuned import TunedNetwork
 from caselight.grading.selection import GradedCases
 from caselight.store.store import Store
-from caselight.workflows.featurize import FeatureTable, featurize
+from caselight.workflows.damage import DamagedImagesError
+from caselight.workflows.featurize import FeatureTable, UnreadableFilesError, featurize
 from caselight.workflows.tune import TuningRecord
 
 
@@ -25,7 +26,10 @@ def case_features(
     grids: bool = False,
 ) -> FeatureTable:
     files = [store.images.path(case.image) for case in cases]
-    return featurize(extractor, files, store.cache_folder, grids=grids, progress=progress)
+    try:
+        return featurize(extractor, files, store.cache_folder, grids=grids, progress=progress)
+    except UnreadableFilesError as error:
+        raise DamagedImagesError({file.name for file in error.files}) from error
 
 
 def joined_vectors(
@@ -61,4 +65,5 @@ def graded_cases(
         unseen=~np.isin(groups, seen),
         grades=grades,
         ordered=ordered,
+        network_outputs=(1 if ordered else len(grades)) if networks else 0,
     )

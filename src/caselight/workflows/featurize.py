@@ -88,10 +88,11 @@ def _computed(
     sights = see_files([extractor], files.values())
     for done, (image, sight) in enumerate(zip(files, sights, strict=True), start=1):
         progress(f"Computing {extractor.name} features", done, len(files))
-        if not sight.unreadable:
+        if sight.image == image:
             yield image, {name: getattr(sight.features[extractor.key], name) for name in wanted}
 
 
 def _hash_of(file: Path) -> str:
     """A library's files are named by their hash, which spares reading them all again."""
-    return file.name if re.fullmatch("[0-9a-f]{64}", file.name) else content_hash(read_file(file))
+    is_stored = re.fullmatch("[0-9a-f]{64}", file.name) and file.parent.name == file.name[:2]
+    return file.name if is_stored else content_hash(read_file(file))

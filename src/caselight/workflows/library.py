@@ -6,7 +6,7 @@ Each verb imports its workflow when called, so that `import caselight` costs nex
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from os import PathLike
 from pathlib import Path
@@ -197,11 +197,7 @@ def _paths(sources: Sequence[Source]) -> list[Path]:
     return [Path(source) for source in sources]
 
 
-def _source_options(
-    split: str | Sequence[str] | None = None, columns: Mapping[str, str] | None = None, **more: Any
-) -> SourceOptions:
+def _source_options(**options: Any) -> SourceOptions:
     from caselight.intake.options import SourceOptions
 
-    names = split.split(",") if isinstance(split, str) else split or ()
-    splits = tuple(name.strip() for name in names if name.strip())
-    return SourceOptions(split=splits, columns=columns or {}, **more)
+    return SourceOptions.typed(**options)

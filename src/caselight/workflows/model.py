@@ -66,7 +66,7 @@ class Model:
 
 
 def save_model(store: Store, model: Model, *, switch: bool) -> int:
-    for extractor in model.extractors.values():
+    for extractor in filter(None, (*model.extractors.values(), model.network)):
         _keep_weights(store, extractor)
     facts = {
         "options": asdict(model.options),
@@ -100,6 +100,13 @@ def load_model(store: Store, number: int | None = None) -> Model:
         )
     state = store.models.load(number)
     own = state.part("model")
+    scale = own.facts["scale"] and Scale.from_json(own.facts["scale"])
+    grader = CalibratedGrader.from_state(state.part("grader")) if "grader" in state.facts else None
+    if grader and (now := store.scale) and not set(grader.grades) <= set(now.grades):
+        raise CaselightError(
+            f"The library's scale has changed since model {number} was trained. "
+            f"Run `caselight train {store.folder}`."
+        )
     names = {name for name, _ in own.facts["features"].values()}
     loaded = {name: load_extractor(name, weights_folder=weights_folder(store)) for name in names}
     for name, key in own.facts["features"].values():
@@ -109,15 +116,15 @@ def load_model(store: Store, number: int | None = None) -> Model:
                 "Supply the same weights, or train again."
             )
 
-    def part(name: str, restore: Any) -> Any:
-        return restore(state.part(name)) if name in state.facts else None
-
+    network = None
+    if "network" in state.facts:
+        network = load_tuned_network(state.part("network"), weights_folder(store))
     return Model(
         options=TrainOptions(**own.facts["options"]),
-        scale=own.facts["scale"] and Scale.from_json(own.facts["scale"]),
+        scale=scale,
         extractors={job: loaded[name] for job, (name, _) in own.facts["features"].items()},
-        network=part("network", lambda tuned: load_tuned_network(tuned, weights_folder(store))),
-        grader=part("grader", CalibratedGrader.from_state),
+        network=network,
+        grader=grader,
         writer=Writer.from_state(state.part("writer")),
         scope=Scope.from_state(state.part("scope")),
         case_ids=own.arrays["case_ids"],

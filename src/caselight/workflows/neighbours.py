@@ -18,7 +18,7 @@ from caselight.store.cases import cases_by_id, cases_of_image
 from caselight.store.schema import cases as case_rows
 from caselight.store.store import Store
 from caselight.workflows.case_features import case_features, joined_vectors
-from caselight.workflows.featurize import UnreadableFilesError
+from caselight.workflows.damage import DamagedImagesError, despite_damage
 from caselight.workflows.model import Model
 
 SHOWN = 5
@@ -53,6 +53,8 @@ class Neighbours:
         self._store, self._model = store, model
         self._distance = model.grader.grader.distance if model.grader else "cosine"
         self._learnt = model.case_ids, NearestIndex(model.places, self._distance)
+        self.progress: Progress = silent
+        """Told when cases added since the training need their features."""
         self._watch = CaseWatch(int(model.case_ids.max()))
         self._new_places: dict[int, NDArray[np.float32]] = {}
         self._placing = Lock()
@@ -116,20 +118,24 @@ class Neighbours:
         unplaced[self._model.case_ids] = False
         newcomers = np.flatnonzero(unplaced)[-_MOST_NEWCOMERS:].tolist()
         with self._placing:
-            for case in cases_by_id(db, set(newcomers) - self._new_places.keys()).values():
-                with suppress(UnreadableFilesError):  # `info --verify` and `train` name these
-                    self._new_places[case.id] = places_of(self._store, self._model, [case])[0]
+            if cases := list(cases_by_id(db, set(newcomers) - self._new_places.keys()).values()):
+                with suppress(DamagedImagesError):  # `info --verify` and `train` name these
+                    despite_damage(cases, self._place)
             placed = {id_: self._new_places[id_] for id_ in newcomers if id_ in self._new_places}
         if not placed:
             return eligible, [self._learnt]
         index = NearestIndex(np.stack(list(placed.values())), self._distance)
         return eligible, [self._learnt, (np.array(list(placed)), index)]
 
+    def _place(self, cases: Sequence[Case]) -> None:
+        places = places_of(self._store, self._model, cases, self.progress)
+        self._new_places.update(zip((case.id for case in cases), places, strict=True))
+
     def _same_picture(self, case: Case, query: Query) -> bool:
         """Files that differ only outside the field of view have the very same features."""
         try:
             kind = case_features(self._store, self._model.extractors["scope"], [case]).kinds[0]
-        except UnreadableFilesError:
+        except DamagedImagesError:
             return False
         return np.array_equal(kind, query.kind)
 

@@ -13,6 +13,7 @@ from caselight.store.cases import change_case, list_cases
 from caselight.store.schema import cases as case_rows
 from caselight.store.store import Store
 from caselight.workflows.case_features import graded_cases
+from caselight.workflows.damage import despite_damage
 from caselight.workflows.model import load_model
 
 PRUNED = "pruned"
@@ -39,7 +40,11 @@ def plan_pruning(store: Store, keep: float, progress: Progress = silent) -> Prun
     with store.database.read() as db:
         cases = list_cases(db, case_rows.c.grade.in_(grades))
     ordered = model.grader.calibration.ordered
-    graded = graded_cases(store, model.grading_extractors, cases, grades, ordered, progress)
+    extractors = model.grading_extractors
+    graded, damaged = despite_damage(
+        cases, lambda whole: graded_cases(store, extractors, whole, grades, ordered, progress)
+    )
+    cases = [case for case in cases if case not in damaged]
     in_use = np.flatnonzero(graded.in_use)
     if len(in_use) < 2 * _FEWEST_OF_A_GRADE * len(grades):
         raise CaselightError(f"{len(in_use)} graded cases in use are too few to prune.")

@@ -45,6 +45,7 @@ class Reader:
     ) -> Iterator[Reading]:
         """A reading for every entry, in order, the failed ones too."""
         items = list(entries)
+        self._neighbours.progress = progress
         files = (item.file for item in items if isinstance(item, Entry))
         sights = see_files(self._extractors, files)
         for done, item in enumerate(items, start=1):
@@ -131,9 +132,9 @@ class Reader:
         self, item: Entry | LeftOut, sight: Sight, beams: int, chosen_grade: str | None = None
     ) -> Reading:
         reading = Reading(item.source, Status.UNREADABLE, sight.unreadable, model=self.model.number)
-        if isinstance(item, LeftOut):
-            return replace(reading, patient=item.cells.get("patient"))
         reading = replace(reading, patient=item.record.patient, eye=item.record.eye)
+        if isinstance(item, LeftOut):
+            return reading
         if refusal := self._refusal(sight):
             return replace(reading, status=refusal[0], reason=refusal[1])
 

@@ -16,6 +16,7 @@ from caselight.intake.entry import Entry, LeftOut
 from caselight.intake.options import SourceOptions
 from caselight.intake.sources import gather
 from caselight.store.files import write_file
+from caselight.store.images import content_hash
 from caselight.store.store import Store
 from caselight.workflows.model import load_model
 from caselight.workflows.read import Reader
@@ -47,7 +48,9 @@ def typed_record(
         raise CaselightError("An image shows one eye. Give --eye left or --eye right.")
     return Record(
         patient=parsing.parse_patient(patient),
-        date=parsing.parse_date(None if date is None else str(date), date_order),
+        date=parsing.parse_date(
+            None if date is None else str(date), date_order and date_order.lower()
+        ),
         eye=parsing.parse_eye(eye),
         age=parsing.parse_age(None if age is None else str(age)),
         sex=parsing.parse_sex(sex),
@@ -62,6 +65,8 @@ def read_sources(
     progress: Progress = silent,
 ) -> Iterator[Reading]:
     """A reading for every image, in order."""
+    if options.out and options.out.exists() and not options.out.is_dir():
+        raise CaselightError(f"{options.out} is a file. Give --out a folder.")
     reader = Reader(store, load_model(store))
     source = replace(options.source, answers=False, in_scope=reader.in_scope)
     with gather(sources, source, progress) as found:
@@ -83,13 +88,14 @@ def read_sources(
         readings = reader.read(items, options.beams, progress)
         if options.by_visit:
             readings = iter(_with_visits(items, list(readings), store.paired))
-        for number, (item, reading) in enumerate(zip(items, readings, strict=True), start=1):
+        for item, reading in zip(items, readings, strict=True):
             if options.out and isinstance(item, Entry) and reading.status != Status.UNREADABLE:
                 from caselight.workflows.reading_picture import reading_picture
 
-                name = re.sub(r"[^\w.-]", "_", PureWindowsPath(item.source).stem)[:60]
                 png = reading_picture(reader, reading, item.file)
-                write_file(options.out / f"{number:03d}-{name}.png", png)
+                # Named by its content too, or a second left.jpg would replace another patient's.
+                name = re.sub(r"[^\w.-]", "_", PureWindowsPath(item.source).stem)[:60]
+                write_file(options.out / f"{name}-{content_hash(png)[:8]}.png", png)
             yield reading
 
 
@@ -112,9 +118,10 @@ def _visits(items: Sequence[Item]) -> list[list[int]]:
     visits: list[list[int]] = []
     open_visits: dict[object, tuple[Record, list[int]]] = {}
     for row, item in enumerate(items):
-        record = item.record if isinstance(item, Entry) else Record(item.cells.get("patient"))
-        day = item.cells.get("date") if isinstance(item, LeftOut) else record.date
-        key = (record.patient, str(day)) if record.patient else getattr(item, "video", None) or row
+        record = item.record
+        key = (
+            (record.patient, record.date) if record.patient else getattr(item, "video", None) or row
+        )
         known, rows = open_visits.get(key, (record, []))
         joined = joined_record(known, record)
         if not rows or joined is None:

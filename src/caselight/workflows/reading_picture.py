@@ -2,7 +2,7 @@
 
 import io
 from pathlib import Path
-from textwrap import fill, shorten
+from textwrap import fill, shorten, wrap
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,27 +11,23 @@ from PIL import Image
 from caselight.domain.errors import UnreadableError
 from caselight.domain.reading import Neighbour, Reading
 from caselight.images.decode import decode, read_file
-from caselight.images.field import find_field
+from caselight.images.field import blank_outside_field, find_field
 from caselight.store.cases import get_case
 from caselight.workflows.neighbours import SHOWN
 from caselight.workflows.read import Reader
 
-_BACKGROUND, _TEXT, _QUIET, _ACCENT, _WARNING = (
-    "#101418",
-    "#e8edf2",
-    "#9aa7b4",
-    "#5cc8ff",
-    "#ffc857",
-)
+_BACKGROUND, _TEXT, _QUIET = "#101418", "#e8edf2", "#9aa7b4"
+_ACCENT, _WARNING = "#5cc8ff", "#ffc857"
+_WARNING_LINES = 9
 _WIDTH, _HEIGHT = 14, 8.6
 
 
 def reading_picture(reader: Reader, reading: Reading, file: Path) -> bytes:
     """A PNG."""
     figure = Figure((_WIDTH, _HEIGHT), dpi=100, facecolor=_BACKGROUND)
-    who = [reading.source, reading.patient and f"patient {reading.patient}"]
-    who.append(reading.eye and f"{reading.eye} eye")
-    _write(figure, 0.3, 8.4, shorten("  ·  ".join(filter(None, who)), 150), size=13)
+    who = [reading.patient and f"Patient {reading.patient}", reading.eye and f"{reading.eye} eye"]
+    source = reading.source if len(reading.source) < 80 else f"…{reading.source[-79:]}"
+    _write(figure, 0.3, 8.4, "  ·  ".join(filter(None, [*who, source])), size=13)
 
     picture = decode(read_file(file), 512)
     _show(figure, (0.3, 4.0, 3.9), picture, "")
@@ -44,7 +40,10 @@ def reading_picture(reader: Reader, reading: Reading, file: Path) -> bytes:
         _bars(_axes(figure, 10.3, 5.6, 3.0, 1.5), reading)
     elif reading.reason:
         _write(figure, 4.6, 7.9, fill(reading.reason, 80), _WARNING, size=14)
-    _write(figure, 8.6, 5.4, "\n".join(fill(text, 70) for text in reading.warnings[:3]), _WARNING)
+    lines = [line for warning in reading.warnings for line in wrap(warning, 70)]
+    if len(lines) > _WARNING_LINES:
+        lines[_WARNING_LINES - 1 :] = ["… and more, which `caselight read` prints."]
+    _write(figure, 8.6, 5.4, "\n".join(lines), _WARNING)
 
     labelled = [(neighbour, "") for neighbour in reading.nearest]
     labelled += [(reading.runner_up, "runner-up: ")] if reading.runner_up else []
@@ -61,10 +60,11 @@ def reading_picture(reader: Reader, reading: Reading, file: Path) -> bytes:
 
 
 def _case_picture(reader: Reader, neighbour: Neighbour) -> Image.Image:
+    """Another patient's, so without the border, where a name may be burned in."""
     with reader.store.database.read() as db:
         image = get_case(db, neighbour.case).image
     try:
-        return decode(read_file(reader.store.images.path(image)), 256)
+        return blank_outside_field(decode(read_file(reader.store.images.path(image)), 256))
     except UnreadableError:
         return Image.new("RGB", (8, 8))
 
@@ -87,7 +87,6 @@ def _show(
     caption: str,
     like: Image.Image | None = None,
 ) -> None:
-    """Cut to the field of view, which also leaves out a name burned into another's border."""
     left, bottom, side = square
     axes = _axes(figure, left, bottom, side, side)
     axes.imshow(picture.crop(find_field(like or picture).box(picture.size)))

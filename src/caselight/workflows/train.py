@@ -13,22 +13,22 @@ from caselight.domain.progress import Progress, silent
 from caselight.domain.scale import Scale
 from caselight.drafting.base import Example
 from caselight.drafting.paper.settings import FUSIONS
-from caselight.drafting.table import check_drafter, default_features, needs_grid
+from caselight.drafting.table import check_drafter, needs_grid
 from caselight.drafting.writer import Writer
 from caselight.features.base import Extractor
-from caselight.features.dino import Dino
-from caselight.features.table import load_extractor
 from caselight.features.tuned import TunedNetwork
 from caselight.grading.calibrated import CalibratedGrader
 from caselight.grading.scope import Scope
-from caselight.grading.selection import choose_grader
+from caselight.grading.selection import TooFewCasesError, choose_grader
 from caselight.grading.table import GRADERS, check_names, make_grader
 from caselight.store.cases import list_cases
 from caselight.store.models import ModelInfo
 from caselight.store.store import Store
 from caselight.workflows.case_features import case_features, graded_cases
-from caselight.workflows.featurize import FeatureTable, UnreadableFilesError
-from caselight.workflows.model import Model, TrainOptions, save_model, weights_folder
+from caselight.workflows.damage import REMEDY, despite_damage
+from caselight.workflows.extractors import choose_extractors
+from caselight.workflows.featurize import FeatureTable
+from caselight.workflows.model import Model, TrainOptions, save_model
 from caselight.workflows.neighbours import places_of
 from caselight.workflows.tune import WORTH_TUNING, TuningRecord, network_to_keep, tune_network
 
@@ -47,15 +47,30 @@ def train(
     """Learn a model and store it. With `switch` it becomes the current one."""
     with store.database.read() as db:
         cases = list_cases(db)
-    training = _Training(store, cases, options or TrainOptions(), progress, may_keep_network=True)
-    return store.models.get(save_model(store, training.run(), switch=switch))
+    model = _fitted(store, cases, options or TrainOptions(), progress, may_keep_network=True)
+    return store.models.get(save_model(store, model, switch=switch))
 
 
 def fit_model(
     store: Store, cases: Sequence[Case], options: TrainOptions, progress: Progress = silent
 ) -> Model:
     """A model of these cases alone, with every choice made anew. It is not stored."""
-    return _Training(store, cases, options, progress, may_keep_network=False).run()
+    return _fitted(store, cases, options, progress, may_keep_network=False)
+
+
+def _fitted(
+    store: Store,
+    cases: Sequence[Case],
+    options: TrainOptions,
+    progress: Progress,
+    may_keep_network: bool,
+) -> Model:
+    model, damaged = despite_damage(
+        cases, lambda whole: _Training(store, whole, options, progress, may_keep_network).run()
+    )
+    model.summary["left_out"] = [case.id for case in damaged]
+    model.summary["notes"] += [f"Case {c.id} ({c.source}) was left out. {REMEDY}" for c in damaged]
+    return model
 
 
 @dataclass
@@ -66,7 +81,6 @@ class _Training:
     progress: Progress
     may_keep_network: bool
     notes: list[str] = field(default_factory=list)
-    left_out: list[int] = field(default_factory=list)
     summary: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -76,8 +90,15 @@ class _Training:
     def run(self) -> Model:
         self._check()
         scale = self.store.scale
-        extractors = self._extractors()
-        self._compute_features(extractors)
+        extractors = choose_extractors(self.store, self.cases, self.options)
+        if extractors["scope"].name == "pixels":
+            self.notes.append(
+                "With pixels alone, a foreign picture is told only as grey or colour."
+            )
+        # All features first, so that a damaged image shows before any long learning.
+        self._drafting_features(extractors["drafter"])
+        for job in ("grader", "scope"):
+            case_features(self.store, extractors[job], self.cases, self.progress)
         grader, network = self._learn_grades(scale, extractors["grader"])
         reports = any(case.report for case in self.in_use)
         if not grader and not reports:
@@ -88,6 +109,7 @@ class _Training:
         writer = self._learn_drafts(scale, extractors["drafter"])
         cases = self.in_use
         kinds = case_features(self.store, extractors["scope"], cases).kinds
+        placed = [case for case in cases if case.grade or not grader]
         traces = {case.id for case in self.cases}
         traces.update(TuningRecord.of(network).tuned_on if network else ())
         summary = {
@@ -95,7 +117,6 @@ class _Training:
             "cases": len(cases),
             "features": {job: extractor.name for job, extractor in extractors.items()},
             "grading": None,
-            "left_out": self.left_out,
             "drafting": writer.summary,
             **self.summary,
             "notes": self.notes,
@@ -108,12 +129,12 @@ class _Training:
             grader=grader,
             writer=writer,
             scope=Scope.fit(kinds, np.array(groups_of(cases))),
-            case_ids=np.array([case.id for case in cases]),
+            case_ids=np.array([case.id for case in placed]),
             places=kinds,
             learnt_from=tuple(sorted(traces)),
             summary=summary,
         )
-        return replace(model, places=places_of(self.store, model, cases, self.progress))
+        return replace(model, places=places_of(self.store, model, placed, self.progress))
 
     def _check(self) -> None:
         check_names(self.options.grader, self.options.distance)
@@ -127,48 +148,6 @@ class _Training:
                 f"{self.store.folder} has {'one case' if self.in_use else 'no cases'} in use. "
                 f"Add cases with `caselight add {self.store.folder} SOURCE`, then train."
             )
-
-    def _extractors(self) -> dict[str, Extractor]:
-        grading, drafting = self.options.features, self.options.drafter_features
-        graded = sum(case.grade is not None for case in self.cases)
-        if drafting == "auto" and any(case.report for case in self.in_use):
-            drafting = default_features(self.options.drafter)
-        if grading == "auto" and graded:
-            small = len(self.cases) < WORTH_TUNING and self.options.grader != "tuned"
-            grading = "dinov2-small-fine" if small else "dinov2-small"
-        if not graded and drafting != "auto":
-            grading = drafting
-        grading = "dinov2-small" if grading == "auto" else grading
-        names = {"grader": grading, "drafter": grading if drafting == "auto" else drafting}
-        folder = weights_folder(self.store)
-        loaded = {name: load_extractor(name, weights_folder=folder) for name in {*names.values()}}
-        extractors = {job: loaded[name] for job, name in names.items()}
-        scope = max(extractors.values(), key=lambda each: isinstance(each, Dino))
-        if scope.name == "pixels":
-            self.notes.append(
-                "With pixels alone, a foreign picture is told only as grey or colour."
-            )
-        return {**extractors, "scope": scope}
-
-    def _compute_features(self, extractors: dict[str, Extractor]) -> None:
-        """All at the start, so that a damaged image is named and left out before any learning."""
-        try:
-            self._drafting_features(extractors["drafter"])
-            for extractor in {extractors["grader"], extractors["scope"]}:
-                case_features(self.store, extractor, self.cases, self.progress)
-        except UnreadableFilesError as error:
-            damaged = {file.name for file in error.files}
-            self.notes += [
-                f"Case {case.id} ({case.source}) was left out: its image is damaged or missing. "
-                "Add the original again, or restore a backup."
-                for case in self.cases
-                if case.image in damaged
-            ]
-            self.left_out += [case.id for case in self.cases if case.image in damaged]
-            self.cases = [case for case in self.cases if case.image not in damaged]
-            if len(self.in_use) < 2:
-                raise
-            self._compute_features(extractors)
 
     def _learn_grades(
         self, scale: Scale | None, extractor: Extractor
@@ -188,15 +167,21 @@ class _Training:
             "ordered": scale.ordered,
             "distance": self.options.distance,
             "random_state": self.options.seed,
-            "outputs": 0 if not network else 1 if scale.ordered else len(grades),
+            "outputs": cases.network_outputs,
         }
         candidates = {
             name: make_grader(name, **settings)
             for name in (names if self.options.grader == "auto" else [self.options.grader])
         }
-        grader, self.summary["grading"] = choose_grader(
-            candidates, cases, self.options.seed, self.progress
-        )
+        try:
+            grader, self.summary["grading"] = choose_grader(
+                candidates, cases, self.options.seed, self.progress
+            )
+        except TooFewCasesError as error:
+            if not any(case.report for case in self.in_use):
+                raise
+            self.notes.append(f"This model only drafts. {error}")
+            return None, network
         return grader, network
 
     def _network(

@@ -8,6 +8,7 @@ from PIL import Image
 from safetensors.numpy import load_file
 
 from caselight.domain.case import Case, groups_of
+from caselight.domain.errors import CaselightError
 from caselight.domain.progress import Progress
 from caselight.domain.state import State
 from caselight.features.dino import NETWORK
@@ -16,6 +17,7 @@ from caselight.features.weights import find_weights
 from caselight.grading.folds import patient_folds
 from caselight.images.decode import decode, read_file
 from caselight.store.store import Store
+from caselight.workflows.damage import DamagedImagesError
 from caselight.workflows.model import weights_folder
 from caselight.workflows.workers import in_threads
 
@@ -49,7 +51,10 @@ def network_to_keep(
     tuned = [info for info in store.models.all() if info.summary.get("network")]
     if not tuned:
         return None
-    state = store.models.load(tuned[-1].number).part("network")
+    try:
+        state = store.models.load(tuned[-1].number).part("network")
+    except CaselightError:  # damaged, and training is the cure
+        return None
     network = load_tuned_network(state, weights_folder(store))
     record = TuningRecord.of(network)
     changed = sum(
@@ -70,6 +75,8 @@ def tune_network(
     """A fifth of the patients is held out, to compare and calibrate the graders on."""
     from caselight.features.tuning import Lessons, Schedule, tune
 
+    if damaged := {case.image for case in cases if not store.images.is_whole(case.image)}:
+        raise DamagedImagesError(damaged)
     labels = np.array([grades.index(str(case.grade)) for case in cases])
     learn, _ = patient_folds(labels, np.array(groups_of(cases)), _HELD_OUT_FOLDS, seed)[0]
     rows = [row for row in learn if not cases[row].retired]

@@ -7,7 +7,7 @@ import { counted, moment } from "../words.js";
 import { tile } from "./case.js";
 import { change, startJob } from "./shared.js";
 
-const KINDS = { duplicate: "Duplicate", near_duplicate: "Near duplicate", doubtful_grade: "Doubtful grade", outlier: "Unlike the others" };
+const KINDS = { damaged: "Damaged image", duplicate: "Duplicate", near_duplicate: "Near duplicate", doubtful_grade: "Doubtful grade", outlier: "Unlike the others" };
 
 export async function showAudit() {
   const open = await api("GET", "findings");

@@ -1,0 +1,31 @@
+"""Working on without the cases whose image files are damaged or missing."""
+
+from collections.abc import Callable, Sequence, Set
+from typing import TypeVar
+
+from caselight.domain.case import Case
+from caselight.domain.errors import CaselightError
+
+Result = TypeVar("Result")
+REMEDY = "Its image is damaged or missing. Add the original again, or restore a backup."
+
+
+class DamagedImagesError(CaselightError):
+    def __init__(self, images: Set[str]) -> None:
+        super().__init__("Images are damaged or missing. `caselight info --verify` names them.")
+        self.images = images
+
+
+def despite_damage(
+    cases: Sequence[Case], work: Callable[[Sequence[Case]], Result]
+) -> tuple[Result, list[Case]]:
+    """The result, and the cases left out. Features are cached, so starting over costs little."""
+    damaged: list[Case] = []
+    while True:
+        try:
+            return work(cases), damaged
+        except DamagedImagesError as error:
+            damaged += [case for case in cases if case.image in error.images]
+            cases = [case for case in cases if case.image not in error.images]
+            if not cases:
+                raise
