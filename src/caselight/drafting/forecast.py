@@ -77,7 +77,7 @@ class Forecast:
         weights = np.zeros_like(likeness)
         weights[nearest] = np.exp(_SHARPNESS * (likeness[nearest] - likeness.max()))
         weights *= self.shares
-        return (weights / weights.sum()).astype(np.float32)
+        return np.asarray(weights / weights.sum(), np.float32)
 
     def expectation(self, weights: Floats) -> Expectation:
         rows = np.flatnonzero(weights)
@@ -127,10 +127,13 @@ class Forecast:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
+        own = state.part("own")
         return cls(
             space=ImageSpace.from_state(state.part("space")),
             term_holders=Holdings.from_state(state.part("term_holders")),
-            **(state.part("own").facts | state.part("own").arrays),
+            places=own.arrays["places"],
+            shares=own.arrays["shares"],
+            **own.facts,
         )
 
 
