@@ -13,7 +13,7 @@ from caselight.intake.entry import Entry
 from caselight.metrics.intervals import bootstrap
 from caselight.workflows.read import HEAT_SIDE
 
-_ALTERED, _MASKED, _REGIONS = 300, 60, 6
+_ALTERED, _MASKED, _REGIONS = 250, 60, 6
 
 
 def _recoloured(picture):

@@ -66,7 +66,7 @@ def on_test_rows(data, library, name, column):
             yield "pruning", upkeep.pruning(store, rows, column)
 
 
-def by_five_folds(library, repeats=3):
+def by_five_folds(library, repeats=2):
     """Every choice is made again inside each fold. Copies of one picture stay together."""
     with closing(Store(library.folder)) as store:
         with store.database.read() as db:

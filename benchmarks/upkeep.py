@@ -55,7 +55,7 @@ def planted_errors(store):
 
 def pruning(store, rows, column):
     """A quarter by usefulness against the whole and against random quarters, after a new train."""
-    defaults = {"default": TrainOptions(), "frozen": TrainOptions("ridge", "dinov2-small")}
+    defaults = {"tuned": TrainOptions("tuned"), "frozen": TrainOptions("ridge", "dinov2-small")}
     return {name: _pruned(store, options, rows, column) for name, options in defaults.items()}
 
 

@@ -18,6 +18,8 @@ _TAPS = (4, 8, 12)  # early blocks see haze and texture, late ones see structure
 
 
 class Dino(Extractor):
+    weights: Weights
+
     def __init__(self, name: str, weights: Weights, crop: bool, side: int, mirror: bool) -> None:
         """With `mirror`, the vector is the mean over the picture and its mirror image."""
         self.name, self.weights, self.crop, self.side = name, weights, crop, side

@@ -32,7 +32,7 @@ class Pixels(Extractor):
         return np.where(hidden[..., None], np.nan, pixels).reshape(side * side, -1)
 
 
-def _colours(pixels: NDArray[np.float32]) -> NDArray[np.float64]:
+def _colours(pixels: NDArray[np.floating]) -> NDArray[np.float64]:
     """Mostly whether the picture is in colour or grey, and a little which colours it has.
 
     Hue must not count for more: with haze or dye it is the finding, and no reason to refuse.

@@ -18,13 +18,15 @@ _GRID_CHANNELS = 256
 class TimmNetwork(Extractor):
     """The vector is the last layer but one. The grid is the last feature map, made narrower."""
 
+    weights: Weights
+
     def __init__(self, weights: Weights, crop: bool) -> None:
         import timm
 
         self.name, self.weights, self.crop = weights.name, weights, crop
         self.key = f"{weights.name}-1-{'field' if crop else 'frame'}-{weights.sha256[:12]}"
-        self._config = timm.get_pretrained_cfg(weights.name)
-        self.side = self._config.input_size[-1]
+        self._config = vars(timm.get_pretrained_cfg(weights.name))
+        self.side = self._config["input_size"][-1]
         self._building = Lock()
 
     def extract(self, picture: Image.Image) -> Features:
@@ -70,7 +72,8 @@ class TimmNetwork(Extractor):
     def _tensor(self, picture: Image.Image) -> Any:
         import torch
 
-        pixels = (np.asarray(self.square(picture)) / 255 - self._config.mean) / self._config.std
+        pixels = np.asarray(self.square(picture)) / 255
+        pixels = (pixels - self._config["mean"]) / self._config["std"]
         return torch.tensor(pixels, dtype=torch.float32).permute(2, 0, 1)
 
 

@@ -1,6 +1,7 @@
 """The transformer in PyTorch: for a GPU, and for tuning."""
 
 import torch
+from timm.layers.norm import LayerNorm
 from timm.models.vision_transformer import Block
 
 from caselight.features.vit import HEAD_WIDTH, Array, Network, Transformer
@@ -12,8 +13,7 @@ def best_device() -> torch.device:
 
 def torch_block(weights: dict[str, Array]) -> torch.nn.Module:
     width = len(weights["norm1.bias"])
-    block = Block(width, width // HEAD_WIDTH, qkv_bias=True, init_values=1.0)
-    block.norm1.eps = block.norm2.eps = 1e-6
+    block = Block(width, width // HEAD_WIDTH, qkv_bias=True, init_values=1.0, norm_layer=LayerNorm)
     block.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
     return block
 

@@ -54,7 +54,8 @@ class Grader(ClassifierMixin, TransformerMixin, BaseEstimator):
     @classmethod
     def from_state(cls, state: State) -> Self:
         grader = cls(**state.facts["settings"])
-        vars(grader).update(state.facts["learnt"] | state.arrays)
+        for name, value in (state.facts["learnt"] | state.arrays).items():
+            setattr(grader, name, value)
         return grader
 
     def _learn(self, cases: Matrix, labels: Labels, groups: NDArray[Any]) -> None:

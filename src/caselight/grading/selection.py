@@ -79,7 +79,7 @@ def choose_grader(
 ) -> tuple[CalibratedGrader, dict[str, Any]]:
     """The first candidate that none beats by more than chance, and a summary that says so."""
     sample = _sample(cases, seed) if len(candidates) > 1 else cases
-    trials = {}
+    trials: dict[str, Trial] = {}
     for name, grader in candidates.items():
         progress("Trying graders", len(trials), len(candidates) + 1)
         trials[name] = cross_validate(grader, sample, seed)

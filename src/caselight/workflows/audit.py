@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from caselight.domain.case import Case, groups_of
 from caselight.domain.progress import Progress, silent
@@ -76,7 +77,8 @@ def _duplicates(store: Store, cases: Sequence[Case], progress: Progress) -> Iter
         if len(twins) > 1:
             yield _duplicate("duplicate", "The same file", twins, 1.0)
     distinct = [twins[0] for twins in by_image.values()]
-    pixels, prints = Pixels(crop=True), []
+    pixels = Pixels(crop=True)
+    prints: list[NDArray[np.float32]] = []
     for start in range(0, len(distinct), _PRINTED_TOGETHER):
         table = case_features(store, pixels, distinct[start : start + _PRINTED_TOGETHER], progress)
         prints += map(fingerprint, table.vectors.reshape(-1, pixels.side, pixels.side, 3))
