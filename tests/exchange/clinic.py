@@ -2,8 +2,10 @@
 
 import socket
 import subprocess
+from dataclasses import replace
 
 from caselight.intake.sources import gather
+from caselight.workflows.editing import set_record
 from caselight.workflows.signing import begin_amendment, sign
 from tests.images.pictures import picture
 from tests.workflows.room import fresh, signed_report, write
@@ -54,3 +56,12 @@ def free_port():
 def name_pacs(store, port):
     settings = f'[pacs]\nhost = "127.0.0.1"\nport = {port}\ntitle = "PACS"\n'
     (store.folder / "clinic.toml").write_text(settings)
+
+
+def move(store, report, patient):
+    """Amend the report to another patient."""
+    visit = begin_amendment(store, report.visit, fresh(store, report.visit).revision, "Ben")
+    record = replace(visit.record, patient=patient, name=None)
+    visit = set_record(store, visit.id, visit.revision, "Ben", record)
+    visit = write(store, visit, "Ben", "Wrong patient.")
+    return sign(store, visit.id, visit.revision, "Ben", confirmed=True)

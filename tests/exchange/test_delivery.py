@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 from pynetdicom import AE, AllStoragePresentationContexts, evt
 
+from caselight.exchange.dicom_study import uid_for
 from caselight.workflows.deliver import deliver, delivery_states
-from tests.exchange.clinic import free_port, name_pacs
+from tests.exchange.clinic import amend, free_port, move, name_pacs
 from tests.workflows.room import entry, eye_library, queued_visit, signed_report
 
 
@@ -58,3 +59,20 @@ def test_orthanc_gets_a_report_and_its_amendment_though_it_was_down_at_signing(t
     command = ["unshare", "-r", "-n", sys.executable, "-m", "tests.exchange.orthanc", tmp_path]
     result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert "gave back both" in result.stdout, result.stderr[-3000:]
+
+
+def test_a_report_amended_to_another_patient_never_reaches_the_first(pacs, tmp_path, cli):
+    store, _, sent = pacs
+    wrong = signed_report(store, entry(tmp_path, "A"))
+    amend(store, move(store, wrong, "B"))
+    assert "amended to another patient" in cli("deliver", store.folder).stderr
+    assert states(store) == ["superseded", "delivered", "delivered"]
+    assert (len(sent), uid_for(wrong, "sr") in sent) == (4, False)
+
+
+def test_what_was_delivered_before_the_amendment_stays_delivered(pacs, tmp_path):
+    store, *_ = pacs
+    wrong = signed_report(store, entry(tmp_path, "A"))
+    deliver(store)
+    move(store, wrong, "B")
+    assert states(store) == ["delivered", "waiting"]

@@ -10,8 +10,9 @@ from pypdf import PdfReader
 
 from caselight.domain.errors import CaselightError, NotFoundError
 from caselight.intake.sources import gather
+from caselight.workflows.erase import erase
 from caselight.workflows.export import FORMATS, export_report, export_reports
-from tests.exchange.clinic import STUDY, amend, photograph, sign_photographs
+from tests.exchange.clinic import STUDY, amend, move, photograph, sign_photographs
 from tests.images.pictures import picture
 from tests.workflows.room import entry, eye_library, queued_visit, signed_report
 
@@ -156,3 +157,23 @@ def test_the_command_writes_the_latest_version(store, versions, tmp_path, cli):
         f"report-0042-visit{versions[1].visit}-v2-{versions[1].uid[:8]}{ending}"
         for ending in (".fhir.json", ".pdf")
     ]
+
+
+@pytest.mark.parametrize("format", ["sr", "dicom-pdf"])
+def test_an_id_that_dicom_cannot_hold_is_mended_by_an_amendment(store, tmp_path, format):
+    mended = move(store, signed_report(store, entry(tmp_path, "00\\42")), "mended")
+    assert dataset(store, mended, format).PatientID == "mended"
+
+
+def test_erasing_the_wrong_patient_leaves_the_right_ones_identifiers(tmp_path):
+    store = eye_library(tmp_path / "library")
+    moved = move(store, sign_photographs(store, tmp_path), "B")
+
+    def identifiers():
+        report = json.loads(exported(store, moved, "fhir"))["entry"][0]["resource"]
+        return exported(store, moved, "sr"), report["identifier"]
+
+    before = identifiers()
+    notes = erase(store, "0042").notes
+    assert identifiers() == before
+    assert sum("still names this patient" in note for note in notes) == 2

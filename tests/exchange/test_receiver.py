@@ -4,10 +4,11 @@ import pytest
 from pydicom import dcmread
 
 from caselight.domain.errors import CaselightError
+from caselight.store.room_schema import left_out
 from caselight.store.visits import list_visits
 from caselight.workflows.receive import start_receiver
 from tests.exchange.clinic import free_port, photograph
-from tests.images.pictures import dicom, dicom_bytes
+from tests.images.pictures import dicom, dicom_bytes, picture
 from tests.workflows.room import eye_library
 
 
@@ -84,3 +85,13 @@ def test_mistakes_in_the_settings_stop_the_start(tmp_path):
     (twins[1].folder / "clinic.toml").write_text('[receiver]\ntitle = "OPEN"\nsenders = []')
     with pytest.raises(CaselightError, match=r"receiver\.senders"):
         start_receiver([twins[1]])
+
+
+def test_frames_that_are_not_kept_are_told_on_the_worklist(station, tmp_path):
+    call, fundus, _ = station
+    (tmp_path / "nine").write_bytes(dicom_bytes(dicom([picture(seed) for seed in range(9)])))
+    assert "Response (Success)" in call("storescu", "CAMERA", "FUNDUS", tmp_path / "nine")
+    with fundus.database.read() as db:
+        (told,) = db.execute(left_out.select())
+    assert told.source == "DICOM from CAMERA in visit 1"
+    assert told.cause == "Frames taken from the object: 6 of 9."

@@ -278,3 +278,19 @@ def test_a_deflated_dicom_file_is_read_unless_it_inflates_past_the_limit(monkeyp
     )
     with pytest.raises(UnreadableError, match="limit"):
         decode(content)
+
+
+@pytest.mark.parametrize(
+    ("plain", "quirk"),
+    [(b"\xff\xdb", b"\0\0\xff\xdb"), (b"JFIF\0\1", b"JFIF\0\7"), (b"\x11\0\x3f\0", b"\x11\0\0\0")],
+    ids=["stray bytes", "unknown version", "odd scan header"],
+)
+def test_a_harmless_quirk_hides_no_damage(plain, quirk):
+    content = JPEG.replace(plain, quirk, 1)
+    assert content != JPEG
+    assert error_of(content, np.asarray(decode(JPEG))) < 3
+    assert decode(content, 60).size == (64, 64)
+    for damaged in (content[:9000] + b"\xff\xd9", content[:5000] + content[9000:]):
+        for at_least in (None, 32):
+            with pytest.raises(UnreadableError, match="damaged or truncated"):
+                decode(damaged, at_least)

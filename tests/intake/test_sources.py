@@ -138,3 +138,29 @@ def test_each_page_of_a_tiff_is_read_but_not_its_preview(tmp_path):
 
 def test_a_missing_file_is_named(tmp_path):
     assert "No such file" in found_in(tmp_path / "gone.jpg").items[0].cause
+
+
+@pytest.mark.parametrize("placeholder", ["UNKNOWN", "Anonymous", "N/A", "NO_ID", "???", "(null)"])
+def test_a_placeholder_in_a_header_is_no_patient(tmp_path, placeholder):
+    (entry,) = found_in(write_dicom(tmp_path / "a", PatientID=placeholder)).items
+    assert entry.record.patient is None
+
+
+def test_a_table_whose_names_all_miss_still_speaks_for_its_folder(tmp_path):
+    write_picture(tmp_path / "P0042/a.png", 0)
+    (tmp_path / "t.csv").write_text("image,patient,grade\nIMG_a.png,0042,mild\n")
+    row, image = found_in(tmp_path).items
+    assert "not found" in row.cause
+    assert "No row of the folder's table" in image.cause
+
+
+@pytest.mark.parametrize(
+    ("form", "note"), [("MPO", "main picture"), ("WEBP", "main picture"), ("TIFF", "previews: 1")]
+)
+def test_pictures_of_a_file_that_are_not_taken_are_told(tmp_path, form, note):
+    second = picture(1, (16, 16)) if form == "TIFF" else picture(1)
+    picture().save(tmp_path / "two", form, save_all=True, append_images=[second])
+    picture().save(tmp_path / "one", form)
+    found = found_in(tmp_path)
+    assert (len(found.entries), len(found.notes)) == (2, 1)
+    assert note in found.notes[0]

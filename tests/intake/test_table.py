@@ -81,12 +81,12 @@ def test_a_workbook_is_read_as_it_is_shown(folder):
 
 
 def test_a_row_with_both_eyes_gives_each_its_own_findings(folder):
-    text = "ID,Grade,Image OD,Image OS,OD grade,OS grade\n1,severe,a,b,mild,severe\n2,mild,,a,,\n"
+    text = "ID,Grade,Image OD,Image OS,OD grade,OS grade\n1,severe,a,b,mild,severe\n7,mild,,a,,\n"
     table = read(folder, text)
     assert [(e.record.patient, e.record.eye, e.file.name, e.grade) for e in table.items] == [
         ("1", "right", "a.png", "mild"),
         ("1", "left", "b.png", "severe"),
-        ("2", "left", "a.png", None),
+        ("7", "left", "a.png", None),
     ]
     assert table.columns["Grade"] == "not used"
 
@@ -186,3 +186,25 @@ def test_the_two_real_tables_are_understood(shared_data):
     kvasir = read_table(shared_data / "formats/hyperkvasir_2_fold_split.csv", SourceOptions())
     assert kvasir.columns == {"file-name": "image", "class-name": "grade", "split-index": "split"}
     assert len(kvasir.items) == 10_662
+
+
+def test_a_path_from_elsewhere_never_matches_across_another_folder_name(tmp_path):
+    for seed, name in enumerate(["0043/OD.png", "0044/OS.png", "flat.png"]):
+        write_picture(tmp_path / name, seed)
+    text = "image\nC:\\exp\\0042\\OD.png\nC:\\exp\\0044\\OS.png\nC:\\exp\\flat.png\n"
+    wrong, right, flat = read(tmp_path, text).items
+    assert "not found" in wrong.cause
+    assert (right.file, flat.file) == (tmp_path / "0044/OS.png", tmp_path / "flat.png")
+
+
+def test_a_row_number_ties_two_eyes_but_not_two_tables(folder):
+    def patients(rows, **options):
+        return [
+            e.record.patient for e in read(folder, f"ID,Image OD,Image OS\n{rows}", **options).items
+        ]
+
+    right, left = patients("1,a,b")
+    assert right == left != patients("1,b,")[0]
+    assert patients("1,a,b\n2,b,")[0] == right
+    assert patients("1,a,b", columns={"patient": "ID"}) == ["1", "1"]
+    assert "counts the rows" in read(folder, "ID,Image OD,Image OS\n1,a,b").notes[0]

@@ -15,7 +15,10 @@ FREE_KILOBYTES = (0, 60, 150)
 
 def main(template, disk):
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk], check=True)
-    for job in (faults.adding, faults.training, faults.signing, faults.backing_up, faults.erasing):
+    with closing(Store(shutil.copytree(template, disk / "roomy"))) as store:
+        faults.pruning(store, template.parent, lambda _: None)
+        finished = faults.counts(store)
+    for job in faults.JOBS:
         failures = 0
         for free in FREE_KILOBYTES:
             library = shutil.copytree(template, disk / "work" / "library")
@@ -28,9 +31,9 @@ def main(template, disk):
                 failures += 1
             (disk / "filler").unlink()
             with closing(Store(library)) as store:
-                assert faults.faults_of(store, confirmed, {"retired": 0}) == []
+                assert faults.faults_of(store, confirmed, finished) == []
                 job(store, template.parent, confirmed.append)
-                assert faults.faults_of(store, confirmed[-1:], {"retired": 0}) == []
+                assert faults.faults_of(store, confirmed[-1:], finished) == []
                 assert store.models.current() is not None
             shutil.rmtree(disk / "work")
         assert failures, f"the disk was never full for {job.__name__}"

@@ -85,3 +85,16 @@ def test_a_picture_with_no_border_is_pointed_out(store, tmp_path):
 def test_nothing_is_overwritten(store, tmp_path):
     with pytest.raises(CaselightError, match="never overwritten"):
         export_research(store, tmp_path)
+
+
+def test_dates_go_however_they_are_written_and_measurements_stay(tmp_path):
+    dates = ["2024-03-05", "2024年3月5日", "3月5日", "05.03.24", "2024-03-05T10:00", "20240305"]
+    dates += ["20240305T1000", "03/2024", "5 Mar 2024", "March 5, 2024", "5th of March", "May 2024"]
+    kept = "VA 6/12, 20/200, C/D 0.5-0.75, may be marked"
+    report = "".join(f"于{date}检查" for date in dates) + kept
+    picture().save(tmp_path / "a.png")
+    (tmp_path / "t.csv").write_text(f'image,grade,report\na.png,mild,"{report}"', "utf-8")
+    add_to_folder(tmp_path / "library", [tmp_path / "t.csv"])
+    with closing(Store(tmp_path / "library")) as store:
+        row = rows_of(export_research(store, tmp_path / "copy", with_text=True))["mild"]
+    assert row["report"] == "于[removed]检查" * len(dates) + kept

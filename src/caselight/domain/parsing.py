@@ -14,6 +14,9 @@ _OLDEST_AGE = 130
 _EARLIEST_YEAR = 1880
 
 _BLANKS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "unknown", "—", "–"}
+_NO_PATIENT = re.compile(
+    r"anon(ymous|ymi[sz]ed)?|unk(nown)?|unidentified|none|null|no(patient)?id|not(known|available)|"
+)
 _BOTH_EYES = {"ou", "both", "b", "be", "bilateral", "ao", "双眼"}
 _EYES = {
     **dict.fromkeys(("left", "l", "le", "lt", "os", "oi", "izquierdo", "左", "左眼"), Eye.LEFT),
@@ -46,7 +49,8 @@ def means_both_eyes(text: str | None) -> bool:
 
 
 def parse_patient(text: str | None) -> str | None:
-    if text is None or is_blank(text):
+    """None for a placeholder too, which would make one patient of strangers."""
+    if text is None or is_blank(text) or _NO_PATIENT.fullmatch(re.sub(r"[\W_]", "", _plain(text))):
         return None
     if re.fullmatch(r"\d[.,]\d+E\+\d+", text.strip()):
         raise InvalidValueError(

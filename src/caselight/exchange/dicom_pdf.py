@@ -3,7 +3,7 @@
 import highdicom as hd
 from pydicom import Dataset, uid
 
-from caselight.exchange import dicom_study
+from caselight.exchange import codes, dicom_study
 from caselight.exchange.document import Document
 from caselight.exchange.pdf import report_pdf
 
@@ -23,9 +23,7 @@ def report_dicom_pdf(document: Document) -> Dataset:
     dataset.AcquisitionDateTime = ""
     dataset.BurnedInAnnotation = "YES"  # it names the patient
     dataset.DocumentTitle = document.title
-    dataset.ConceptNameCodeSequence = [
-        hd.sr.CodedConcept("18748-4", "LN", "Diagnostic imaging study")
-    ]
+    dataset.ConceptNameCodeSequence = [dicom_study.coded(codes.REPORT)]
     dataset.VerificationFlag = "VERIFIED"
     if filing.sources:
         dataset.SourceInstanceSequence = [_reference(header) for header in filing.sources.values()]

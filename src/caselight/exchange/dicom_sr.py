@@ -7,30 +7,21 @@ import highdicom as hd
 from highdicom import sr
 from pydicom import Dataset, uid
 
-from caselight.domain.record import Eye
 from caselight.domain.report import Part
-from caselight.exchange import dicom_study
-from caselight.exchange.dicom_study import long_string, person_name
+from caselight.exchange import codes, dicom_study
+from caselight.exchange.dicom_study import coded, long_string, person_name
 from caselight.exchange.document import SOFTWARE_VERSION, Document, plain_text
 
 _LOCAL = "99CASELIGHT"
 _CONTAINS, _MODIFIES, _CONTEXT = "CONTAINS", "HAS CONCEPT MOD", "HAS OBS CONTEXT"
 
-_REPORT = sr.CodedConcept("18748-4", "LN", "Diagnostic imaging study")
 _FINDINGS = sr.CodedConcept("121070", "DCM", "Findings")
-_FINDING = sr.CodedConcept("121071", "DCM", "Finding")
 _COMMENT = sr.CodedConcept("121106", "DCM", "Comment")
 _SOURCE = sr.CodedConcept("121112", "DCM", "Source of Measurement")
 _OBSERVER = sr.CodedConcept("121008", "DCM", "Person Observer Name")
 _ALGORITHM_NAME = sr.CodedConcept("111001", "DCM", "Algorithm Name")
 _ALGORITHM_VERSION = sr.CodedConcept("111003", "DCM", "Algorithm Version")
 _SITE = sr.CodedConcept("363698007", "SCT", "Finding Site")
-_LATERALITY = sr.CodedConcept("272741003", "SCT", "Laterality")
-_EYE = sr.CodedConcept("81745001", "SCT", "Eye")
-_SIDES = {
-    Eye.LEFT: sr.CodedConcept("7771000", "SCT", "Left"),
-    Eye.RIGHT: sr.CodedConcept("24028007", "SCT", "Right"),
-}
 _REASON = sr.CodedConcept("amendment", _LOCAL, "Reason for amendment")
 
 
@@ -77,16 +68,18 @@ def _content(document: Document, sources: Mapping[str, Dataset]) -> sr.Container
     if report.reason:
         items.append(_text(_REASON, report.reason))
     items.append(_text(_COMMENT, document.software_note))
-    return _container(_REPORT, items, None)
+    return _container(coded(codes.REPORT), items, None)
 
 
 def _findings(document: Document, part: Part, source: Dataset | None) -> sr.ContainerContentItem:
     items: list[sr.ContentItem] = []
     stated_site = document.codes.get("site")
     if stated_site or part.eye:
-        site = sr.CodeContentItem(_SITE, _code(stated_site) if stated_site else _EYE, _MODIFIES)
+        site = sr.CodeContentItem(_SITE, coded(stated_site or codes.EYE), _MODIFIES)
         if part.eye:
-            side = sr.CodeContentItem(_LATERALITY, _SIDES[part.eye], _MODIFIES)
+            side = sr.CodeContentItem(
+                coded(codes.LATERALITY), coded(codes.SIDES[part.eye]), _MODIFIES
+            )
             site.ContentSequence = sr.ContentSequence([side])
         items.append(site)
     # In words too, since many viewers show no modifiers.
@@ -94,11 +87,11 @@ def _findings(document: Document, part: Part, source: Dataset | None) -> sr.Cont
     if part.grade:
         kind, standard = document.grade_kind(part), document.standard_codes(part.grade)
         scale = document.scale and document.scale.name
-        name = _code(kind) if kind else _local_code("grade", document.grade_label)
-        value = _code(standard[0]) if standard else _local_code(f"{scale} {part.grade}", part.grade)
+        name = coded(kind) if kind else _local_code("grade", document.grade_label)
+        value = coded(standard[0]) if standard else _local_code(f"{scale} {part.grade}", part.grade)
         items.append(sr.CodeContentItem(name, value, _CONTAINS))
     if plain_text(part.text):
-        items.append(_text(_FINDING, part.text))
+        items.append(_text(coded(codes.FINDING), part.text))
     if source is not None:
         references = source.SOPClassUID, source.SOPInstanceUID
         items.append(sr.ImageContentItem(_SOURCE, *references, relationship_type=_CONTAINS))
@@ -115,10 +108,6 @@ def _container(
 
 def _text(name: sr.CodedConcept, text: str, relationship: str = _CONTAINS) -> sr.TextContentItem:
     return sr.TextContentItem(name, plain_text(text).replace("\n", "\r\n"), relationship)
-
-
-def _code(code: Mapping[str, str]) -> sr.CodedConcept:
-    return sr.CodedConcept(code["code"], code["system"], code["display"])
 
 
 def _local_code(identity: str, meaning: str) -> sr.CodedConcept:

@@ -1,9 +1,11 @@
 """Where a report goes in a PACS: its patient, its study, and identifiers that a retry repeats."""
 
 import datetime
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from highdicom.sr import CodedConcept
 from pydicom import Dataset
 
 from caselight.domain.errors import CaselightError
@@ -40,7 +42,9 @@ def filing_of(document: Document) -> Filing:
                 sources[part.image] = header
     study = _patient(record)
     if not sources:
-        study.StudyInstanceUID = uid_for(document.versions[0], f"study of {record.patient}")
+        study.StudyInstanceUID = uid_for(
+            document.patients_versions[0], f"study of {record.patient}"
+        )
         study.StudyDate = _day(record.date)
         study.StudyTime = "000000" if record.date else ""
         study.StudyID = str(document.report.visit)
@@ -59,10 +63,10 @@ def filing_of(document: Document) -> Filing:
 
 
 def predecessor(document: Document, kind: str, sop_class: str) -> Dataset | None:
-    """The identifiers of the version that an amendment replaces."""
-    if len(document.versions) == 1:
+    """The identifiers of the version that an amendment replaces, in this patient's record."""
+    if len(document.patients_versions) == 1:
         return None
-    earlier = replace(document, versions=document.versions[:-1])
+    earlier = replace(document, versions=document.patients_versions[:-1])
     identifiers = instance_arguments(earlier, kind)
     reference = Dataset()
     reference.StudyInstanceUID = filing_of(earlier).study.StudyInstanceUID
@@ -89,6 +93,10 @@ def instance_arguments(document: Document, kind: str) -> dict[str, Any]:
         "institution_name": long_string(document.letterhead.name) or None,
         "specific_character_set": UNICODE,
     }
+
+
+def coded(code: Mapping[str, str]) -> CodedConcept:
+    return CodedConcept(code["code"], code["system"], code["display"])
 
 
 def uid_for(report: Report, purpose: str) -> str:

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from caselight.domain.headings import image_heading
 from caselight.domain.report import Part, Report
 from caselight.domain.scale import Scale
 from caselight.exchange.clinic import Letterhead
@@ -32,6 +33,12 @@ class Document:
         return self.versions[-1]
 
     @property
+    def patients_versions(self) -> tuple[Report, ...]:
+        """Those signed for this patient. Identifiers rest on no others, which `erase` may take."""
+        patient = self.report.record.patient
+        return tuple(one for one in self.versions if one.record.patient == patient)
+
+    @property
     def title(self) -> str:
         return "Amended imaging report" if self.report.version > 1 else "Imaging report"
 
@@ -49,12 +56,8 @@ class Document:
         )
 
     def heading(self, part: Part) -> str:
-        """ "Right eye", "Right eye, image 2" or "Image 2"."""
-        alike = [other for other in self.report.parts if other.eye == part.eye]
-        number = next(at for at, other in enumerate(alike, start=1) if other is part)
-        if part.eye is None:
-            return f"Image {number}"
-        return f"{part.eye.capitalize()} eye" + (f", image {number}" if len(alike) > 1 else "")
+        at = next(at for at, other in enumerate(self.report.parts) if other is part)
+        return image_heading([other.eye for other in self.report.parts], at)
 
     def standard_codes(self, grade: str) -> list[dict[str, str]]:
         return list(self.codes.get("grades", {}).get(grade, ()))

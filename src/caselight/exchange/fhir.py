@@ -4,8 +4,8 @@ import base64
 from collections.abc import Mapping
 from typing import Any
 
-from caselight.domain.record import Eye
 from caselight.domain.report import Part, Report
+from caselight.exchange import codes
 from caselight.exchange.document import Document, derived_id, plain_text
 from caselight.exchange.pdf import report_pdf
 
@@ -17,14 +17,6 @@ _SYSTEMS = {
 }
 _URI = "urn:ietf:rfc:3986"
 _LOCAL = "urn:caselight"
-_REPORT = {"system": "LN", "code": "18748-4", "display": "Diagnostic imaging study"}
-_FINDING = {"system": "DCM", "code": "121071", "display": "Finding"}
-_EYE = {"system": "SCT", "code": "81745001", "display": "Eye"}
-_LATERALITY = {"system": "SCT", "code": "272741003", "display": "Laterality"}
-_SIDES = {
-    Eye.LEFT: {"system": "SCT", "code": "7771000", "display": "Left"},
-    Eye.RIGHT: {"system": "SCT", "code": "24028007", "display": "Right"},
-}
 _IMAGING = {
     "system": "http://terminology.hl7.org/CodeSystem/observation-category",
     "code": "imaging",
@@ -38,7 +30,7 @@ def report_fhir(document: Document) -> _Json:
         if part.grade:
             observations[f"grade {number}"] = _observation(document, part) | _grade(document, part)
         if text := plain_text(part.text):
-            finding = {"code": _concept(_FINDING), "valueString": text}
+            finding = {"code": _concept(codes.FINDING), "valueString": text}
             observations[f"finding {number}"] = _observation(document, part) | finding
     resources = {
         "report": _diagnostic_report(document, list(observations)),
@@ -72,10 +64,10 @@ def _diagnostic_report(document: Document, observations: list[str]) -> _Json:
     pdf = base64.b64encode(report_pdf(document)).decode()
     return {
         "resourceType": "DiagnosticReport",
-        # The same for every version, so that an amendment replaces what it amends.
-        "identifier": [{"system": _URI, "value": f"urn:uuid:{document.versions[0].uid}"}],
+        # The same for all of a patient's versions, so that an amendment replaces what it amends.
+        "identifier": [{"system": _URI, "value": f"urn:uuid:{document.patients_versions[0].uid}"}],
         **_signed(report),
-        "code": _concept(_REPORT),
+        "code": _concept(codes.REPORT),
         "resultsInterpreter": [_reference(report, "signer")],
         "result": [_reference(report, name) for name in observations],
         "conclusion": plain_text("\n".join([*lines, document.software_note])),
@@ -106,8 +98,11 @@ def _observation(document: Document, part: Part) -> _Json:
     }
     site = document.codes.get("site")
     if part.eye:
-        observation["bodySite"] = _concept(site or _EYE) | {"text": f"{part.eye} eye"}
-        side = {"code": _concept(_LATERALITY), "valueCodeableConcept": _concept(_SIDES[part.eye])}
+        observation["bodySite"] = _concept(site or codes.EYE) | {"text": f"{part.eye} eye"}
+        side = {
+            "code": _concept(codes.LATERALITY),
+            "valueCodeableConcept": _concept(codes.SIDES[part.eye]),
+        }
         observation["component"] = [side]
     elif site:
         observation["bodySite"] = _concept(site)
@@ -136,8 +131,8 @@ def _patient(report: Report) -> _Json:
     return {"resourceType": "Patient", "identifier": [{"value": record.patient}], **known}
 
 
-def _concept(*codes: Mapping[str, str]) -> _Json:
-    return {"coding": [{**c, "system": _SYSTEMS.get(c["system"], c["system"])} for c in codes]}
+def _concept(*codings: Mapping[str, str]) -> _Json:
+    return {"coding": [{**c, "system": _SYSTEMS.get(c["system"], c["system"])} for c in codings]}
 
 
 def _reference(report: Report, name: str) -> _Json:

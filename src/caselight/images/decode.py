@@ -17,6 +17,7 @@ Image.MAX_IMAGE_PIXELS = None  # `check_pixels` holds a limit that lets a montag
 
 # Pillow knows many more, some of which start other programs.
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP", "GIF", "JPEG2000", "AVIF")
+_MPO_PICTURES = 0xB002
 _TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -74,6 +75,19 @@ def decode_page(content: bytes, page: int, at_least: int | None = None) -> Image
         return _upright(_to_rgb(decode_deep(picture, content)), picture)
     ImageOps.exif_transpose(picture, in_place=True)
     return _to_rgb(picture)
+
+
+def has_further_pictures(path: Path, form: Form) -> bool:
+    """Whether `decode` gives only one of several, as of a burst, a stereo pair or an animation."""
+    with damage_reported():
+        if form is Form.HEIF:
+            import pi_heif
+
+            return len(pi_heif.open_heif(read_file(path))) > 1
+        with Image.open(path, formats=_FORMATS) as picture:
+            if listed := getattr(picture, "mpinfo", {}).get(_MPO_PICTURES):
+                return any("Thumbnail" not in one["Attribute"]["MPType"] for one in listed[1:])
+            return bool(getattr(picture, "is_animated", False))
 
 
 @contextmanager

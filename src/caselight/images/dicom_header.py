@@ -4,7 +4,7 @@ import io
 import warnings
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -29,7 +29,11 @@ _EYES = {"L": Eye.LEFT, "R": Eye.RIGHT}
 
 
 def read_dataset(file: Path | BinaryIO, *, stop_before_pixels: bool = False) -> Dataset:
-    with damage_reported(), file.open("rb") if isinstance(file, Path) else file as stream:
+    """A stream stays open, at the place where reading stopped."""
+    with (
+        damage_reported(),
+        file.open("rb") if isinstance(file, Path) else nullcontext(file) as stream,
+    ):
         _check_inflated_size(stream)
         stream.seek(0)
         dataset = pydicom.dcmread(stream, force=True, stop_before_pixels=stop_before_pixels)
@@ -61,7 +65,7 @@ def record_of(header: Dataset) -> Record:
     with damage_reported():
         dates = (_parsed(parsing.parse_date, _text(header, name)[:8]) for name in _DATES)
         return Record(
-            patient=_text(header, "PatientID") or None,
+            patient=_parsed(parsing.parse_patient, _text(header, "PatientID")),
             name=_name(header),
             birth_date=_parsed(parsing.parse_date, _text(header, "PatientBirthDate")),
             date=next(filter(None, dates), None),

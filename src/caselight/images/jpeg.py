@@ -1,5 +1,6 @@
 """JPEG, strictly. Pillow fills what it cannot decode with grey, and says nothing."""
 
+import io
 import re
 
 import simplejpeg
@@ -8,6 +9,9 @@ from PIL import Image
 _DAMAGE = re.compile(r"premature end|bad (huffman|arithmetic) code|instead of RST", re.IGNORECASE)
 _LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0xd[0-79]")
 _HARMLESS_BYTES = 16
+_MARKER = re.compile(rb"\xff[^\x00\xff]")
+_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
+_FILLER = bytes(range(255)) * 4  # holds no marker
 
 
 def decode_jpeg(content: bytes, opened: Image.Image, at_least: int | None) -> Image.Image:
@@ -21,14 +25,43 @@ def decode_jpeg(content: bytes, opened: Image.Image, at_least: int | None) -> Im
     except ValueError as error:
         if _is_damage(str(error), content):
             raise
+        # Strict decoding stops at its first warning, so damage may lie behind a harmless one.
+        header, scans = _without_stray_bytes(content)
+        if len(header) + len(scans) < len(content):
+            return decode_jpeg(header + scans, opened, None)
+        _check_whole(header, scans, opened.size)
         return opened.copy()  # a camera's quirk or a rare layout, both of which Pillow takes
     return opened.copy() if opened.mode == "CMYK" else Image.fromarray(pixels)
+
+
+def _without_stray_bytes(content: bytes) -> tuple[bytes, bytes]:
+    """The header's segments with nothing between them, and all from the first scan on."""
+    segments, at = [content[:2]], 2
+    while marker := _MARKER.search(content, at):
+        if marker[0] == _START_OF_SCAN:
+            return b"".join(segments), content[marker.start() :]
+        at = marker.end() + int.from_bytes(content[marker.end() : marker.end() + 2], "big")
+        segments.append(content[marker.start() : at])
+    raise ValueError("its JPEG data is missing")
+
+
+def _check_whole(header: bytes, scans: bytes, size: tuple[int, int]) -> None:
+    """More data changes nothing in a whole picture, and shows in one that was cut short."""
+    data, end, _ = scans.partition(_END_OF_IMAGE)
+
+    def pixels(filler: bytes) -> bytes:
+        picture = Image.open(io.BytesIO(header + data + filler + end), formats=["JPEG"])
+        picture.draft(None, size)
+        return picture.tobytes()
+
+    if not end or pixels(b"") != pixels(_FILLER):
+        raise ValueError("its JPEG data ends early")
 
 
 def _is_damage(warning: str, content: bytes) -> bool:
     """Data left over after the last block means that the decoder lost its place, or is padding."""
     if left_over := _LEFT_OVER.search(warning):
-        end = content.rfind(b"\xff\xd9")
+        end = content.rfind(_END_OF_IMAGE)
         is_padding = len(set(content[end - _HARMLESS_BYTES : end])) == 1
         return int(left_over[1]) > _HARMLESS_BYTES and not is_padding
     return _DAMAGE.search(warning) is not None

@@ -1,12 +1,14 @@
 """What a file itself says: its DICOM header, and its frames if it has several."""
 
 import stat
+from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
 
 from caselight.domain.errors import InvalidValueError, UnreadableError
 from caselight.domain.parsing import age_on
 from caselight.domain.record import Record
+from caselight.images.decode import has_further_pictures
 from caselight.images.forms import HEAD_BYTES, Form, form_of
 from caselight.intake.entry import Entry, LeftOut
 from caselight.intake.options import SourceOptions
@@ -33,6 +35,9 @@ def examine(
             return frame_entries(entry, form, options, scratch, notes)
     except (UnreadableError, InvalidValueError) as error:
         return [entry.left_out(str(error))]
+    with suppress(UnreadableError):  # decoding names the damage
+        if has_further_pictures(entry.file, form):
+            notes.append(f"Only the main picture of {entry.source} is taken. Export the others.")
     return [entry]
 
 

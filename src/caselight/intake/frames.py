@@ -39,7 +39,7 @@ def frame_entries(
         if form is Form.DICOM:
             header, count, frames = _dicom_frames(entry.file, scratch)
         elif form is Form.TIFF:
-            count, frames = _tiff_pages(entry.file)
+            count, frames = _tiff_pages(entry, notes)
         else:
             frames = _video_frames(entry.file)
         if count == 1:
@@ -53,9 +53,9 @@ def frame_entries(
     if not chosen:
         kind = "this library's kind of picture" if options.in_scope else "anything"
         raise UnreadableError(f"No frame is lit and sharp, and shows {kind}. Export stills.")
-    notes.append(
-        f"Frames taken from {entry.source}: {len(chosen)}{f' of {count}' if count else ''}."
-    )
+    if len(chosen) != count:
+        of_all = f" of {count}" if count else ""
+        notes.append(f"Frames taken from {entry.source}: {len(chosen)}{of_all}.")
     entries = []
     for at, picture in chosen:
         place = f"frame {int(at) + 1}" if count else f"at {_clock(at)}"
@@ -78,18 +78,20 @@ def _video_frames(path: Path) -> _Frames:
         yield from video_frames(file)
 
 
-def _tiff_pages(path: Path) -> tuple[int, _Frames]:
+def _tiff_pages(entry: Entry, notes: list[str]) -> tuple[int, _Frames]:
     """Pages that are marked as reduced, or are small, are previews of the first."""
-    with Image.open(path, formats=["TIFF"]) as file:
+    with Image.open(entry.file, formats=["TIFF"]) as file:
         pages, least_width = [], file.width / 2
         for number, page in enumerate(ImageSequence.Iterator(file)):
             if number == _MOST_PAGES:
                 raise UnreadableError(f"The TIFF has over {_MOST_PAGES} pages. Split it.")
             if number == 0 or (page.width > least_width and not page.getexif().get(254, 0) & 1):
                 pages.append(number)
+        if previews := getattr(file, "n_frames", 1) - len(pages):
+            notes.append(f"Small pages of {entry.source} passed over as previews: {previews}.")
 
     def frames() -> _Frames:
-        content = read_file(path)
+        content = read_file(entry.file)
         yield from ((number, decode_page(content, number)) for number in pages)
 
     return len(pages), frames()

@@ -20,7 +20,7 @@ def locate(names: Iterable[str], folder: Path, inside: Path | None) -> dict[str,
     if not any(found.values()):
         # Only when the whole table has moved: a single missing file must stay missing, since
         # another patient's folder may well hold one of the same name.
-        found = _search_below(list(found), inside or folder)
+        found = _search_below(list(found), folder, inside or folder)
     if inside is None:
         return found
     root = inside.resolve()
@@ -60,26 +60,33 @@ class _Listings:
         return [part] if part in children and (folder / part).is_dir() else children
 
 
-def _search_below(names: list[str], folder: Path) -> dict[str, list[Path]]:
-    """Match the ends of paths, for bare names and for paths from another computer."""
-    by_name = defaultdict(list)
-    for file in walk(folder):
-        for spelling in () if is_document(file) else _spellings(file.name):
-            by_name[spelling].append(file)
-    by_ending = defaultdict(list)
+def _search_below(names: list[str], folder: Path, root: Path) -> dict[str, list[Path]]:
+    """For bare names, and for paths from another computer.
+
+    The name must be the end of a file's path, or a file's whole path the end of the name. Where
+    the two differ in a folder, it may be another patient's.
+    """
     wanted = {name: tuple(map(_fold, PureWindowsPath(name).parts)) for name in names}
-    for last in {parts[-1] for parts in wanted.values() if parts}:
-        for file in by_name[last]:
-            parts = (*map(_fold, file.relative_to(folder).parent.parts), last)
+    last_parts = {parts[-1] for parts in wanted.values() if parts}
+    by_ending, by_whole_path = defaultdict(list), defaultdict(list)
+    for file in walk(root):
+        for last in () if is_document(file) else _spellings(file.name) & last_parts:
+            parts = _path_below(root, file, last)
             for start in range(len(parts)):
                 by_ending[parts[start:]].append(file)
+            for top in filter(file.is_relative_to, {root, folder}):
+                by_whole_path[_path_below(top, file, last)].append(file)
     found = {}
     for name, parts in wanted.items():
-        endings = (by_ending.get(parts[start:]) for start in range(len(parts)))
-        found[name] = next(filter(None, endings), [])
+        shorter = (by_whole_path.get(parts[start:]) for start in range(1, len(parts)))
+        found[name] = by_ending.get(parts) or next(filter(None, shorter), [])
     # Two different paths that end in one file cannot both be right.
     claims = Counter(file for _, file in {(wanted[n], f[0]) for n, f in found.items() if f})
     return {n: [] if len(f) == 1 and claims[f[0]] > 1 else f for n, f in found.items()}
+
+
+def _path_below(folder: Path, file: Path, last: str) -> tuple[str, ...]:
+    return (*map(_fold, file.relative_to(folder).parent.parts), last)
 
 
 def _spellings(file_name: str) -> set[str]:

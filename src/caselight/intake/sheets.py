@@ -10,10 +10,12 @@ import zlib
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 from caselight.domain.errors import CaselightError
 from caselight.intake.columns import HEADER_WITHIN, known_headings
 from caselight.intake.options import SourceOptions
+from caselight.intake.shown import Shown, hides_zeros, is_open_document, shown_in
 
 MOST_ROWS = 2_000_000
 MOST_CELLS = 100_000_000
@@ -29,6 +31,8 @@ class Sheet:
     name: str
     """Empty where the file has only one."""
     rows: list[list[str]]
+    hides_zeros: bool = False
+    """Whether a number may have been shown with leading zeros that `rows` lacks."""
 
 
 def is_table(path: Path) -> bool:
@@ -84,36 +88,58 @@ def _read_csv(path: Path, content: bytes, options: SourceOptions) -> list[list[s
 
 
 def _read_workbook(path: Path, content: bytes) -> list[Sheet]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+    from python_calamine import CalamineError, PasswordError
 
     try:
-        shown = _padded_numbers(content) if _inspect_archive(path, content) else {}
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        names = [s.name for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-        sheets = []
-        for name in names:
-            sheet = workbook.get_sheet_by_name(
-                name, load_merged_cells=path.suffix.lower() != ".ods"
-            )
-            rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-            for row, column, text in shown.get(name, ()):
-                rows[row][column] = text
-            for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-                # A patient's cell is often merged down over the rows of both eyes.
-                for cells in rows[top + 1 : bottom + 1]:
-                    cells[left : left + 1] = rows[top][left : left + 1]
-            sheets.append(Sheet(name if len(names) > 1 else "", rows))
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+        _check_archive(path, content)
+        return _workbook_sheets(path, content)
+    except PasswordError as error:
+        raise CaselightError(f"{path} has a password. Save it again without one.") from error
+    except (CalamineError, ParseError, zipfile.BadZipFile, zlib.error) as error:
+        if "limit" in str(error):
+            raise CaselightError(
+                f"{path} has too many cells ({error}). Delete any stray cell far from the table, "
+                "or split it."
+            ) from error
         raise CaselightError(
-            f"{path} cannot be read as a workbook ({error}). Save it again, without a password."
+            f"{path} cannot be read as a workbook ({error}). Save it again, as .xlsx or CSV."
         ) from error
-    return sheets
 
 
-def _inspect_archive(path: Path, content: bytes) -> bool:
-    """Refuse a workbook past the limits, and tell whether it pads any number with zeros."""
+def _workbook_sheets(path: Path, content: bytes) -> list[Sheet]:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum
+
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    names = [s.name for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+    knows_merges = not is_open_document(content)
+    held, merged = {}, {}
+    for name in names:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=knows_merges)
+        bottom, right = sheet.end or (0, 0)
+        _check(path, (bottom + 1) * (right + 1), MOST_CELLS, "cells")
+        held[name] = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+        merged[name] = sheet.merged_cell_ranges if knows_merges else []
+    shown = shown_in(content)  # only now, when the size is known to be within the limit
+    for name, rows in held.items():
+        shown[name].merged += merged[name]
+        _show(rows, shown[name])
+    is_blind = hides_zeros(content)
+    return [Sheet(name if len(names) > 1 else "", rows, is_blind) for name, rows in held.items()]
+
+
+def _show(rows: list[list[str]], shown: Shown) -> None:
+    for ((top, left), (bottom, right)), text in shown.padded:
+        for cells in rows[top : bottom + 1]:
+            cells[left : right + 1] = [text] * len(cells[left : right + 1])
+    # A patient's cell is often merged down over the rows of both eyes.
+    for (top, left), (bottom, _) in shown.merged:
+        for cells in rows[top + 1 : bottom + 1]:
+            cells[left : left + 1] = rows[top][left : left + 1]
+
+
+def _check_archive(path: Path, content: bytes) -> None:
     if not content.startswith(b"PK"):
-        return False
+        return
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         size = sum(part.file_size for part in archive.infolist())
         _check(path, size, MOST_TABLE_BYTES, "bytes when unpacked")
@@ -123,23 +149,6 @@ def _inspect_archive(path: Path, content: bytes) -> bool:
             if last:
                 width = sum((c - 64) * 26**place for place, c in enumerate(reversed(last[1])))
                 _check(path, width * int(last[2]), MOST_CELLS, "cells")
-        styles = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
-    return re.search(rb'formatCode="00+"', styles) is not None
-
-
-def _padded_numbers(content: bytes) -> dict[str, list[tuple[int, int, str]]]:
-    """Cells that hold 42 and show 0042. calamine does not see formats, and openpyxl is slow."""
-    from openpyxl import load_workbook
-
-    return {
-        sheet.title: [
-            (cell.row - 1, cell.column - 1, str(cell.value).zfill(len(cell.number_format)))
-            for row in sheet.iter_rows()
-            for cell in row
-            if type(cell.value) is int and set(cell.number_format) == {"0"}
-        ]
-        for sheet in load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets
-    }
 
 
 def _text(value: object) -> str:

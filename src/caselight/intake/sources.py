@@ -73,8 +73,9 @@ def _list_table(path: Path, options: SourceOptions, found: Found) -> set[Path]:
 
 
 def _list_folder(folder: Path, options: SourceOptions, found: Found) -> None:
-    """A case table at the top of the folder speaks for the images that it names."""
+    """A case table at the top of the folder speaks for all its images, named or not."""
     images, skipped, named = [], [], set[Path]()
+    has_table = False
     for file in folders.walk(folder):
         relative = file.relative_to(folder)
         if folders.is_hidden(relative) or file.name.startswith("~$"):
@@ -82,6 +83,7 @@ def _list_folder(folder: Path, options: SourceOptions, found: Found) -> None:
         elif file.parent == folder and is_table(file) and file.suffix.lower() != ".txt":
             try:
                 named |= _list_table(file, options, found)
+                has_table = True
                 found.notes.append(f"The folder holds the case table {relative}, which was read.")
             except NoCaseTableError:
                 skipped.append(relative)
@@ -92,7 +94,7 @@ def _list_folder(folder: Path, options: SourceOptions, found: Found) -> None:
     real_names = set(map(os.path.realpath, named))
     rest = [file for file in images if not named or os.path.realpath(file) not in real_names]
     entries = folders.folder_entries(folder, rest, options)
-    if named:
+    if has_table:
         cause = "No row of the folder's table names this file. Add a row, or give the file itself."
         found.items += [
             LeftOut(e.source, cause, cells={"image": str(e.file.absolute())}) for e in entries
@@ -106,5 +108,5 @@ def _list_folder(folder: Path, options: SourceOptions, found: Found) -> None:
         found.notes.append(
             f"Passed over as hidden or no image: {names}{f' and {more} more' if more > 0 else ''}."
         )
-    if not images and not named:
+    if not images and not has_table:
         found.notes.append(f"The folder {folders.printable(folder)} holds no images.")

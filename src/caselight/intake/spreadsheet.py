@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-_LIKE_A_FORMULA = re.compile(r"^(?='*[=+\-@])")
+_LIKE_A_FORMULA = re.compile(r"'*[=+\-@]")
 
 
 def table_bytes(header: Sequence[str], rows: Iterable[Mapping[str, object]]) -> bytes:
@@ -18,5 +18,11 @@ def table_bytes(header: Sequence[str], rows: Iterable[Mapping[str, object]]) -> 
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that `table_bytes` puts before text that starts like a formula."""
+    return cell.removeprefix("'") if _LIKE_A_FORMULA.match(cell) else cell
+
+
 def _as_text(value: object) -> str:
-    return "" if value is None else _LIKE_A_FORMULA.sub("'", str(value).strip())
+    text = "" if value is None else str(value).strip()
+    return f"'{text}" if _LIKE_A_FORMULA.match(text) else text

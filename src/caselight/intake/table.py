@@ -1,7 +1,11 @@
 """A case table, to an entry for each image and a cause for each row left out."""
 
+import hashlib
+import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,8 +17,7 @@ from caselight.intake.entry import Entry, LeftOut
 from caselight.intake.locate import locate
 from caselight.intake.options import SourceOptions, split_name
 from caselight.intake.sheets import Sheet, read_sheets
-
-_GUARDED_FORMULA = re.compile(r"^'(?='*[=+\-@])")  # as caselight writes text that starts like one
+from caselight.intake.spreadsheet import unguarded
 
 
 class NoCaseTableError(CaselightError):
@@ -39,6 +42,8 @@ class _Row:
     cells: dict[str, str]
     spills: bool
     """Whether the row has more cells than the header, so that its cells may have shifted."""
+    is_numbered: bool
+    """Whether all that ties it to the other eye is an ID that counts the rows."""
 
 
 def read_table(path: Path, options: SourceOptions) -> Table:
@@ -58,6 +63,7 @@ def read_table(path: Path, options: SourceOptions) -> Table:
     dates = (row.cells.get(name, "") for row in rows for name in ("date", "birth_date"))
     order = options.date_order or parsing.evident_date_order(dates)
     rows = _in_splits(path, rows, options.split)
+    _mark_row_numbers(rows, files, path)
     table.items = [_item(row, files, path.parent, order) for row in rows]
     if unsided := sum(parsing.means_both_eyes(row.cells.get("eye")) for row in rows):
         table.notes.append(f"Rows whose eye is 'both' leave the image's eye unknown: {unsided}.")
@@ -78,8 +84,22 @@ def _rows(sheet: Sheet, options: SourceOptions, table: Table) -> Iterator[_Row]:
         for number, cells in enumerate(sheet.rows[top + 1 :], start=top + 2)
         if "".join(cells).strip() and cells != header
     ]
-    if len(layouts) == 1 and "patient" not in options.columns:
-        _drop_row_numbers(layouts[0], header, [cells for _, cells in body])
+    ids = _patient_cells(layouts[0], body)
+    if sheet.hides_zeros and any(re.fullmatch(r"[1-9]\d*", cell) for cell in ids):
+        raise CaselightError(
+            "The workbook shows some numbers with leading zeros, which cannot be seen in an .xls "
+            "or .xlsb file, so patient 0042 would become 42. Save it as .xlsx or CSV."
+        )
+    is_numbered = "patient" not in options.columns and _counts_rows(layouts[0], header, ids)
+    if is_numbered and len(layouts) == 1:
+        del layouts[0].places["patient"]
+        is_numbered = False
+    if is_numbered:
+        table.notes.append(
+            "The column ID counts the rows, so each row's patient is its number and a mark that "
+            "keeps it apart from other tables' rows. If these are the clinic's own IDs, head the "
+            "column 'Patient ID', or give --column patient=ID."
+        )
     table.columns |= _meanings(header, layouts)
     for layout in () if options.answers else layouts:
         layout.places.pop("grade", None)
@@ -87,7 +107,9 @@ def _rows(sheet: Sheet, options: SourceOptions, table: Table) -> Iterator[_Row]:
     for number, cells in body:
         where = f"row {number}" + (f" of sheet '{sheet.name}'" if sheet.name else "")
         spills = any(cell.strip() for cell in cells[len(header) :])
-        found = [_Row(where, _known_cells(cells, layout), spills) for layout in layouts]
+        found = [
+            _Row(where, _known_cells(cells, layout), spills, is_numbered) for layout in layouts
+        ]
         # In a row for both eyes, one that was not photographed is no fault.
         yield from [row for row in found if _says_something(row, len(layouts))] or found[:1]
 
@@ -97,13 +119,36 @@ def _says_something(row: _Row, images_in_row: int) -> bool:
     return images_in_row == 1 or not all(map(parsing.is_blank, own))
 
 
-def _drop_row_numbers(layout: columns.Layout, header: list[str], body: list[list[str]]) -> None:
-    """A bare "ID" that counts the rows is no patient: the next table would reuse its numbers."""
+def _patient_cells(layout: columns.Layout, body: list[tuple[int, list[str]]]) -> list[str]:
     at = layout.places.get("patient")
-    if at is not None and columns.plain_heading(header[at]) == "id":
-        ids = ["".join(cells[at : at + 1]).strip() for cells in body]
-        if any(ids == [str(n + first) for n in range(len(ids))] for first in (0, 1)):
-            del layout.places["patient"]
+    return [] if at is None else ["".join(cells[at : at + 1]).strip() for _, cells in body]
+
+
+def _counts_rows(layout: columns.Layout, header: list[str], ids: list[str]) -> bool:
+    """A bare "ID" that counts the rows is no patient: the next table would reuse its numbers."""
+    if not ids or columns.plain_heading(header[layout.places["patient"]]) != "id":
+        return False
+    return any(ids == [str(n + first) for n in range(len(ids))] for first in (0, 1))
+
+
+def _mark_row_numbers(rows: list[_Row], files: dict[str, list[Path]], table: Path) -> None:
+    """Both eyes of a row stay one patient, who is not that of another table's row."""
+    by_place = defaultdict(list)
+    for row in rows:
+        if row.is_numbered:
+            by_place[row.where].append(row)
+    for eyes in by_place.values():
+        mark = _mark([file for row in eyes for file in files.get(row.cells["image"], ())], table)
+        for row in eyes:
+            row.cells["patient"] += f"-{mark[:8]}"
+
+
+def _mark(images: list[Path], table: Path) -> str:
+    """From the row's first image, so that it outlasts moving the table or adding rows to it."""
+    for image in images:
+        with suppress(OSError), image.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    return hashlib.sha256(os.fsencode(table.absolute())).hexdigest()
 
 
 def _meanings(header: list[str], layouts: list[columns.Layout]) -> dict[str, str]:
@@ -117,7 +162,7 @@ def _meanings(header: list[str], layouts: list[columns.Layout]) -> dict[str, str
 
 def _known_cells(cells: list[str], layout: columns.Layout) -> dict[str, str]:
     known = {
-        name: _GUARDED_FORMULA.sub("", cells[at].strip()) if at < len(cells) else ""
+        name: unguarded(cells[at].strip()) if at < len(cells) else ""
         for name, at in layout.places.items()
     }
     return known | {"eye": layout.eye.value} if layout.eye else known

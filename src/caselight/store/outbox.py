@@ -23,12 +23,23 @@ outbox = sa.Table(
     sa.Column("error", sa.Text),  # of the last attempt; null once delivered
 )
 
-UNDELIVERED = outbox.c.report.is_(None) | outbox.c.error.is_not(None)
+_later = reports.alias("later")
+_LATEST_PATIENT = (
+    sa.select(_later.c.patient)
+    .where(_later.c.visit_id == reports.c.visit_id)
+    .order_by(_later.c.version.desc())
+    .limit(1)
+    .scalar_subquery()
+)
+_UNCONFIRMED = outbox.c.report.is_(None) | outbox.c.error.is_not(None)
+# What was signed for the wrong patient, and has been corrected, must not reach their record.
+_SUPERSEDED = _UNCONFIRMED & (reports.c.patient != _LATEST_PATIENT)
+DUE = _UNCONFIRMED & (reports.c.patient == _LATEST_PATIENT)
 
 
 @dataclass(frozen=True)
 class Delivery:
-    state: Literal["waiting", "failed", "delivered"]
+    state: Literal["waiting", "failed", "delivered", "superseded"]
     attempts: int = 0
     at: str | None = None
     """The time of the last attempt."""
@@ -37,19 +48,23 @@ class Delivery:
 
 def deliveries(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[str, Delivery]:
     """By report, in the order of signing."""
-    query = sa.select(reports.c.uid, outbox).outerjoin_from(reports, outbox).where(*conditions)
+    state = sa.case(
+        (_SUPERSEDED, "superseded"),
+        (outbox.c.report.is_(None), "waiting"),
+        (_UNCONFIRMED, "failed"),
+        else_="delivered",
+    )
+    query = sa.select(reports.c.uid, state.label("state"), outbox).outerjoin_from(reports, outbox)
     return {
-        row.uid: Delivery("failed" if row.error else "delivered", row.attempts, row.at, row.error)
-        if row.attempts
-        else Delivery("waiting")
-        for row in db.execute(query.order_by(sa.text("reports.rowid")))
+        row.uid: Delivery(row.state, row.attempts or 0, row.at, row.error)
+        for row in db.execute(query.where(*conditions).order_by(sa.text("reports.rowid")))
     }
 
 
 def record_attempt(db: sa.Connection, uids: Sequence[str], error: str | None) -> None:
     """A report that was erased or delivered meanwhile stays so."""
     for uid in uids:
-        if deliveries(db, reports.c.uid == uid, UNDELIVERED):
+        if deliveries(db, reports.c.uid == uid, _UNCONFIRMED):
             outcome = {"at": now(), "error": error}
             first = insert(outbox).values(report=uid, attempts=1, **outcome)
             again = {"attempts": outbox.c.attempts + 1, **outcome}

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from caselight.domain.errors import CaselightError, InvalidValueError, UnreadableError
+from caselight.domain.errors import CaselightError, InvalidValueError
 from caselight.domain.progress import Progress, silent
 from caselight.domain.scale import Scale, named_scale
-from caselight.images.decode import decode, read_file
 from caselight.intake.columns import COLUMNS
 from caselight.intake.entry import Entry, LeftOut
 from caselight.intake.sources import Found, SourceOptions, gather
@@ -24,6 +24,8 @@ from caselight.store.schema import cases
 from caselight.store.settings import set_setting
 from caselight.store.snapshot import copy_database
 from caselight.store.store import DATABASE_FILE, Store
+from caselight.workflows.batches import Checked, check_image, checked_batches
+from caselight.workflows.frame_scope import frame_scope
 from caselight.workflows.merge import Difference, Merger
 from caselight.workflows.scales import settle_scale
 
@@ -31,7 +33,6 @@ LEFT_OUT_FOLDER = "left-out"
 # One transaction takes this much at most, so that signing never waits long for its turn.
 _BATCH_CASES = 200
 _BATCH_BYTES = 64 * 2**20
-_SIDE_FOR_CHECKING = 32
 _WRITES_AT_ONCE = 16  # each waits for the disk, which confirms many as fast as one
 
 
@@ -81,10 +82,16 @@ def add_to_folder(
     """Add to the library in `folder`. A new one is created only once there is a case for it."""
     options = options or AddOptions()
     stated = named_scale(options.scale) if options.scale else None
-    with gather(sources, options.source, progress) as found, ExitStack() as stack:
+    exists = (folder / DATABASE_FILE).is_file()
+    with ExitStack() as stack:
+        source = options.source
+        if exists and source.in_scope is None:
+            source = replace(
+                source, in_scope=frame_scope(stack.enter_context(closing(Store(folder))))
+            )
+        found = stack.enter_context(gather(sources, source, progress))
         if not found.items:
             raise CaselightError(" ".join(["There is nothing to add.", *found.notes]))
-        exists = (folder / DATABASE_FILE).is_file()
         rehearse = options.dry_run or not (exists or any(_usable(e, stated) for e in found.entries))
         opened = _scratch_copy(folder) if rehearse else closing(Store.open_or_create(folder))
         store = stack.enter_context(opened)
@@ -118,7 +125,10 @@ def _add_found(
         result.notes.append(_describe_gathered(result.scale))
     merger = Merger(options.update, options.by)
     keep = content_hash if options.dry_run else store.images.put
-    for batch in _checked_batches(found.items, result, progress):
+    check, done = partial(_check, scale=result.scale), 0
+    for checked in checked_batches(found.items, _BATCH_CASES, _BATCH_BYTES, check):
+        result.left_out += [item for item in checked if isinstance(item, LeftOut)]
+        batch = [item for item in checked if not isinstance(item, LeftOut)]
         with store.database.write() as db, ThreadPoolExecutor(_WRITES_AT_ONCE) as pool:
             # Inside the transaction, so that `erase` cannot take the files for litter.
             images = pool.map(keep, [content for _, content in batch])
@@ -127,43 +137,23 @@ def _add_found(
                     merger.merge(db, entry, image)
                 except InvalidValueError as error:
                     result.left_out.append(entry.left_out(str(error)))
+        done += len(checked)
+        progress("Adding cases", done, len(found.items))
     result.added, result.present, result.changed = merger.added, merger.present, merger.changed
     result.differences = merger.differences
     result.notes += merger.notes + _lone_grades(store)
     return result
 
 
-def _checked_batches(
-    items: Sequence[Entry | LeftOut], result: AddResult, progress: Progress
-) -> Iterator[list[tuple[Entry, bytes]]]:
-    batch: list[tuple[Entry, bytes]] = []
-    size = 0
-    for done, item in enumerate(items, start=1):
-        checked = item if isinstance(item, LeftOut) else _check(item, result.scale)
-        if isinstance(checked, LeftOut):
-            result.left_out.append(checked)
-        else:
-            batch.append(checked)
-            size += len(checked[1])
-        if len(batch) == _BATCH_CASES or size > _BATCH_BYTES or done == len(items):
-            yield batch
-            batch, size = [], 0
-        progress("Adding cases", done, len(items))
-
-
-def _check(entry: Entry, scale: Scale | None) -> tuple[Entry, bytes] | LeftOut:
+def _check(entry: Entry, scale: Scale | None) -> Checked:
     """The entry with its grade as the scale spells it, and its file, which decodes."""
     try:
         grade = scale.parse(entry.grade, entry.where) if scale and entry.grade else None
     except InvalidValueError as error:
         hint = " If it is a new grade, give --new-grades." if scale and scale.open else ""
         return entry.left_out(f"{error}{hint}")
-    try:
-        content = read_file(entry.file)
-        decode(content, _SIDE_FOR_CHECKING)
-    except UnreadableError as error:
-        return entry.left_out(str(error))
-    return replace(entry, grade=grade), content
+    checked = check_image(entry)
+    return checked if isinstance(checked, LeftOut) else (replace(entry, grade=grade), checked[1])
 
 
 def _usable(entry: Entry, scale: Scale | None) -> bool:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from caselight.domain.errors import CaselightError, NotFoundError
 from caselight.domain.progress import Progress, silent
 from caselight.exchange.clinic import CLINIC_FILE, read_clinic
-from caselight.store.outbox import UNDELIVERED, Delivery, deliveries, record_attempt
+from caselight.store.outbox import DUE, Delivery, deliveries, record_attempt
 from caselight.store.room_schema import reports
 from caselight.store.store import Store
 from caselight.workflows.export import dicom_object, load_document
@@ -25,7 +25,8 @@ def delivery_states(store: Store, uids: Collection[str] | None = None) -> dict[s
 
 
 def undelivered(store: Store) -> dict[str, Delivery]:
-    return _states(store, UNDELIVERED)
+    """Those still to be sent, so none that is superseded."""
+    return _states(store, DUE)
 
 
 def _states(store: Store, condition: sa.ColumnElement[bool]) -> dict[str, Delivery]:
@@ -45,7 +46,10 @@ def deliver(store: Store, progress: Progress = silent) -> None:
 
         try:
             document = load_document(store, uid)
-            send(pacs, [dicom_object(document, format) for format in pacs.send])
+            objects = [dicom_object(document, format) for format in pacs.send]
+            if not _states(store, DUE & (reports.c.uid == uid)):
+                continue  # superseded meanwhile
+            send(pacs, objects)
         except NotFoundError:
             continue  # erased meanwhile
         except UnreachableError as error:

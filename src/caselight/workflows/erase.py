@@ -1,12 +1,15 @@
 """`erase`: the one exception to "never changed"."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import sqlalchemy as sa
 
-from caselight.domain.errors import CaselightError, NotFoundError
+from caselight.domain.errors import CaselightError, NotFoundError, UnreadableError
 from caselight.domain.progress import Progress, silent
+from caselight.images.forms import HEAD_BYTES, Form, form_of
 from caselight.store.access_log import log
 from caselight.store.contents import stray_files
 from caselight.store.erasure import erase_rows, once_theirs, scrub
@@ -16,6 +19,7 @@ from caselight.store.schema import cases, models
 from caselight.store.settings import get_setting, set_setting
 from caselight.store.store import Store
 from caselight.workflows.add import LEFT_OUT_FOLDER
+from caselight.workflows.room.jobs import room_cache
 from caselight.workflows.train import TrainOptions, train
 
 REMINDER = (
@@ -56,6 +60,12 @@ def erase(store: Store, patient: str, by: str = "erase", progress: Progress = si
         log(db, by, "erased a patient")
     _remove_files(store)
     scrub(store.database.path)
+    result.notes += [
+        f"The DICOM file {path} still names this patient in its header. It stays, as the unchanged "
+        "original of a visit or case that is now someone else's."
+        for path in sorted(store.images.folder.glob("*/*"))
+        if _patient_in_header(path) == patient
+    ]
     if unfinished["train"] is not None:
         try:
             result.new_model = train(store, TrainOptions(**unfinished["train"]), progress).number
@@ -99,6 +109,15 @@ def _shared_images(db: sa.Connection, patient: str) -> list[str]:
     ]
 
 
+def _patient_in_header(path: Path) -> str | None:
+    with suppress(OSError, UnreadableError), path.open("rb") as file:  # `verify` names damage
+        if form_of(file.read(HEAD_BYTES)) is Form.DICOM:
+            from caselight.images.dicom_header import read_header, record_of
+
+            return record_of(read_header(path)).patient
+    return None
+
+
 def _remove_files(store: Store) -> None:
     with store.database.write() as db:
         strays = stray_files(store, db)
@@ -111,6 +130,6 @@ def _remove_files(store: Store) -> None:
             if not any(folder.iterdir()):
                 folder.rmdir()
     scrub(cache.path)
-    for folder in (store.folder / LEFT_OUT_FOLDER, store.cache_folder / "room"):
+    for folder in (store.folder / LEFT_OUT_FOLDER, room_cache(store)):
         if folder.exists():
             shutil.rmtree(folder)

@@ -88,7 +88,7 @@ def load_document(store: Store, report_uid: str) -> Document:
     with store.database.read() as db:
         report = get_report(db, report_uid)
         versions = tuple(v for v in versions_of(db, report.visit) if v.version <= report.version)
-    hashes = {part.image for version in versions[-2:] for part in version.parts}
+    hashes = {part.image for version in versions for part in version.parts}
     images = {image: _original(store, image) for image in hashes}
     letterhead = read_clinic(store.folder).letterhead
     return Document(versions, images, store.scale, letterhead, store.folder)

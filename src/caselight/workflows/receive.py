@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 
 from caselight.domain.errors import CaselightError, UnreadableError
 from caselight.exchange.clinic import Listening, read_clinic
-from caselight.intake.sources import gather
+from caselight.intake.entry import LeftOut
+from caselight.intake.sources import SourceOptions, gather
 from caselight.store.store import Store
+from caselight.workflows.frame_scope import frame_scope
 from caselight.workflows.worklist import queue
 
 if TYPE_CHECKING:
@@ -61,7 +63,12 @@ def _by_address(
 
 def _keep(store: Store, file: Path, sender: str) -> None:
     name = f"DICOM from {sender}"
-    with gather([file]) as found:
+    with gather([file], SourceOptions(in_scope=frame_scope(store))) as found:
         items = [replace(item, source=item.source.replace(str(file), name)) for item in found.items]
-        for item in queue(store, items, by=name).left_out:
-            raise UnreadableError(item.cause)
+        queued = queue(store, items, by=name)
+    for item in queued.left_out:
+        raise UnreadableError(item.cause)
+    if queued.images:  # nobody watches a receiver, so frames not kept are told on the worklist
+        source = f"{name} in visit {min(queued.visits)}"
+        notes = [note.replace(str(file), "the object") for note in found.notes]
+        queue(store, [LeftOut(source, note) for note in notes], by=name)

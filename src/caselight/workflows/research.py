@@ -27,9 +27,23 @@ _COLUMNS = ("image", "patient", "date", "eye", "age", "sex", "grade", "split")
 _FREE_TEXT = ("keywords", "report")
 _OLDEST_AGE = 90  # the very old are few, and so can be recognised
 _SHIFT_DAYS = range(30, 395)
-_DATE = re.compile(
-    r"\b\d{4}[-/.]\d\d?[-/.]\d\d?\b|\b\d\d?[-/.]\d\d?[-/.]\d{4}\b|\b\d\d?/\d\d?/\d\d\b"
+_YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"\d\d?(?:st|nd|rd|th)?"
+_MONTH_NAME = (
+    r"(?<![a-z])(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|"
+    r"sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])\.?"
 )
+_DATE_FORMS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:T\d[\d:]*)?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}",
+    r"\d\d?(?P<mark>[-/.])\d\d?(?P=mark)\d\d",  # one mark throughout: 0.5-0.75 is no date
+    rf"{_YEAR}{_MONTH}[0-3]\d(?:T?\d{{4,6}})?",
+    rf"{_YEAR}[-/.]{_MONTH}|{_MONTH}[-/.]{_YEAR}",
+    r"\d{2,4} ?年 ?\d\d? ?月(?: ?\d\d? ?[日号]?)?|\d\d? ?月 ?\d\d? ?[日号]",
+    rf"{_DAY}(?: of |[-. ]*){_MONTH_NAME}(?:[-, ]*(?:{_YEAR}|\d\d))?",
+    rf"{_MONTH_NAME}[- ]*(?:(?:{_DAY}, *|{_DAY} +)?{_YEAR}|{_DAY})",
+)
+# Only a digit marks a date's edge: to `\b`, Chinese characters and the T before a time are a word.
+_DATE = re.compile(rf"(?<!\d)(?:{'|'.join(_DATE_FORMS)})(?!\d)", re.IGNORECASE)
 
 
 @dataclass

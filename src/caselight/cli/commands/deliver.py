@@ -17,11 +17,15 @@ def deliver(library: LibraryPath, as_json: AsJson = False) -> None:
     with closing(Store(library)) as store, progress_bars() as progress:
         workflow.deliver(store, progress)
         states = workflow.delivery_states(store)
-    failed = {uid: state for uid, state in states.items() if state.state != "delivered"}
+    failed = {uid: one for uid, one in states.items() if one.state in ("waiting", "failed")}
+    held = [uid for uid, one in states.items() if one.state == "superseded"]
+    for uid in held:
+        say(f"Report {uid[:8]} is not sent, since it was amended to another patient.")
     for uid, state in failed.items():
         say(f"Report {uid[:8]} is still in the outbox. {state.error or ''}")
     if as_json:
         show_json({uid: asdict(state) for uid, state in states.items()})
     else:
-        show(f"The PACS has {len(states) - len(failed)} of {len(states)} signed reports.")
+        owed = len(states) - len(held)
+        show(f"The PACS has {owed - len(failed)} of {owed} signed reports.")
     raise typer.Exit(1 if failed else 0)

@@ -1,0 +1,12 @@
+"""The standard codes that DICOM and FHIR reports share, in the form that scales give theirs."""
+
+from caselight.domain.record import Eye
+
+REPORT = {"system": "LN", "code": "18748-4", "display": "Diagnostic imaging study"}
+FINDING = {"system": "DCM", "code": "121071", "display": "Finding"}
+EYE = {"system": "SCT", "code": "81745001", "display": "Eye"}
+LATERALITY = {"system": "SCT", "code": "272741003", "display": "Laterality"}
+SIDES = {
+    Eye.LEFT: {"system": "SCT", "code": "7771000", "display": "Left"},
+    Eye.RIGHT: {"system": "SCT", "code": "24028007", "display": "Right"},
+}
