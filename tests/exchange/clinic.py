@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import replace
 
 from caselight.intake.sources import gather
-from caselight.workflows.editing import set_record
+from caselight.workflows.regrouping import set_record
 from caselight.workflows.signing import begin_amendment, sign
 from tests.images.pictures import picture
 from tests.workflows.room import fresh, signed_report, write

@@ -17,7 +17,7 @@ from caselight.workflows.room.accounts import Accounts
 from caselight.workflows.room.room import rooms_for
 from tests.workflows.coloured_cases import coloured_rows, write_table
 
-ADMINISTRATOR, READER, PASSWORD = "Dr Ana Ruiz", "Dr Ben Okoro", "three unrelated words"
+ADMINISTRATOR, READER, PASSWORD = "Head of clinic", "Second doctor", "three unrelated words"
 API = "/api/libraries/eyes"
 
 

@@ -16,10 +16,14 @@ from caselight.intake.sources import gather
 from caselight.store.cases import list_cases
 from caselight.store.reports import list_reports
 from caselight.store.store import Store
+from caselight.store.visits import list_visits
+from caselight.workflows.add import add_to_folder
+from caselight.workflows.regrouping import set_record
 from caselight.workflows.worklist import queue
 from tests.exchange.clinic import free_port, photograph
-from tests.web.running import ADMINISTRATOR, PASSWORD, READER, Server, new_visits
+from tests.web.running import ADMINISTRATOR, PASSWORD, READER, Server, new_visits, with_accounts
 from tests.workflows.coloured_cases import coloured_rows
+from tests.workflows.room import DAY, entry, fresh, queued_visit
 
 FIRST_VISIT = "/libraries/eyes/visits/1"
 
@@ -284,3 +288,69 @@ def test_a_clinic_begins_with_nothing_but_serve(new_page, tmp_path):
         page.get_by_role("button", name="Train a new model").click()
         expect(page.get_by_role("article")).to_contain_text(re.compile("Model 1In use.*24 cases"))
         assert_accessible(page)
+
+
+def test_typing_and_the_patient_s_details_outlast_changes_elsewhere(
+    server, new_page, store, tmp_path
+):
+    queued_visit(store, entry(tmp_path))
+    stray = queued_visit(store, entry(tmp_path, patient=None, eye=Eye.LEFT))
+    page = new_page(server, READER)
+    page.route("**/presence", lambda route: route.abort())
+    page.goto(f"/libraries/eyes/visits/{stray.id}")
+    expect(page.locator("#nearest p, #nearest .thumb").first).not_to_contain_text("No model")
+    revision = fresh(store, stray.id).revision
+    set_record(store, stray.id, revision, ADMINISTRATOR, Record("0042", date=DAY))
+    page.get_by_label("Left eye: report").fill("Typed after the join.")
+    conflict = page.get_by_role("dialog", name=f"{ADMINISTRATOR} changed this visit")
+    expect(conflict).to_contain_text("It is the visit of 0042")
+    conflict.get_by_role("button", name="Use mine").click()
+    expect(page.locator("#saved")).to_have_text("Saved")
+    expect(page).to_have_url(re.compile(f"{FIRST_VISIT}$"))
+    assert fresh(store, 1).images[1].text == "Typed after the join."
+
+    page.unroute("**/presence")
+    page.get_by_role("button", name="Edit patient").click()
+    page.get_by_label("Name", exact=True).fill("Typed Name")
+    set_record(store, 1, fresh(store, 1).revision, ADMINISTRATOR, Record("0107", date=DAY))
+    page.keyboard.press("Enter")
+    expect(page.locator("#record .error")).to_contain_text("changed while you had them open")
+    assert fresh(store, 1).record == Record("0107", date=DAY)
+    page.keyboard.press("Enter")
+    expect(page.locator("#patient")).to_have_text("0107 · Typed Name")
+
+
+def test_a_second_choice_adds_files_and_closing_forgets_the_patient(
+    server, new_page, store, tmp_path
+):
+    files = [entry(tmp_path).file for _ in range(3)]
+    page = new_page(server, READER)
+    page.goto("/")
+    page.locator("[data-input=files]").set_input_files(files[0])
+    page.locator("#upload [name=patient]").fill("0042")
+    page.get_by_role("button", name="Close").click()
+    expect(page.locator(".chosen")).to_be_empty()
+    for file in files[1:]:
+        page.locator("[data-input=files]").set_input_files(file)
+    expect(page.locator(".chosen")).to_contain_text("2 files chosen, 1 of them earlier")
+    page.get_by_role("button", name="Put on the worklist").click()
+    expect(page.locator("#visits tbody tr")).to_have_count(2)
+    queued = {(one.record.patient, one.images[0].source) for one in stored(store, list_visits)}
+    assert queued == {(None, file.name) for file in files[1:]}
+
+
+def test_an_administrator_is_asked_whether_a_library_is_of_eyes(new_page, tmp_path):
+    for grade in ("clear", "cloudy"):
+        (tmp_path / "archive" / grade).mkdir(parents=True)
+        entry(tmp_path / "archive" / grade)
+    add_to_folder(tmp_path / "eyes", [tmp_path / "archive"])
+    with closing(Store(tmp_path / "eyes")) as store:
+        with_accounts(store)
+        with Server(store.folder) as server:
+            page = new_page(server, ADMINISTRATOR)
+            page.goto("/")
+            page.get_by_role("radio", name="Yes").check()
+            assert_accessible(page)
+            page.get_by_role("button", name="Save").click()
+            expect(page.get_by_text("Nothing waits")).to_be_visible()
+        assert store.paired

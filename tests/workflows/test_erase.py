@@ -12,9 +12,9 @@ from caselight.store.outbox import deliveries, record_attempt
 from caselight.store.reports import list_reports
 from caselight.store.visits import set_reading
 from caselight.workflows.add import add
-from caselight.workflows.editing import set_record
 from caselight.workflows.erase import erase
 from caselight.workflows.model import load_model
+from caselight.workflows.regrouping import set_record
 from caselight.workflows.signing import begin_amendment, sign
 from caselight.workflows.train import train
 from caselight.workflows.verify import verify

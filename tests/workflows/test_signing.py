@@ -1,16 +1,20 @@
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from caselight.domain.errors import ConflictError, InvalidValueError
 from caselight.domain.reading import BLANK, Ground, Reading, Sentence, Status
-from caselight.domain.record import Eye, Record
+from caselight.domain.record import Eye, Record, Sex
 from caselight.domain.visit import VisitState
 from caselight.store.cases import insert_case, list_cases
 from caselight.store.reports import get_report, list_reports, versions_of
-from caselight.store.visits import erase_patient, images_in_use, set_reading
-from caselight.workflows.editing import edit, set_record
+from caselight.store.store import Store
+from caselight.store.visits import erase_patient, images_in_use, list_visits, set_reading
+from caselight.workflows.editing import edit
+from caselight.workflows.pairing import set_pairing
+from caselight.workflows.regrouping import set_record
 from caselight.workflows.signing import begin_amendment, discard_amendment, sign
 from caselight.workflows.worklist import queue
 from tests.workflows.room import DAY, entry, eye_library, fresh, queued_visit, signed_report, write
@@ -126,7 +130,8 @@ def test_an_unsigned_amendment_does_not_expose_a_report_to_another_s_erasure(sto
     visit = amending(store, report)
     set_record(store, visit.id, visit.revision, "Ben", Record("0107", "Li Wei"))
     with store.database.write() as db:
-        assert (erase_patient(db, "0107"), list_reports(db)) == (set(), [report])
+        erase_patient(db, "0107")
+        assert list_reports(db) == [report]
     assert fresh(store, visit.id).record == report.record
 
 
@@ -166,7 +171,76 @@ def test_the_database_itself_guards_reports_and_the_log(store, tmp_path, stateme
 
 
 def test_erasing_removes_one_patient_s_visits_and_reports(store, tmp_path):
-    gone, kept = (signed_report(store, entry(tmp_path, patient)) for patient in ("0042", "0107"))
+    _, kept = (signed_report(store, entry(tmp_path, patient)) for patient in ("0042", "0107"))
     with store.database.write() as db:
-        assert erase_patient(db, "0042") == {gone.parts[0].image}
+        erase_patient(db, "0042")
         assert (list_reports(db), images_in_use(db)) == ([kept], {kept.parts[0].image})
+
+
+@pytest.mark.parametrize("patient", [None, "0107"])
+def test_an_unsigned_amendment_does_not_shield_a_visit_from_erasure(store, tmp_path, patient):
+    visit = amending(store, signed_report(store, entry(tmp_path, name="First Name")))
+    set_record(store, visit.id, visit.revision, "Ben", Record(patient, "First Name"))
+    with store.database.write() as db:
+        erase_patient(db, "0042")
+        assert (list_visits(db), list_reports(db), images_in_use(db)) == ([], [], set())
+
+
+def test_a_text_that_no_longer_fits_the_amended_record_needs_confirmation(store, tmp_path):
+    image = entry(tmp_path, age=81, sex=Sex.FEMALE)
+    visit = amending(store, signed_report(store, image, text="An 81-year-old woman."))
+    visit = set_record(store, visit.id, visit.revision, "Ben", Record("7", age=30, sex=Sex.MALE))
+    visit = write(store, visit, reason="Wrong patient.")
+    with pytest.raises(InvalidValueError) as refusal:
+        sign(store, visit.id, visit.revision, "Ben")
+    assert str(refusal.value) == (
+        "Confirm these before signing: Right eye: the text gives an age that the record does not. "
+        "Right eye: the text gives a sex that the record does not."
+    )
+
+
+def test_doubts_about_the_patient_need_confirmation(store, tmp_path):
+    first = entry(tmp_path, name="First Name")
+    signed_report(store, first)
+    for doubtful, message in (
+        (replace(first, record=Record("0107", eye=Eye.RIGHT)), "under another patient"),
+        (entry(tmp_path, name="Second Person"), "on record with the name First Name"),
+    ):
+        visit = write(store, queued_visit(store, doubtful), grade="mild")
+        with pytest.raises(InvalidValueError, match=message):
+            sign(store, visit.id, visit.revision, "Ana")
+
+
+def test_a_blank_clears_what_was_signed_but_not_what_the_archive_knew(store, tmp_path):
+    image = entry(tmp_path)
+    with store.database.write() as db:
+        kept = store.images.put(image.file.read_bytes())
+        insert_case(db, kept, "old.png", Record("0042", age=70), grade="none", report="Old.")
+    report = signed_report(store, image, text="")
+    assert [(case.grade, case.report) for case in cases(store)] == [("mild", "Old.")]
+    for text, expected in (("", "Old."), ("New.", "New."), ("", None)):
+        visit = write(store, amending(store, report), grade="severe", text=text, reason="Again.")
+        sign(store, visit.id, visit.revision, "Ben")
+        assert [(case.report, case.record.age) for case in cases(store)] == [(expected, 70)]
+
+
+def test_a_report_names_no_model_that_refused_every_image(store, tmp_path):
+    visit = queued_visit(store, entry(tmp_path))
+    with store.database.write() as db:
+        set_reading(db, visit.images[0].id, Reading("", Status.OUT_OF_SCOPE, model=1), [])
+    visit = write(store, visit, grade="mild")
+    assert sign(store, visit.id, visit.revision, "Ana").model is None
+
+
+def test_an_image_needs_its_eye_until_someone_says_that_these_are_not_eyes(tmp_path):
+    store = Store.open_or_create(tmp_path / "unstated")
+    visit = write(store, queued_visit(store, entry(tmp_path, eye=None)), text="Clear.")
+    with pytest.raises(InvalidValueError, match="If these are not eyes"):
+        sign(store, visit.id, visit.revision, "Ana", confirmed=True)
+    set_pairing(store, "Ana", False)
+    assert sign(store, visit.id, visit.revision, "Ana").parts[0].eye is None
+
+
+def test_a_scale_for_eyes_cannot_be_unpaired(store):
+    with pytest.raises(ConflictError, match="settles it"):
+        set_pairing(store, "Ana", False)

@@ -8,7 +8,8 @@ from caselight.domain.record import Eye, Record
 from caselight.domain.visit import VisitState
 from caselight.intake.entry import Entry, LeftOut
 from caselight.store.visits import list_visits
-from caselight.workflows.editing import detach, dismiss, join, reopen, set_record
+from caselight.workflows.editing import dismiss, reopen
+from caselight.workflows.regrouping import detach, join, set_record
 from caselight.workflows.worklist import queue
 from tests.workflows.room import DAY, entry, eye_library, fresh, queued_visit, signed_report, write
 
@@ -119,3 +120,38 @@ def test_a_dismissed_visit_comes_back_whole(store, tmp_path):
     assert gone.state == VisitState.DISMISSED
     back = reopen(store, gone.id, gone.revision, "Ana")
     assert back == replace(visit, revision=back.revision, edited_revision=back.revision)
+
+
+@pytest.mark.parametrize("date", [DAY, None])
+def test_images_that_come_again_with_their_patient_are_assigned(store, tmp_path, date):
+    named = [entry(tmp_path, eye=eye, date=date) for eye in (Eye.RIGHT, Eye.LEFT)]
+    queue(store, [replace(one, record=Record()) for one in named], "Ana")
+    write(store, fresh(store, 2), text="Typed before.")
+    assert queue(store, named, "Ana").visits == {1}
+    (visit,) = all_visits(store)
+    assert visit.record == Record("0042", date=date)
+    assert [(image.eye, image.text) for image in visit.images] == [
+        (Eye.RIGHT, ""),
+        (Eye.LEFT, "Typed before."),
+    ]
+
+
+def test_a_patient_never_gets_one_image_in_two_visits(store, tmp_path):
+    named = entry(tmp_path, eye=Eye.LEFT)
+    stray = queued_visit(store, replace(named, record=Record(eye=Eye.RIGHT)))
+    first = queued_visit(store, named)
+    with pytest.raises(InvalidValueError, match="already has this image"):
+        set_record(store, stray.id, stray.revision, "Ana", Record("0042"))
+    first = dismiss(store, first.id, first.revision, "Ana")
+    set_record(store, stray.id, stray.revision, "Ana", Record("0042"))
+    with pytest.raises(ConflictError, match="same image"):
+        reopen(store, first.id, first.revision, "Ana")
+
+
+@pytest.mark.parametrize("field", ["date", "birth_date"])
+@pytest.mark.parametrize("year", [24, 9024])
+def test_a_slip_in_a_year_is_refused(store, tmp_path, field, year):
+    visit = queued_visit(store, entry(tmp_path))
+    record = Record("0042", **{field: DAY.replace(year=year)})
+    with pytest.raises(InvalidValueError, match="between 1880 and today"):
+        set_record(store, visit.id, visit.revision, "Ana", record)

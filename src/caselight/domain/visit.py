@@ -1,9 +1,11 @@
 """One patient's images from one examination, on their way to a report."""
 
+import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 
+from caselight.domain.errors import InvalidValueError
 from caselight.domain.reading import Reading, Sentence
 from caselight.domain.record import Eye, Record
 from caselight.domain.report import Part
@@ -12,6 +14,7 @@ from caselight.domain.scale import Scale
 UNREAD = -1.0
 """The urgency of a visit that nobody has read."""
 _CANNOT_TELL = 0.5
+EARLIEST_DATE = datetime.date(1880, 1, 1)
 
 
 class VisitState(StrEnum):
@@ -74,7 +77,6 @@ class Visit:
     images: tuple[VisitImage, ...]
     """Right eye first, as charts have it."""
     state: VisitState
-    queued_at: str
     revision: int
     """Counts every change. Signing needs the latest, so that nothing is signed unseen."""
     edited_revision: int
@@ -85,6 +87,15 @@ class Visit:
 
     def record_of(self, image: VisitImage) -> Record:
         return replace(self.record, eye=image.eye)
+
+
+def check_date(date: datetime.date | None) -> None:
+    """A browser takes a year typed as 24 for the year 0024."""
+    latest = datetime.date.today() + datetime.timedelta(days=1)  # the desk may lie further east
+    if date and not EARLIEST_DATE <= date <= latest:
+        raise InvalidValueError(
+            f"The date {date} is not between {EARLIEST_DATE.year} and today. Check its year."
+        )
 
 
 def joined_record(first: Record, second: Record) -> Record | None:

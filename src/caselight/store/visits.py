@@ -13,7 +13,7 @@ from caselight.domain.reading import Reading, Sentence
 from caselight.domain.record import Eye, Record, Sex
 from caselight.domain.visit import UNREAD, Visit, VisitImage, VisitState
 from caselight.store.access_log import now
-from caselight.store.reports import erase_reports, list_reports, versions_of
+from caselight.store.reports import erase_reports, versions_of
 from caselight.store.room_schema import reports, visit_images, visits
 
 MOST_URGENT = (visits.c.urgency.desc(), visits.c.id)
@@ -59,11 +59,23 @@ def visit_holding(db: sa.Connection, image_id: int) -> Visit:
     return get_visit(db, visit)
 
 
-def patients_with_image(db: sa.Connection, image: str) -> list[str | None]:
-    """Whose visits hold the image. None stands for an unassigned visit."""
-    query = sa.select(visits.c.patient).join(visit_images)
-    kept = visits.c.state != VisitState.DISMISSED
-    return list(db.scalars(query.where(visit_images.c.image == image, kept)))
+def visits_with_image(db: sa.Connection, image: str) -> list[Visit]:
+    """Those that were dismissed do not count."""
+    holding = sa.select(visit_images.c.visit_id).where(visit_images.c.image == image)
+    return list_visits(db, visits.c.id.in_(holding), visits.c.state != VisitState.DISMISSED)
+
+
+def patients_with_image(
+    db: sa.Connection, image: str, *, outside: int | None = None
+) -> set[str | None]:
+    """Whose visits hold the image, but for the visit `outside`. None stands for no patient.
+
+    While a report is being amended, the patient whom it names counts too.
+    """
+    holders = [visit for visit in visits_with_image(db, image) if visit.id != outside]
+    amending = [visit for visit in holders if visit.state == VisitState.AMENDING]
+    records = [visit.record for visit in holders] + [_signed_record(db, one) for one in amending]
+    return {record.patient for record in records}
 
 
 def insert_visit(db: sa.Connection, record: Record) -> int:
@@ -120,28 +132,23 @@ def images_in_use(db: sa.Connection) -> set[str]:
     return set(db.scalars(sa.select(visit_images.c.image)))
 
 
-def erase_patient(db: sa.Connection, patient: str) -> set[str]:
-    """Remove a patient's visits and reports, and return the images that they held.
+def erase_patient(db: sa.Connection, patient: str) -> None:
+    """Remove a patient's visits and reports.
 
     Where an amendment moved a visit to someone else, only the versions that name this patient go.
     """
-    for visit in list_visits(
-        db, visits.c.patient == patient, visits.c.state == VisitState.AMENDING
-    ):
+    for visit in list_visits(db, visits.c.state == VisitState.AMENDING):
         # Until its amendment is signed, a report belongs to the patient whom it names.
-        update_visit(db, visit.id, "erase", **record_columns(versions_of(db, visit.id)[-1].record))
+        signed = _signed_record(db, visit)
+        if patient in (signed.patient, visit.record.patient):
+            update_visit(db, visit.id, "erase", **record_columns(signed))
     theirs = sa.select(visits.c.id).where(visits.c.patient == patient)
-    held = set(
-        db.scalars(sa.select(visit_images.c.image).where(visit_images.c.visit_id.in_(theirs)))
-    )
-    signed = (reports.c.patient == patient) | reports.c.visit_id.in_(theirs)
-    held |= {part.image for report in list_reports(db, signed) for part in report.parts}
-    erase_reports(db, signed)
+    erase_reports(db, (reports.c.patient == patient) | reports.c.visit_id.in_(theirs))
     db.execute(sa.delete(visits).where(visits.c.patient == patient))
-    unreported = ~sa.exists().where(reports.c.visit_id == visits.c.id)
-    once_signed = visits.c.state.in_([VisitState.SIGNED, VisitState.AMENDING])
-    db.execute(sa.update(visits).where(once_signed, unreported).values(state=VisitState.OPEN))
-    return held
+
+
+def _signed_record(db: sa.Connection, visit: Visit) -> Record:
+    return versions_of(db, visit.id)[-1].record
 
 
 def _visit(row: sa.Row[Any], images: list[VisitImage]) -> Visit:
@@ -151,7 +158,6 @@ def _visit(row: sa.Row[Any], images: list[VisitImage]) -> Visit:
         record=Record(row.patient, row.name, row.birth_date, row.date, None, row.age, sex),
         images=tuple(sorted(images, key=lambda image: (_EYE_ORDER.index(image.eye), image.id))),
         state=VisitState(row.state),
-        queued_at=row.queued_at,
         revision=row.revision,
         edited_revision=row.edited_revision,
         edited_by=row.edited_by,

@@ -10,6 +10,7 @@ from fastapi.templating import Jinja2Templates
 
 from caselight.domain.reading import BLANK
 from caselight.domain.scale import built_in_names, named_scale
+from caselight.domain.visit import EARLIEST_DATE
 from caselight.drafting.table import DRAFTERS
 from caselight.grading.table import GRADERS
 from caselight.store.accounts import Role
@@ -22,6 +23,7 @@ router = APIRouter()
 _templates = Jinja2Templates(Path(__file__).parent / "templates")
 _templates.env.globals |= {
     "blank": BLANK,
+    "earliest_date": EARLIEST_DATE,
     "shortest_password": SHORTEST_PASSWORD,
     "upload_limits": LIMITS,
     "most_files": MOST_FILES,
@@ -49,7 +51,7 @@ def home(rooms: AllRooms) -> Response:
 
 @router.get("/libraries/{library}")
 def worklist(request: Request, room: InRoom, user: User) -> Response:
-    if user.role == Role.ADMINISTRATOR and not room.describe().set_up:
+    if user.role == Role.ADMINISTRATOR and room.describe().paired is None:
         return RedirectResponse(f"{_address(room)}/setup", 303)
     return _page(request, room, "worklist")
 

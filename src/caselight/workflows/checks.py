@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 
+import sqlalchemy as sa
+
+from caselight.domain.headings import image_heading
 from caselight.domain.reading import BLANK
+from caselight.domain.record import Record
 from caselight.domain.report import Report
 from caselight.domain.scale import Scale
 from caselight.domain.visit import Visit, VisitImage, VisitState
+from caselight.text.demographics import contradicts_age, contradicts_sex
 from caselight.text.grades import contradicts_grade
 from caselight.text.sides import Side, sides_in
+from caselight.workflows.identity import mismatch, under_another_patient
 
 
-def blockers(visit: Visit, scale: Scale | None, paired: bool) -> list[str]:
+def blockers(visit: Visit, scale: Scale | None, paired: bool | None) -> list[str]:
     """What must be mended first."""
     problems = []
     if visit.record.patient is None:
@@ -18,6 +24,11 @@ def blockers(visit: Visit, scale: Scale | None, paired: bool) -> list[str]:
     for image in visit.images:
         if paired and image.eye is None:
             problems.append(f"{label(visit, image)}: say which eye it is.")
+        if paired is None and image.eye is None:
+            problems.append(
+                f"{label(visit, image)}: say which eye it is. If these are not eyes, an "
+                "administrator says so under Setup."
+            )
         if image.grade is not None and image.grade not in (scale.grades if scale else ()):
             problems.append(
                 f"{label(visit, image)}: the scale has changed. Choose the grade again."
@@ -32,26 +43,38 @@ def blockers(visit: Visit, scale: Scale | None, paired: bool) -> list[str]:
 
 
 def confirmations(
-    visit: Visit, scale: Scale | None, paired: bool, earlier: Sequence[Report]
+    db: sa.Connection,
+    visit: Visit,
+    scale: Scale | None,
+    paired: bool | None,
+    earlier: Sequence[Report],
 ) -> list[str]:
     """What the doctor may sign, but only knowingly. Nothing is asked twice of one visit."""
     signed = {part.image: part for part in earlier[-1].parts} if earlier else {}
-    doubts = []
+    record_is_new = not earlier or earlier[-1].record != visit.record
+    doubts = [doubt] if record_is_new and (doubt := mismatch(db, visit)) else []
     for image in visit.images:
-        before = signed.get(image.image)
+        before, found = signed.get(image.image), []
+        if record_is_new and under_another_patient(db, visit, image):
+            found.append("the very same image is filed under another patient.")
         if before != image.part():
-            found = _doubts(image, scale, paired, before.text if before else "")
-            doubts += [f"{label(visit, image)}: {doubt}" for doubt in found]
+            found += _doubts(image, scale, paired is not False, before.text if before else "")
+        if record_is_new or before != image.part():
+            found += _against_record(image, visit.record)
+        doubts += [f"{label(visit, image)}: {doubt}" for doubt in found]
     return doubts
 
 
 def label(visit: Visit, image: VisitImage) -> str:
-    """Such as "Left eye", "Left eye, image 2" or "Image 3"."""
-    alike = [other.id for other in visit.images if other.eye == image.eye]
-    if image.eye is None:
-        return f"Image {visit.images.index(image) + 1}"
-    eye = f"{image.eye.capitalize()} eye"
-    return eye if len(alike) == 1 else f"{eye}, image {alike.index(image.id) + 1}"
+    return image_heading([one.eye for one in visit.images], visit.images.index(image))
+
+
+def _against_record(image: VisitImage, record: Record) -> list[str]:
+    return [
+        f"the text gives {what} that the record does not."
+        for what, contradicts in (("an age", contradicts_age), ("a sex", contradicts_sex))
+        if contradicts(image.text, record, image.keywords)
+    ]
 
 
 def _doubts(image: VisitImage, scale: Scale | None, paired: bool, signed_text: str) -> list[str]:

@@ -9,24 +9,19 @@ import sqlalchemy as sa
 from typing_extensions import TypedDict
 
 from caselight.domain.errors import ConflictError, InvalidValueError, NotFoundError
-from caselight.domain.parsing import age_on, parse_patient
-from caselight.domain.record import Eye, Record
+from caselight.domain.record import Eye
 from caselight.domain.scale import Scale
-from caselight.domain.visit import Visit, VisitImage, VisitState, joined_record, urgency
+from caselight.domain.visit import Visit, VisitImage, VisitState, urgency
 from caselight.store.access_log import log, log_once
-from caselight.store.room_schema import visits
 from caselight.store.store import Store
 from caselight.store.visits import (
-    delete_visit,
     get_visit,
-    insert_visit,
-    list_visits,
     mark_due,
-    record_columns,
     update_image,
     update_visit,
 )
 from caselight.text.grades import grades_in
+from caselight.workflows.identity import held_twice
 
 EDITABLE = (VisitState.OPEN, VisitState.AMENDING)
 
@@ -81,51 +76,6 @@ def edit(
         return finish_change(db, visit.id, by, scale)
 
 
-def set_record(store: Store, visit_id: int, revision: int, by: str, record: Record) -> Visit:
-    """Set or correct whose visit it is. It joins that patient's open visit of the same day."""
-    scale, record = store.scale, _checked(record)
-    with changing(store, visit_id, revision) as (db, visit):
-        log(db, by, "set the patient of", f"visit {visit.id}")
-        for image in visit.images:
-            mark_due(db, image)
-        visit = finish_change(db, visit.id, by, scale, **record_columns(record))
-        if record.patient is None or record.date is None:
-            return visit
-        same_day = (visits.c.patient == record.patient) & (visits.c.date == record.date)
-        for other in list_visits(db, same_day, visits.c.id != visit.id):
-            if joined := joinable(other, visit):
-                return _join(db, other, visit, joined, by, scale)
-        return visit
-
-
-def join(store: Store, visit_id: int, revision: int, by: str, other_id: int) -> Visit:
-    """Take in the images of another open visit of the same patient."""
-    scale = store.scale
-    with changing(store, visit_id, revision, [VisitState.OPEN]) as (db, visit):
-        other = get_visit(db, other_id)
-        if (joined := joinable(visit, other)) is None:
-            raise InvalidValueError(
-                "Only two open visits of one patient can be joined, and only where their dates "
-                "and details agree and their images differ."
-            )
-        return _join(db, visit, other, joined, by, scale)
-
-
-def detach(store: Store, visit_id: int, revision: int, by: str, image_id: int) -> Visit:
-    """Move an image that does not belong here to an unassigned visit of its own."""
-    scale = store.scale
-    with changing(store, visit_id, revision, [VisitState.OPEN]) as (db, visit):
-        image = image_of(visit, image_id)
-        if len(visit.images) == 1:
-            raise InvalidValueError("This is the visit's only image. Change the patient instead.")
-        alone = insert_visit(db, Record())
-        update_image(db, image.id, visit_id=alone)
-        mark_due(db, image)
-        finish_change(db, alone, by, scale)
-        log(db, by, f"moved an image to visit {alone} from", f"visit {visit.id}")
-        return finish_change(db, visit.id, by, scale)
-
-
 def dismiss(store: Store, visit_id: int, revision: int, by: str) -> Visit:
     """Take a visit off the worklist without a report. Nothing is deleted."""
     with changing(store, visit_id, revision, [VisitState.OPEN]) as (db, visit):
@@ -136,6 +86,8 @@ def dismiss(store: Store, visit_id: int, revision: int, by: str) -> Visit:
 
 def reopen(store: Store, visit_id: int, revision: int, by: str) -> Visit:
     with changing(store, visit_id, revision, [VisitState.DISMISSED]) as (db, visit):
+        if held_twice(db, visit, visit.record.patient):
+            raise ConflictError("This patient now has the same image in another visit. Read that.")
         log(db, by, "reopened", f"visit {visit.id}")
         update_visit(db, visit.id, by, state=VisitState.OPEN)
         return get_visit(db, visit.id)
@@ -157,31 +109,10 @@ def image_of(visit: Visit, image_id: int) -> VisitImage:
     raise NotFoundError(f"Image {image_id} is not in visit {visit.id}.")
 
 
-def joinable(visit: Visit, other: Visit) -> Record | None:
-    """The record that the two would have as one visit, or None where they cannot be one."""
-    both_open = visit.state == other.state == VisitState.OPEN
-    one_patient = visit.record.patient is not None and visit.record.patient == other.record.patient
-    shared = {image.image for image in visit.images} & {image.image for image in other.images}
-    if both_open and one_patient and not shared:
-        return joined_record(visit.record, other.record)
-    return None
-
-
 def grade_in_keywords(keywords: Sequence[str], scale: Scale | None) -> str | None:
     """Keywords that name one grade are the doctor's choice of it."""
     named = {grade for keyword in keywords for grade in grades_in(keyword, scale)} if scale else ()
     return next(iter(named)) if len(named) == 1 else None
-
-
-def _checked(record: Record) -> Record:
-    """As intake would have it, so that a typed id finds the same patient as a file's."""
-    age = record.age
-    if record.date and record.birth_date:
-        age = age_on(record.date, record.birth_date)
-        if age is None:
-            raise InvalidValueError("The date of birth does not fit the date of the visit.")
-    name = " ".join((record.name or "").split()) or None
-    return replace(record, patient=parse_patient(record.patient), name=name, age=age)
 
 
 def _edit_image(
@@ -215,15 +146,3 @@ def _on_scale(grade: str | None, scale: Scale | None) -> str | None:
     if scale is None:
         raise InvalidValueError("This library has no scale, so its images get no grade.")
     return scale.parse(grade)
-
-
-def _join(
-    db: sa.Connection, visit: Visit, other: Visit, record: Record, by: str, scale: Scale | None
-) -> Visit:
-    for image in other.images:
-        update_image(db, image.id, visit_id=visit.id)
-    for image in (*visit.images, *other.images):
-        mark_due(db, image)
-    delete_visit(db, other.id)
-    log(db, by, f"joined visit {other.id} to", f"visit {visit.id}")
-    return finish_change(db, visit.id, by, scale, **record_columns(record))

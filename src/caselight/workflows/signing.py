@@ -3,11 +3,14 @@
 import datetime
 import uuid
 from dataclasses import asdict
+from typing import Any
 
 import sqlalchemy as sa
 
 from caselight.domain.errors import ConflictError, InvalidValueError
-from caselight.domain.report import Report
+from caselight.domain.reading import Status
+from caselight.domain.record import Record
+from caselight.domain.report import Part, Report
 from caselight.domain.visit import Visit, VisitImage, VisitState
 from caselight.store.access_log import log
 from caselight.store.cases import cases_of_image, change_case, insert_case
@@ -16,14 +19,16 @@ from caselight.store.store import Store
 from caselight.store.visits import get_visit, record_columns, update_image, update_visit
 from caselight.workflows.checks import blockers, confirmations
 from caselight.workflows.editing import changing, finish_change
+from caselight.workflows.pairing import pairing
 
 WITHDRAWN = "withdrawn"
 """Why a case is retired when an amendment took its grade away."""
+_Values = dict[str, Any]
 
 
 def sign(store: Store, visit_id: int, revision: int, by: str, *, confirmed: bool = False) -> Report:
     """Sign exactly the revision that the doctor saw: the report, or its next amendment."""
-    scale, paired = store.scale, store.paired
+    scale, paired = store.scale, pairing(store)
     with changing(store, visit_id, revision) as (db, visit):
         if revision != visit.revision:
             raise ConflictError("A new image or reading came in. Look at the visit again.")
@@ -31,13 +36,16 @@ def sign(store: Store, visit_id: int, revision: int, by: str, *, confirmed: bool
             raise InvalidValueError(" ".join(problems))
         earlier = versions_of(db, visit.id)
         report = _report(visit, earlier, by)
-        if not confirmed and (doubts := confirmations(visit, scale, paired, earlier)):
+        if not confirmed and (doubts := confirmations(db, visit, scale, paired, earlier)):
             raise InvalidValueError(f"Confirm these before signing: {' '.join(doubts)}")
         insert_report(db, report)
         for image in visit.images:
             joins = image.grade is not None if scale else bool(image.text.strip())
-            case = _keep_case(db, visit, image, by) if joins else _withdraw_case(db, image, by)
-            _freeze(db, image, case)
+            before = _last_signed(earlier, image)
+            if joins:
+                _freeze(db, image, _keep_case(db, visit, image, by, before))
+            else:
+                _freeze(db, image, _withdraw_case(db, image, by, before))
             if not earlier:  # by an amendment, the model may have learnt from this very image
                 _count_changes(db, image)
         update_visit(db, visit.id, by, state=VisitState.SIGNED, reason=None)
@@ -73,7 +81,8 @@ def _report(visit: Visit, earlier: list[Report], by: str) -> Report:
     parts = tuple(image.part() for image in visit.images)
     if earlier and (earlier[-1].record, earlier[-1].parts) == (visit.record, parts):
         raise InvalidValueError("The amendment changes nothing. Change something, or discard it.")
-    models = [image.reading.model for image in visit.images if image.reading]
+    readings = [image.reading for image in visit.images if image.reading]
+    models = [reading.model for reading in readings if reading.status == Status.READ]
     return Report(
         uid=str(uuid.uuid4()),
         visit=visit.id,
@@ -106,26 +115,46 @@ def _count_changes(db: sa.Connection, image: VisitImage) -> None:
         )
 
 
-def _keep_case(db: sa.Connection, visit: Visit, image: VisitImage, by: str) -> int:
+def _keep_case(db: sa.Connection, visit: Visit, image: VisitImage, by: str, before: _Values) -> int:
     record, part = visit.record_of(image), image.part()
-    said = {"grade": part.grade, "report": part.text or None, "signed": True}
     known = cases_of_image(db, image.image)
     theirs = next((case for case in known if case.record.patient == record.patient), None)
     linked = next((case for case in known if case.id == image.case), None)
     case = theirs or linked
     if case is None:
+        said = {"grade": part.grade, "report": part.text or None, "signed": True}
         return insert_case(db, image.image, image.source, record, keywords=part.keywords, **said)
     if linked and linked is not case:
-        _withdraw_case(db, image, by)
-    details = asdict(record) | {"keywords": part.keywords}
-    if case is not linked:  # it came with the archive, which may know more than the visit does
-        details = {name: value for name, value in details.items() if value not in (None, ())}
+        _withdraw_case(db, image, by, before)
+    values = _case_values(record, part)
+    if case is theirs:
+        # It may have come with the archive: a blank clears only what an earlier version said.
+        cleared = before if case is linked else {}
+        values = _stated(values) | {name: values[name] for name in cleared}
     retired = None if case.retired == WITHDRAWN else case.retired
-    change_case(db, case.id, by, retired=retired, **details, **said)
+    change_case(db, case.id, by, retired=retired, signed=True, **values)
     return case.id
 
 
-def _withdraw_case(db: sa.Connection, image: VisitImage, by: str) -> int | None:
+def _withdraw_case(db: sa.Connection, image: VisitImage, by: str, before: _Values) -> int | None:
     if image.case is not None:
-        change_case(db, image.case, by, grade=None, report=None, retired=WITHDRAWN)
+        text = {"report": None} if "report" in before else {}
+        change_case(db, image.case, by, grade=None, retired=WITHDRAWN, **text)
     return image.case
+
+
+def _last_signed(earlier: list[Report], image: VisitImage) -> _Values:
+    """What the version before this one said of the image."""
+    if not earlier:
+        return {}
+    part = next(part for part in earlier[-1].parts if part.image == image.image)
+    return _stated(_case_values(earlier[-1].record, part))
+
+
+def _case_values(record: Record, part: Part) -> _Values:
+    said = {"grade": part.grade, "report": part.text or None, "keywords": part.keywords}
+    return asdict(record) | {"eye": part.eye} | said
+
+
+def _stated(values: _Values) -> _Values:
+    return {name: value for name, value in values.items() if value not in (None, ())}

@@ -1,32 +1,35 @@
 """Putting images on the worklist, grouped into visits. It needs no model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from caselight.domain.errors import UnreadableError
 from caselight.domain.progress import Progress, silent
 from caselight.domain.record import Record
 from caselight.domain.scale import Scale
-from caselight.domain.visit import VisitState, joined_record
-from caselight.images.decode import decode, read_file
+from caselight.domain.visit import Visit, VisitState, joined_record
 from caselight.intake.entry import Entry, LeftOut
 from caselight.store.access_log import log, now
 from caselight.store.room_schema import left_out, visits
 from caselight.store.store import Store
 from caselight.store.visits import (
     count_visits,
+    delete_visit,
     insert_image,
     insert_visit,
     list_visits,
+    mark_due,
     patients_with_image,
     record_columns,
     update_image,
     update_visit,
+    visits_with_image,
 )
+from caselight.workflows.batches import checked_batches
 from caselight.workflows.editing import finish_change, grade_in_keywords
+from caselight.workflows.identity import held_twice
 
 MOST_IMAGES_IN_A_VISIT = 100
 _LOOK_BACK = 5
@@ -55,7 +58,7 @@ def queue(
     """
     placer = _Placer(store.scale, by)
     done = 0
-    for batch in _batches(items):
+    for batch in checked_batches(items, _BATCH_IMAGES, _BATCH_BYTES):
         with store.database.write() as db:
             for item in batch:
                 if isinstance(item, LeftOut):
@@ -66,27 +69,6 @@ def queue(
         done += len(batch)
         progress("Queueing images", done, len(items))
     return placer.result
-
-
-def _batches(items: Sequence[Entry | LeftOut]) -> Iterator[list[tuple[Entry, bytes] | LeftOut]]:
-    batch: list[tuple[Entry, bytes] | LeftOut] = []
-    size = 0
-    for number, item in enumerate(items, start=1):
-        checked = item if isinstance(item, LeftOut) else _check(item)
-        batch.append(checked)
-        size += 0 if isinstance(checked, LeftOut) else len(checked[1])
-        if len(batch) == _BATCH_IMAGES or size > _BATCH_BYTES or number == len(items):
-            yield batch
-            batch, size = [], 0
-
-
-def _check(entry: Entry) -> tuple[Entry, bytes] | LeftOut:
-    try:
-        content = read_file(entry.file)
-        decode(content, at_least=32)
-    except UnreadableError as error:
-        return entry.left_out(str(error))
-    return entry, content
 
 
 class _Placer:
@@ -105,15 +87,50 @@ class _Placer:
         if entry.record.patient in owners or (owners and entry.record.patient is None):
             self.result.already.append(entry.source)
             return
+        visit = self._assign_waiting(db, entry, image) or self._insert(db, entry, image)
+        if visit not in self.result.visits:
+            log(db, self._by, "queued", f"visit {visit}")
+        self.result.images += 1
+        self.result.visits.add(visit)
+
+    def _insert(self, db: sa.Connection, entry: Entry, image: str) -> int:
         visit = self._visit_for(db, entry)
         added = insert_image(db, visit, image, entry.source, entry.record.eye, entry.keywords)
         if grade := grade_in_keywords(entry.keywords, self._scale):
             update_image(db, added, chosen=True, chosen_grade=grade)
         finish_change(db, visit, None, self._scale)
-        if visit not in self.result.visits:
-            log(db, self._by, "queued", f"visit {visit}")
-        self.result.images += 1
-        self.result.visits.add(visit)
+        return visit
+
+    def _assign_waiting(self, db: sa.Connection, entry: Entry, image: str) -> int | None:
+        """An image that waits unassigned, and comes again with its patient, stays one image."""
+        for visit in visits_with_image(db, image):
+            if visit.record.patient is not None or visit.state != VisitState.OPEN:
+                continue
+            waiting = next(one for one in visit.images if one.image == image)
+            record = joined_record(visit.record, entry.record)
+            eyes_agree = len({waiting.eye, entry.record.eye} - {None}) <= 1
+            if record and eyes_agree and not held_twice(db, visit, record.patient):
+                eye, keywords = waiting.eye or entry.record.eye, waiting.keywords or entry.keywords
+                update_image(db, waiting.id, eye=eye, keywords=keywords)
+                grade = grade_in_keywords(keywords, self._scale)
+                if grade and not waiting.chosen:
+                    update_image(db, waiting.id, chosen=True, chosen_grade=grade)
+                return self._assign(db, visit, record)
+        return None
+
+    def _assign(self, db: sa.Connection, visit: Visit, record: Record) -> int:
+        target = self._open_visit(db, record) or visit.id
+        for image in visit.images:
+            update_image(db, image.id, visit_id=target)
+            mark_due(db, image)
+        if target == visit.id:
+            # As a person's edit, so that a doctor who has it open cannot miss the new patient.
+            finish_change(db, target, self._by, self._scale, **record_columns(record))
+        else:
+            delete_visit(db, visit.id)
+            log(db, self._by, f"joined visit {visit.id} to", f"visit {target}")
+            finish_change(db, target, None, self._scale)
+        return target
 
     def _visit_for(self, db: sa.Connection, entry: Entry) -> int:
         video = entry.video and (entry.video, entry.record)

@@ -4,8 +4,9 @@ from fastapi import APIRouter
 
 from caselight.store.access_log import LogEntry, list_log
 from caselight.web.needs import Administrator, AllRooms, Body, InRoom, Line, Number, Text
-from caselight.workflows.room.overview import set_up
+from caselight.workflows.pairing import set_pairing
 from caselight.workflows.room.room import LibraryLine
+from caselight.workflows.room.setup import set_up
 
 router = APIRouter(tags=["libraries"])
 _LOG_PAGE = 100
@@ -14,6 +15,10 @@ _LOG_PAGE = 100
 class Setup(Body):
     scale: Text | None = None
     paired: bool = False
+
+
+class Pairing(Body):
+    paired: bool
 
 
 class LogSearch(Body):
@@ -36,6 +41,13 @@ def get_library(room: InRoom) -> LibraryLine:
 def set_up_library(body: Setup, room: InRoom, user: Administrator) -> LibraryLine:
     """Choose an empty library's scale: a built-in one's name, or grades in order as "a,b,c"."""
     set_up(room.store, user.name, body.scale, body.paired)
+    return room.describe()
+
+
+@router.put("/libraries/{library}/setup/paired")
+def set_paired(body: Pairing, room: InRoom, user: Administrator) -> LibraryLine:
+    """Say at any time whether the images are of eyes. If so, each needs its eye to be signed."""
+    set_pairing(room.store, user.name, body.paired)
     return room.describe()
 
 

@@ -35,11 +35,21 @@ def case_picture(case: Id, room: InRoom, user: User, size: Size = Size.FULL) -> 
     return _picture(room, image, size, user.name, f"case {case}")
 
 
+@router.get("/similar-cases/{case}/picture", **_PICTURE)
+def similar_picture(case: Id, room: InRoom, user: User, size: Size = Size.FULL) -> Response:
+    """A case to show beside another patient: black outside its field, where a name may stand."""
+    with room.store.database.read() as db:
+        image = get_case(db, case).image
+    return _picture(room, image, size, user.name, f"case {case}", field_only=True)
+
+
 @router.get("/images/{image}/heat-map", **_PICTURE)
-def heat_map(image: Id, room: InRoom) -> Response:
+def heat_map(image: Id, room: InRoom, user: User) -> Response:
     """Where the model sees the image's present grade: transparent, to lay over the picture."""
     with room.store.database.read() as db:
-        found = image_of(visit_holding(db, image), image)
+        visit = visit_holding(db, image)
+    found = image_of(visit, image)
+    log_seen(room.store.database, user.name, f"visit {visit.id}")
     return Response(as_png(room.second_reader.heat_map(found)), media_type="image/png")
 
 
@@ -49,8 +59,10 @@ def nearest_cases(image: Id, room: InRoom, user: User) -> list[NearCase]:
     return near_cases(room, image, user.name)
 
 
-def _picture(room: Room, image: str, size: Size, by: str, subject: str) -> Response:
+def _picture(
+    room: Room, image: str, size: Size, by: str, subject: str, *, field_only: bool = False
+) -> Response:
     if size != Size.THUMBNAIL:  # the list that a thumbnail stands in is logged instead
         log_seen(room.store.database, by, subject)
-    content, media_type = picture(room.store.images.path(image), size)
+    content, media_type = picture(room.store.images.path(image), size, field_only=field_only)
     return Response(content, media_type=media_type)

@@ -1,7 +1,7 @@
 """Uploads: begin one, send each file, then queue it for reading or add it to the library."""
 
 import datetime
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Literal
 from urllib.parse import unquote
 
@@ -11,11 +11,11 @@ from starlette.concurrency import run_in_threadpool
 
 from caselight.domain.parsing import parse_patient
 from caselight.domain.record import Record
-from caselight.intake.entry import LeftOut
-from caselight.intake.sources import SourceOptions, gather
+from caselight.intake.sources import SourceOptions
 from caselight.web.needs import Administrator, Body, InRoom, Line, User
+from caselight.workflows.room import queueing
 from caselight.workflows.room.jobs import Job, JobKind
-from caselight.workflows.worklist import queue
+from caselight.workflows.room.queueing import QueueResult
 
 router = APIRouter(prefix="/uploads", tags=["uploads"])
 
@@ -43,15 +43,6 @@ class Upload:
     upload: str
 
 
-@dataclass(frozen=True)
-class QueueResult:
-    images: int
-    visits: list[int]
-    already: list[str]
-    left_out: list[LeftOut]
-    notes: list[str]
-
-
 @router.post("", status_code=201)
 def begin_upload(room: InRoom, user: User) -> Upload:
     return Upload(room.uploads.begin(user.name))
@@ -75,19 +66,9 @@ async def send_file(
 @router.post("/{upload}/queue")
 def queue_upload(upload: str, body: QueueOptions, room: InRoom, user: User) -> QueueResult:
     """The images are on the worklist, and safely on disk, when it answers."""
-    folder = room.uploads.folder(upload, user.name)
-    options = SourceOptions(
-        **body.model_dump(exclude={"patient", "date"}),
-        record=Record(patient=parse_patient(body.patient), date=body.date),
-        answers=False,
-        inside=folder,
-        in_scope=room.second_reader.in_scope,
-    )
-    with gather([folder], options) as found:
-        queued = queue(room.store, found.items, user.name)
-    room.uploads.discard(upload, user.name)
-    left_out = [replace(item, cells={}) for item in queued.left_out]
-    return QueueResult(queued.images, sorted(queued.visits), queued.already, left_out, found.notes)
+    record = Record(patient=parse_patient(body.patient), date=body.date)
+    options = SourceOptions(**body.model_dump(exclude={"patient", "date"}), record=record)
+    return queueing.queue_upload(room, upload, user.name, options)
 
 
 @router.post("/{upload}/add", status_code=202)

@@ -13,7 +13,7 @@ from caselight.domain.visit import Visit
 from caselight.store.access_log import log_seen
 from caselight.store.visits import get_visit
 from caselight.web.needs import Body, Id, InRoom, Line, Number, Text, User
-from caselight.workflows import editing, signing
+from caselight.workflows import editing, regrouping, signing
 from caselight.workflows.room.room import Room
 from caselight.workflows.room.visit_view import VisitView, view_visit
 
@@ -105,7 +105,7 @@ def read_visit(visit: Id, room: InRoom, user: User) -> VisitView:
 def set_record(visit: Id, body: NewRecord, room: InRoom, user: User) -> VisitView:
     """The answer is another visit where this one joined the patient's visit of that day."""
     record = Record(**body.model_dump(exclude={"revision"}))
-    return _view(room, editing.set_record(room.store, visit, body.revision, user.name, record))
+    return _view(room, regrouping.set_record(room.store, visit, body.revision, user.name, record))
 
 
 @router.post("/sign", status_code=201)
@@ -129,13 +129,13 @@ def discard_amendment(visit: Id, body: Change, room: InRoom, user: User) -> Visi
 @router.post("/join")
 def join(visit: Id, body: Join, room: InRoom, user: User) -> VisitView:
     """Take in the images of another open visit of the same patient."""
-    return _view(room, editing.join(room.store, visit, body.revision, user.name, body.other))
+    return _view(room, regrouping.join(room.store, visit, body.revision, user.name, body.other))
 
 
 @router.post("/detach")
 def detach(visit: Id, body: Detach, room: InRoom, user: User) -> VisitView:
     """Move an image to an unassigned visit of its own."""
-    return _view(room, editing.detach(room.store, visit, body.revision, user.name, body.image))
+    return _view(room, regrouping.detach(room.store, visit, body.revision, user.name, body.image))
 
 
 @router.post("/dismiss")

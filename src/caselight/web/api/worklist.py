@@ -6,7 +6,8 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from caselight.store.access_log import log_seen
-from caselight.web.needs import Body, InRoom, Line, Number, Page, User
+from caselight.store.visits import visit_holding
+from caselight.web.needs import Body, Id, InRoom, Line, Number, Page, User
 from caselight.workflows.room import worklist_view
 from caselight.workflows.room.visit_view import VisitView, view_visit
 from caselight.workflows.room.worklist_view import LeftOutLine, Shelf, Worklist
@@ -43,9 +44,19 @@ def open_next(body: Next, room: InRoom, user: User) -> VisitView | None:
     return view_visit(room.store, visit)
 
 
+@router.get("/images/{image}/visit")
+def find_visit(image: Id, room: InRoom, user: User) -> VisitView:
+    """The visit that holds the image now, as after its own was joined to another."""
+    with room.store.database.read() as db:
+        visit = visit_holding(db, image).id
+    log_seen(room.store.database, user.name, f"visit {visit}")
+    return view_visit(room.store, visit)
+
+
 @router.get("/left-out")
-def list_left_out(room: InRoom, page: Page = 0) -> list[LeftOutLine]:
+def list_left_out(room: InRoom, user: User, page: Page = 0) -> list[LeftOutLine]:
     """Files that could not be queued, newest first, each with its cause."""
+    log_seen(room.store.database, user.name, "the files left out")
     return worklist_view.list_left_out(room.store, page)
 
 

@@ -35,8 +35,11 @@ def _add(store: Store, order: _Facts, progress: Progress) -> _Facts:
     result = add(store, [upload], options, progress)
     if not options.dry_run:
         shutil.rmtree(upload, ignore_errors=True)
+    if result.left_out_table:  # it names files of the upload, which is gone
+        result.left_out_table.unlink()
     return {
         **asdict(result),
+        "left_out_table": None,
         "dry_run": options.dry_run,
         "columns": {Path(table).name: meanings for table, meanings in result.columns.items()},
         "left_out": [{**asdict(item), "cells": None} for item in result.left_out],

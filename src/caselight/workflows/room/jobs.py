@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from caselight.domain.errors import ConflictError
-from caselight.store.access_log import log, now
+from caselight.store.access_log import log
 from caselight.store.store import Store
 
 
@@ -33,7 +33,6 @@ class JobState(StrEnum):
 class Job:
     kind: JobKind
     by: str
-    started_at: str
     state: JobState = JobState.RUNNING
     task: str = "Starting"
     done: int = 0
@@ -79,7 +78,7 @@ class Jobs:
             self._child = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, process_group=0
             )
-            job = self.latest = Job(kind, by, now())
+            job = self.latest = Job(kind, by)
             order = {"folder": str(self._store.folder), "kind": kind, "by": by, **arguments}
             print(json.dumps(order), file=self._child.stdin, flush=True)
             self._watcher = threading.Thread(

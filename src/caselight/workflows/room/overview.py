@@ -1,17 +1,12 @@
-"""A library at a glance, and the choices that a new one begins with."""
+"""A library at a glance."""
 
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from caselight.domain.errors import ConflictError
-from caselight.domain.scale import named_scale
-from caselight.store.access_log import log
-from caselight.store.room_schema import reports, visit_images
+from caselight.store.room_schema import visit_images
 from caselight.store.schema import cases
-from caselight.store.settings import get_setting, set_setting
 from caselight.store.store import Store
-from caselight.workflows.scales import settle_scale
 
 
 @dataclass(frozen=True)
@@ -30,26 +25,6 @@ class Agreement:
     grades_changed: int
     drafts: int
     drafts_changed: int
-
-
-def is_set_up(db: sa.Connection) -> bool:
-    return get_setting(db, "paired") is not None or bool(db.scalar(sa.select(cases.c.id).limit(1)))
-
-
-def set_up(store: Store, by: str, scale: str | None, paired: bool) -> None:
-    """`scale` is as for `add`. Without one, the first graded cases that are added give it."""
-    stated = named_scale(scale) if scale else None
-    with store.database.write() as db:
-        if db.scalar(sa.select(cases.c.id).limit(1)) or db.scalar(
-            sa.select(reports.c.uid).limit(1)
-        ):
-            raise ConflictError("This library has cases or reports, so its scale is settled.")
-        set_setting(db, "scale", None)
-        settle_scale(db, stated, grades=(), new_grades=False)
-        set_setting(db, "paired", stated.paired if stated and stated.organ else paired)
-        # A grade chosen on the old scale means nothing on the new one.
-        db.execute(sa.update(visit_images).values(chosen=False, chosen_grade=None))
-        log(db, by, "chose the library's scale")
 
 
 def count_cases(store: Store) -> list[Count]:

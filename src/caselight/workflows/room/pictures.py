@@ -9,6 +9,7 @@ from pathlib import Path
 from PIL import Image
 
 from caselight.images.decode import decode, read_file
+from caselight.images.field import blank_outside_field
 
 _decoding = threading.Semaphore(4)  # a large montage takes 300 MB while it is decoded
 
@@ -21,12 +22,16 @@ class Size(StrEnum):
     """Every pixel, without loss."""
 
 
-def picture(file: Path, size: Size) -> tuple[bytes, str]:
-    """The content and its media type. Nothing of the file's header comes along."""
+def picture(file: Path, size: Size, *, field_only: bool = False) -> tuple[bytes, str]:
+    """The content and its media type. Nothing of the file's header comes along.
+
+    `field_only` blanks the border, where devices burn in the patient's name.
+    """
     if size == Size.FULL:
         with _decoding:
-            return as_png(decode(read_file(file))), "image/png"
-    return (_thumbnail if size == Size.THUMBNAIL else _screen)(file), "image/jpeg"
+            image = decode(read_file(file))
+            return as_png(blank_outside_field(image) if field_only else image), "image/png"
+    return (_thumbnail if size == Size.THUMBNAIL else _screen)(file, field_only), "image/jpeg"
 
 
 def as_png(image: Image.Image) -> bytes:
@@ -37,19 +42,21 @@ def as_png(image: Image.Image) -> bytes:
 
 # A file is named by its content, so these never go stale.
 @lru_cache(maxsize=2000)
-def _thumbnail(file: Path) -> bytes:
-    return _jpeg(file, side=256, quality=85)
+def _thumbnail(file: Path, field_only: bool) -> bytes:
+    return _jpeg(file, field_only, side=256, quality=85)
 
 
 @lru_cache(maxsize=64)
-def _screen(file: Path) -> bytes:
-    return _jpeg(file, side=1280, quality=92)
+def _screen(file: Path, field_only: bool) -> bytes:
+    return _jpeg(file, field_only, side=1280, quality=92)
 
 
-def _jpeg(file: Path, side: int, quality: int) -> bytes:
+def _jpeg(file: Path, field_only: bool, side: int, quality: int) -> bytes:
     with _decoding:
         image = decode(read_file(file), at_least=side * 3 // 4)
         image.thumbnail((side, side), Image.Resampling.BILINEAR)
+    if field_only:
+        image = blank_outside_field(image)
     content = io.BytesIO()
     image.save(content, "JPEG", quality=quality, subsampling=0, comment=b"")
     return content.getvalue()

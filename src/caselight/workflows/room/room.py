@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from caselight.domain.scale import Scale
 from caselight.store.store import Store
 from caselight.workflows.deliver import Courier
+from caselight.workflows.pairing import pairing
 from caselight.workflows.room.desks import Desks
 from caselight.workflows.room.jobs import Jobs
-from caselight.workflows.room.overview import is_set_up
 from caselight.workflows.room.second_reader import SecondReader
+from caselight.workflows.room.setup import is_settled
 from caselight.workflows.room.uploads import Uploads
 from caselight.workflows.room.worklist_view import count_to_read
 
@@ -18,9 +19,11 @@ from caselight.workflows.room.worklist_view import count_to_read
 @dataclass(frozen=True)
 class LibraryLine:
     name: str
-    set_up: bool
+    settled: bool
+    """It has cases or reports, so its scale stays."""
     scale: Scale | None
-    paired: bool
+    paired: bool | None
+    """None until someone says whether its images are of eyes."""
     model: int | None
     to_read: int
     problem: str | None
@@ -49,9 +52,9 @@ class Room:
     def describe(self) -> LibraryLine:
         store = self.store
         with store.database.read() as db:
-            set_up, to_read = is_set_up(db), count_to_read(db)
+            settled, to_read = is_settled(db), count_to_read(db)
         model, problem = store.models.current(), self.second_reader.problem
-        return LibraryLine(self.name, set_up, store.scale, store.paired, model, to_read, problem)
+        return LibraryLine(self.name, settled, store.scale, pairing(store), model, to_read, problem)
 
 
 def rooms_for(stores: Sequence[Store]) -> dict[str, Room]:

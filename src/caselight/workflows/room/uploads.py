@@ -18,7 +18,10 @@ from caselight.workflows.room.jobs import room_cache
 MOST_FILES = 60_000
 MOST_FILE_BYTES = 8 * 2**30
 MOST_BYTES = 200 * 2**30
-LIMITS = "Up to 60,000 files at a time: 8 GB each, and 200 GB in all."
+LIMITS = (
+    f"Up to {MOST_FILES:,} files at a time: {MOST_FILE_BYTES // 2**30} GB each, "
+    f"and {MOST_BYTES // 2**30} GB in all."
+)
 
 _SPARE_DISK_BYTES = 2**29  # so that an upload never leaves signing without room
 _ABANDONED_SECONDS = 6 * 3600

@@ -1,7 +1,6 @@
 """One visit as the reading page shows it."""
 
 import datetime
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
@@ -12,17 +11,19 @@ from caselight.domain.reading import Reading, Sentence
 from caselight.domain.record import Eye, Record
 from caselight.domain.report import Report
 from caselight.domain.visit import Visit, VisitImage, VisitState
-from caselight.store.cases import cases_of_image, list_cases
+from caselight.store.cases import list_cases
 from caselight.store.reports import versions_of
 from caselight.store.room_schema import visits
 from caselight.store.schema import cases
 from caselight.store.store import Store
-from caselight.store.visits import get_visit, list_visits, patients_with_image
+from caselight.store.visits import get_visit, list_visits
 from caselight.workflows.checks import blockers, confirmations, label
-from caselight.workflows.editing import EDITABLE, joinable
+from caselight.workflows.editing import EDITABLE
+from caselight.workflows.identity import mismatch, under_another_patient
+from caselight.workflows.pairing import pairing
+from caselight.workflows.regrouping import joinable
 
 _MOST_EARLIER = 40
-_IDENTITY = {"name": "name", "birth_date": "date of birth", "sex": "sex"}
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class VisitView:
 
 
 def view_visit(store: Store, visit_id: int) -> VisitView:
-    scale, paired = store.scale, store.paired
+    scale, paired = store.scale, pairing(store)
     with store.database.read() as db:
         visit = get_visit(db, visit_id)
         editable = visit.state in EDITABLE
@@ -98,18 +99,15 @@ def view_visit(store: Store, visit_id: int) -> VisitView:
             edited_by=visit.edited_by,
             reason=visit.reason,
             images=[_image_view(db, visit, image) for image in visit.images],
-            mismatch=_mismatch(db, visit) if editable and visit.record.patient else None,
+            mismatch=mismatch(db, visit) if editable else None,
             blockers=blockers(visit, scale, paired) if editable else [],
-            confirmations=confirmations(visit, scale, paired, reports) if editable else [],
+            confirmations=confirmations(db, visit, scale, paired, reports) if editable else [],
             reports=reports,
             earlier=_earlier(db, visit) if visit.record.patient else [],
         )
 
 
 def _image_view(db: sa.Connection, visit: Visit, image: VisitImage) -> ImageView:
-    owners = set(patients_with_image(db, image.image))
-    if image.reading is None:  # a reading brings its own warning of the library's cases
-        owners |= {case.record.patient for case in cases_of_image(db, image.image)}
     return ImageView(
         id=image.id,
         label=label(visit, image),
@@ -123,28 +121,8 @@ def _image_view(db: sa.Connection, visit: Visit, image: VisitImage) -> ImageView
         sentences=image.sentences,
         reading=image.reading,
         due=image.due,
-        under_another_patient=bool(owners - {None, visit.record.patient}),
+        under_another_patient=under_another_patient(db, visit, image),
     )
-
-
-def _mismatch(db: sa.Connection, visit: Visit) -> str | None:
-    """A slip in typing an id would put the report in someone else's record."""
-    for field, title in _IDENTITY.items():
-        if (ours := getattr(visit.record, field)) is None:
-            continue
-        tables = (visits, cases)
-        known = sa.union(
-            *(sa.select(t.c[field]).where(t.c.patient == visit.record.patient) for t in tables)
-        )
-        for theirs in db.scalars(known):
-            if theirs is not None and _plain(theirs) != _plain(ours):
-                return f"This id is also on record with the {title} {theirs}. Check the patient."
-    return None
-
-
-def _plain(value: object) -> object:
-    """A name is the same in any order of its words and any letter case."""
-    return set(re.findall(r"\w+", value.casefold())) if isinstance(value, str) else value
 
 
 def _earlier(db: sa.Connection, visit: Visit) -> list[EarlierVisit]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from caselight.domain.errors import CaselightError
 from caselight.domain.reading import Status
 from caselight.domain.record import Eye, Record
 from caselight.domain.visit import Visit, VisitImage, VisitState
@@ -72,6 +73,8 @@ class Worklist:
     left_out: int
     undelivered: int
     """Reports that the PACS has failed to take so far."""
+    delivery_problem: str | None
+    """Why nothing can be delivered, such as a mistake in the clinic's settings."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,10 @@ def search_worklist(
         wanted.append(visits.c.date <= date_to)
     with store.database.read() as db:
         found = list_visits(db, *wanted, order=_order(state), limit=PAGE, skip=page * PAGE)
-        deliveries = _deliveries(store, db, found)
+        try:
+            deliveries, due, problem = _deliveries(store, db, found), undelivered(store), None
+        except CaselightError as error:
+            deliveries, due, problem = {}, {}, str(error)
         return Worklist(
             visits=[_line(visit, held.get(visit.id), deliveries.get(visit.id)) for visit in found],
             total=count_visits(db, *wanted),
@@ -112,7 +118,8 @@ def search_worklist(
             counts={shelf: count_visits(db, on_it) for shelf, on_it in _ON_SHELF.items()},
             unread_images=_count(db, visit_images, DUE),
             left_out=_count(db, left_out),
-            undelivered=sum(one.state == "failed" for one in undelivered(store).values()),
+            undelivered=sum(one.state == "failed" for one in due.values()),
+            delivery_problem=problem,
         )
 
 

@@ -8,7 +8,8 @@ export const user = facts.user;
 export const blank = facts.blank;
 export const isAdministrator = JSON.parse(facts.administrator);
 export const scale = JSON.parse(facts.scale);
-export const paired = JSON.parse(facts.paired);
+/** Until someone says that the images are not of eyes, the pages ask for the eye. */
+export const paired = JSON.parse(facts.paired) !== false;
 export const hasModel = JSON.parse(facts.model) !== null;
 
 /** Keys by name: "n", "Shift+r", "F2". While a field has the focus, only `whileTyping` work. */

@@ -48,7 +48,7 @@ const sign = alone(async () => {
   if (visit.blockers.length) return goToBlocker(visit);
   const unseen = visit.images.filter((image) => visit.state === "open" && !viewer.hasShown(image));
   const notSeen = unseen.map(({ label }) => `${label}: you have not had it on the screen.`);
-  const doubts = [visit.mismatch, ...notSeen, ...visit.confirmations].filter(Boolean);
+  const doubts = [...visit.confirmations, ...notSeen];
   if (doubts.length && !(await confirmSigning(visit, doubts))) return;
   try {
     await api("POST", `visits/${visit.id}/sign`, { revision: visit.revision, confirmed: doubts.length > 0 });
@@ -100,7 +100,7 @@ function start() {
   const clicks = { sign, dismiss, discard, amend, next: skip, "edit-record": editRecord, "to-worklist": toWorklist, reopen: () => desk.act("reopen") };
   for (const [id, action] of Object.entries(clicks)) $(`#${id}`).onclick = action;
   $("#reason").oninput = ({ target }) => desk.saver.change({ reason: target.value });
-  onRecordGiven((record) => desk.act("record", record, "PUT"));
+  onRecordGiven(() => desk.latestRecord(), (record) => desk.act("record", record, "PUT"));
   bindKeys({
     ...Array.from({ length: 10 }, (_, digit) => () => desk.card.chooseGrade(digit)),
     Delete: () => scale && desk.card.onChange({ grade: null }),

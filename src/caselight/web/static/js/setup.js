@@ -1,20 +1,29 @@
-// The choices that a new library begins with.
+// A new library's scale, and whether a library's images are of eyes.
 
 import { api, here } from "./api.js";
 import { $, onSubmit } from "./dom.js";
 import "./page.js";
 
-const form = $("#setup");
+function askScale(form) {
+  form.addEventListener("change", () => {
+    const choice = form.elements.scale.value;
+    $("#own-grades").hidden = choice !== "own";
+    form.elements.grades.required = choice === "own";
+    form.elements.grades.disabled = choice !== "own";
+    $("#pairing").hidden = !["own", ""].includes(choice);
+  });
+  onSubmit(form, async ({ scale, grades, paired }) => {
+    await api("PUT", "setup", { scale: scale === "own" ? grades : scale, paired: Boolean(paired) });
+    location.assign(`${here}/library#add`);
+  });
+}
 
-form.addEventListener("change", () => {
-  const choice = form.elements.scale.value;
-  $("#own-grades").hidden = choice !== "own";
-  form.elements.grades.required = choice === "own";
-  form.elements.grades.disabled = choice !== "own";
-  $("#pairing").hidden = !["own", ""].includes(choice);
-});
+function askEyes(form) {
+  onSubmit(form, async ({ paired }) => {
+    await api("PUT", "setup/paired", { paired: paired === "true" });
+    location.assign(here);
+  });
+}
 
-onSubmit(form, async ({ scale, grades, paired }) => {
-  await api("PUT", "setup", { scale: scale === "own" ? grades : scale, paired: Boolean(paired) });
-  location.assign(`${here}/library#add`);
-});
+if ($("#setup")) askScale($("#setup"));
+else askEyes($("#eyes"));

@@ -1,13 +1,14 @@
 // Choosing or dropping files, and sending them one by one.
 
 import { api } from "./api.js";
-import { $, el, fill, table } from "./dom.js";
+import { $, button, el, fill, table, toast } from "./dom.js";
 import { counted } from "./words.js";
 
 const AT_ONCE = 3;
 const MOST_LINES = 500;
 
 export class FileChoice {
+  isBusy = false;
   #files = [];
   #upload = null;
 
@@ -24,6 +25,12 @@ export class FileChoice {
       };
     }
     this.#acceptDrops();
+  }
+
+  /** Files that were chosen meanwhile would be cleared with the rest, unsent, so they are refused. */
+  async whileBusy(work) {
+    this.isBusy = true;
+    return work().finally(() => (this.isBusy = false));
   }
 
   /** The upload's address in the API. The same files are not sent twice. */
@@ -56,16 +63,29 @@ export class FileChoice {
   }
 
   clear() {
-    [this.#files, this.#upload] = [[], null];
+    this.#setFiles([]);
     this.form.reset();
     fill($(".chosen", this.form));
   }
 
-  #choose(files) {
+  #setFiles(files) {
     if (this.#upload) api("DELETE", this.#upload).catch(() => {});
     [this.#files, this.#upload] = [files, null];
+  }
+
+  /** A second drop adds to the first. */
+  #choose(files) {
     this.onChosen();
-    fill($(".chosen", this.form), `${counted(files.length, "file")} chosen`);
+    if (this.isBusy) return toast("Those files were not taken. Drop them again when this upload has ended.", "warn");
+    const paths = new Set(files.map(([path]) => path));
+    const kept = this.#files.filter(([path]) => !paths.has(path));
+    const replaced = this.#files.length - kept.length;
+    this.#setFiles([...kept, ...files]);
+    fill($(".chosen", this.form),
+      `${counted(this.#files.length, "file")} chosen`,
+      kept.length > 0 && `, ${kept.length} of them earlier`,
+      replaced > 0 && `. ${counted(replaced, "file")} replaced an earlier one of the same name`,
+      ". ", button("Start again", () => this.clear(), { class: "link" }));
     $("button.primary", this.form).focus();
   }
 
@@ -119,9 +139,11 @@ export function tableOptions({ encoding, date_order, columns }) {
   return { encoding, date_order, columns: Object.fromEntries(pairs) };
 }
 
-export function leftOutTable(items) {
-  const rows = items.slice(0, MOST_LINES).map(({ source, where, cause }) =>
+export function leftOutTable(items, most = MOST_LINES) {
+  const rows = items.slice(0, most).map(({ source, where, cause }) =>
     [[source, where && el("span", { class: "muted" }, ` (${where})`)], cause]);
   const more = items.length - rows.length;
-  return [table(["File", "Cause"], rows), more > 0 && el("p", {}, `And ${more} more.`)];
+  const showAll = () => node.replaceWith(leftOutTable(items, Infinity));
+  const node = el("div", {}, table(["File", "Cause"], rows), more > 0 && button(`Show ${more} more`, showAll));
+  return node;
 }

@@ -93,12 +93,13 @@ function stateBadges({ state, edited_by: editor, open_by: openBy, delivery }) {
   return [badges[state], deliveries[delivery], openBy && state !== "signed" && badge(`Open at ${openBy}’s desk`, "warn")];
 }
 
-function drawNotices({ left_out: leftOut, undelivered }, { model, problem }) {
+function drawNotices({ left_out: leftOut, undelivered, delivery_problem: cannotDeliver }, { model, problem }) {
   const notice = (kind, ...content) => el("p", { class: `notice row ${kind}` }, content);
-  fillIfChanged($("#notices"), [leftOut, undelivered, model, problem], () => [
+  fillIfChanged($("#notices"), [leftOut, undelivered, cannotDeliver, model, problem], () => [
     !model && notice("", "This library has no model yet. You can grade and sign without one.",
       isAdministrator && el("a", { href: `${here}/library#models` }, "Train a model")),
     problem && notice("danger", `The model cannot read. ${problem}`),
+    cannotDeliver && notice("danger", `No report can be delivered. ${cannotDeliver}`),
     undelivered > 0 && notice("danger", `${counted(undelivered, "signed report")} could not be delivered yet, and will be tried again.`),
     leftOut > 0 && notice("warn", `${counted(leftOut, "file")} could not be put on the worklist.`,
       button("See why", showLeftOut, { class: "link" })),
@@ -138,7 +139,15 @@ function moveFocus(step) {
 const openUpload = () => $("#upload").showModal();
 const choice = new FileChoice($("#upload form"), openUpload);
 
-onSubmit($("#upload form"), async (values) => {
+// A patient's id that was typed for these files must not be there for the next.
+$("#upload").onclose = () => choice.isBusy || $("#upload").open || choice.clear();
+
+onSubmit($("#upload form"), (values) => choice.whileBusy(() => queueChosen(values)).catch((error) => {
+  openUpload();
+  throw error;
+}));
+
+async function queueChosen(values) {
   const options = { ...tableOptions(values), patient: values.patient, date: values.date };
   const upload = await choice.send();
   const bar = Object.assign($("#upload progress"), { hidden: false });
@@ -151,7 +160,7 @@ onSubmit($("#upload form"), async (values) => {
   } finally {
     bar.hidden = true;
   }
-});
+}
 
 function tellResult({ images, visits, already, left_out: leftOut, notes }) {
   choice.clear();

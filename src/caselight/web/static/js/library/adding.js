@@ -39,7 +39,7 @@ function describe(result) {
     leftOut.length > 0 && [
       el("h3", { class: "notice warn" }, `${counted(leftOut.length, "file")} left out`),
       scrolling("Files left out", leftOutTable(leftOut)),
-      result.left_out_table && el("p", { class: "muted small prose" }, `All are listed, to mend and add again, in ${result.left_out_table}.`),
+      el("p", { class: "muted small" }, "Mend them, and add the same folder again. What is already here is not added twice."),
     ],
     differences.length > 0 && [
       el("h3", {}, `${counted(differences.length, "value")} differ from the library’s`),
@@ -60,7 +60,7 @@ if (isAdministrator) {
       new_grades: Boolean(values.new_grades),
       dry_run: pressed === "try",
     };
-    const upload = await choice.send();
+    const upload = await choice.whileBusy(() => choice.send());
     isAdding = true;
     await startJob(`${upload}/add`, options).catch((error) => {
       if (error.status === 404) choice.forgetUpload();

@@ -17,6 +17,7 @@ export class Desk {
   /** The request for a new reading and draft, while there is one. */
   reading = null;
   #cards = new Map();
+  #openedId = null;
   #activeId = null;
   #askedAt = null;
 
@@ -37,6 +38,7 @@ export class Desk {
   open(visit) {
     const saver = new Saver(visit, { onChange: () => saver === this.saver && this.#draw(), onConflict: settleConflict });
     [this.saver, this.openedAt, this.reading, this.#askedAt] = [saver, performance.now(), null, null];
+    this.#openedId = visit.id;
     this.#cards.clear();
     this.viewer.clear();
     this.strip.clear();
@@ -86,12 +88,30 @@ export class Desk {
 
   /** Tell the server that the visit is still open here, and take up what has changed. */
   async checkIn() {
+    const { saver } = this;
     try {
-      await this.#checkIn(this.saver);
+      await this.#checkIn(saver).catch((error) => {
+        if (error.status !== 404) throw error;
+        return this.#followJoin(saver);
+      });
     } catch (error) {
       if (error.status === 404) toast(error.message, "danger");
       else if (!(error instanceof ApiError)) throw error;
     }
+  }
+
+  async latestRecord() {
+    await this.flush();
+    await this.checkIn();
+    return this.visit.record;
+  }
+
+  /** With unsaved changes, the saver follows instead, and asks what to do with them. */
+  async #followJoin(saver) {
+    const visit = await saver.findJoined();
+    if (saver !== this.saver || !saver.isSaved || visit.id === saver.visit.id) return;
+    this.open(visit);
+    toast("This visit was joined to another. Check the patient and the images.", "warn");
   }
 
   async #checkIn(saver) {
@@ -110,6 +130,10 @@ export class Desk {
   #draw() {
     const visit = this.visit;
     const editable = isEditable(visit);
+    if (visit.id !== this.#openedId) {
+      this.#openedId = visit.id; // the saver followed a join
+      history.replaceState(null, "", `${here}/visits/${visit.id}`);
+    }
     if (!visit.images.some(({ id }) => id === this.#activeId)) this.#activeId = visit.images[0].id;
     this.#readIfDue();
     for (const image of visit.images) {

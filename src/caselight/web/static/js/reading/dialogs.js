@@ -22,7 +22,7 @@ export async function settleConflict(theirs, mine) {
   });
   if ("reason" in mine) rows.push(["Reason", text(theirs.reason), text(mine.reason)]);
   const unlock = { signed: "amend", dismissed: "reopen" }[theirs.state];
-  const title = `${theirs.edited_by} ${unlock ? theirs.state : "changed"} this visit while you had it open`;
+  const title = `${theirs.edited_by ?? "Someone"} ${unlock ? theirs.state : "changed"} this visit while you had it open`;
   const content = [
     el("p", {}, `It is the visit of ${patientName(theirs.record)}. Nothing was overwritten.`),
     table(["What", "Theirs", "Yours"], rows),
@@ -43,18 +43,31 @@ export async function settleConflict(theirs, mine) {
 }
 
 const recordForm = $("#record form");
+/** The record as the dialog was filled with it. */
+let recordShown = {};
+
+function showRecord(record, names) {
+  for (const name of names) {
+    if (name !== "eye") recordForm.elements[name].value = record[name] ?? "";
+  }
+  recordShown = record;
+}
 
 export function askRecord(record) {
-  for (const [name, value] of Object.entries(record)) {
-    if (name !== "eye") recordForm.elements[name].value = value ?? "";
-  }
+  showRecord(record, Object.keys(record));
   fill($(".error", recordForm));
   $("#record").showModal();
 }
 
-export function onRecordGiven(save) {
+export function onRecordGiven(latest, save) {
   $("#today").onclick = () => (recordForm.elements.date.value = new Date().toLocaleDateString("sv"));
   onSubmit(recordForm, async (record) => {
+    const now = await latest();
+    const changed = Object.keys(now).filter((name) => now[name] !== recordShown[name]);
+    if (changed.length) {
+      showRecord(now, changed);
+      throw new Error("Not saved: these details changed while you had them open. Check them, and save again.");
+    }
     await save(record);
     $("#record").close();
   });

@@ -24,11 +24,17 @@ export class Saver {
   /** `onConflict(theirs, mine)` resolves to the visit to put mine on, or null to give them up. */
   constructor(visit, { onChange, onConflict }) {
     Object.assign(this, { visit, onChange, onConflict });
-    this.path = `visits/${visit.id}`;
-    this.storageKey = `${user} ${here}/${this.path}`;
     this.#base = visit.revision;
     const kept = JSON.parse(sessionStorage.getItem(this.storageKey));
     if (kept) [this.#base, this.#sent, this.#waiting] = kept;
+  }
+
+  get path() {
+    return `visits/${this.visit.id}`;
+  }
+
+  get storageKey() {
+    return `${user} ${here}/${this.path}`;
   }
 
   get isSaved() {
@@ -68,11 +74,17 @@ export class Saver {
 
   /** Take a newer state of the visit, unless that would slip another's edit under unsaved ones. */
   adopt(visit) {
+    if (visit.id !== this.visit.id) return;
     const sameEdits = visit.edited_revision === this.visit.edited_revision;
     if (visit.revision < this.visit.revision || !(this.isSaved || sameEdits)) return;
     this.visit = visit;
     if (this.isSaved) this.#base = visit.revision;
     this.onChange();
+  }
+
+  /** The visit that this one was joined to. */
+  findJoined() {
+    return api("GET", `images/${this.visit.images[0].id}/visit`, undefined, { polling: true });
   }
 
   /** As the page closes: a request that outlives it. */
@@ -107,8 +119,9 @@ export class Saver {
       const body = { revision: this.#base, ...this.#sent };
       this.#settle(await api("PATCH", this.path, body, { polling: this.failure !== null }));
     } catch (error) {
-      if (error.status !== 409) throw error;
-      await this.#resolveConflict(await api("GET", this.path));
+      if (error.status === 409) await this.#resolveConflict(await api("GET", this.path));
+      else if (error.status === 404) await this.#resolveConflict(await this.findJoined());
+      else throw error;
     }
   }
 
@@ -125,6 +138,7 @@ export class Saver {
   }
 
   #settle(visit) {
+    sessionStorage.removeItem(this.storageKey); // the key changes with the visit
     [this.visit, this.#base, this.#sent] = [visit, visit.revision, nothing()];
   }
 

@@ -5,6 +5,8 @@ import { $, button, el, fill, fillIfChanged } from "../dom.js";
 import { scale } from "../page.js";
 import { day, dotted, eyeName, gradeTag } from "../words.js";
 
+/** These pictures are black outside their field, where another patient's name may stand. */
+const SIMILAR = "similar-cases";
 const message = (text) => el("p", { class: "muted small" }, text);
 
 export class Strip {
@@ -39,11 +41,11 @@ export class Strip {
     if (opened !== this.#wanted) return;
     const caption = dotted("Another patient", `case ${id}`, eyeName(found.record.eye)?.toLowerCase());
     const note = describe(found.grade, found.keywords.join(", "), found.report);
-    this.viewer.compare({ kind: "cases", id, caption, note, isForeign: true });
+    this.viewer.compare({ kind: SIMILAR, id, caption, note, isForeign: true });
   }
 
   nextCase() {
-    const next = this.#after(this.#cases.map((one) => ({ kind: "cases", id: one.case })));
+    const next = this.#after(this.#cases.map((one) => ({ kind: SIMILAR, id: one.case })));
     return next ? this.compareCase(next.id) : this.viewer.compare(null);
   }
 
@@ -81,7 +83,7 @@ export class Strip {
   }
 
   #caseThumb({ case: id, grade, runner_up: isRunnerUp }) {
-    return thumb("cases", id, grade, isRunnerUp ? "runner-up" : `case ${id}`, () => this.compareCase(id));
+    return thumb(SIMILAR, id, grade, isRunnerUp ? "runner-up" : `case ${id}`, () => this.compareCase(id));
   }
 
   #earlierThumb(one) {

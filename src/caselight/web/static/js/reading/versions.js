@@ -41,6 +41,10 @@ function content({ record, parts }) {
 function delivery(state) {
   if (!state) return null;
   if (state.state === "delivered") return el("p", { class: "muted" }, `Delivered to the PACS, ${moment(state.at)}`);
+  if (state.state === "superseded") {
+    return el("p", { class: "muted" }, "Not sent: amended to another patient.",
+      state.attempts > 0 && " Part of it may have reached the PACS: check there.");
+  }
   if (state.state === "waiting") return el("p", { class: "notice" }, "Waiting to be delivered to the PACS.");
   return el("p", { class: "notice danger" },
     `Not delivered after ${counted(state.attempts, "attempt")}. ${state.error ?? ""} It will be tried again.`);
