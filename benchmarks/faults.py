@@ -44,11 +44,11 @@ PLANS = {}
 
 def draw_cases(folder, name, count):
     rng = np.random.default_rng(list(name.encode()))
-    rows = ["image,patient,grade"]
+    rows = ["image,patient,eye,grade"]
     for number in range(count):
         pixels = rng.integers(20, 120, (16, 16, 3)) + np.array([100 * (number % 2), 0, 0])
         Image.fromarray(pixels.astype(np.uint8)).save(folder / f"{name}{number}.png")
-        rows.append(f"{name}{number}.png,{name}-{number}-id,{('mild', 'severe')[number % 2]}")
+        rows.append(f"{name}{number}.png,{name}-{number}-id,L,{('mild', 'severe')[number % 2]}")
     (folder / f"{name}.csv").write_text("\n".join(rows))
     return folder / f"{name}.csv"
 

@@ -89,7 +89,7 @@ def read_visit(browser, times, pause):
                 browser.call("GET", f"images/{image['id']}/picture?size=screen")
         first, path = visit["images"][0], f"visits/{visit['id']}"
         for near in browser.call("GET", f"images/{first['id']}/nearest"):
-            browser.call("GET", f"cases/{near['case']}/picture?size=thumbnail")
+            browser.call("GET", f"similar-cases/{near['case']}/picture?size=thumbnail")
     for image in visit["images"]:
         browser.call("GET", f"images/{image['id']}/picture?size=full")
 
