@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from caselight.store.settings import set_setting
 from caselight.workflows.room import uploads
 from tests.web.running import API, PASSWORD, READER, new_visits, upload
 
@@ -204,8 +205,8 @@ def test_a_damaged_model_is_named_and_the_doctors_work_on(client, library, tmp_p
     room = client.app.state.rooms["eyes"]
     with room.store.database.write() as db:
         number = room.store.models.save(db, room.store.models.load(1), {})
-    (room.store.models.path(number) / "model.json").write_text("{}")
-    room.store.models.switch(number)
+        (room.store.models.path(number) / "model.json").write_text("{}")
+        set_setting(db, "model", number)  # a switch would refuse it: the damage came later
     image = new_visits(tmp_path / "new", patients=1)[0]
     client.post(f"{upload(client, {'a.png': image.read_bytes()})}/queue", json={"patient": "7"})
     assert "damaged" in client.post(f"{API}/visits/1/reading").json()["detail"]
