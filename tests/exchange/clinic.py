@@ -8,6 +8,7 @@ from caselight.intake.sources import gather
 from caselight.workflows.regrouping import set_record
 from caselight.workflows.signing import begin_amendment, sign
 from tests.images.pictures import picture
+from tests.programs import program
 from tests.workflows.room import fresh, signed_report, write
 
 STUDY = "1.2.826.0.1.3680043.8.498.1"
@@ -31,7 +32,7 @@ def photograph(folder, side="R", patient="0042", seed=0):
         f"{device}.CodeMeaning": "Fundus Camera",
     }
     options = [word for key, value in keys.items() for word in ("-k", f"{key}={value}")]
-    subprocess.run(["img2dcm", "-oph", *options, jpeg, file], check=True)
+    subprocess.run([program("img2dcm"), "-oph", *options, jpeg, file], check=True)
     subprocess.run(["dcmodify", "-nb", "-e", "PatientBirthDate", file], check=True)
     return file
 

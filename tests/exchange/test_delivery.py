@@ -8,6 +8,7 @@ from pynetdicom import AE, AllStoragePresentationContexts, evt
 from caselight.exchange.dicom_study import uid_for
 from caselight.workflows.deliver import deliver, delivery_states
 from tests.exchange.clinic import amend, free_port, move, name_pacs
+from tests.programs import in_namespaces, program
 from tests.workflows.room import entry, eye_library, queued_visit, signed_report
 
 
@@ -56,7 +57,8 @@ def test_the_command_says_what_is_still_in_the_outbox(pacs, tmp_path, cli):
 
 
 def test_orthanc_gets_a_report_and_its_amendment_though_it_was_down_at_signing(tmp_path):
-    command = ["unshare", "-r", "-n", sys.executable, "-m", "tests.exchange.orthanc", tmp_path]
+    program("Orthanc")
+    command = [*in_namespaces("--net"), sys.executable, "-m", "tests.exchange.orthanc", tmp_path]
     result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert "gave back both" in result.stdout, result.stderr[-3000:]
 

@@ -14,6 +14,7 @@ from caselight.workflows.erase import erase
 from caselight.workflows.export import FORMATS, export_report, export_reports
 from tests.exchange.clinic import STUDY, amend, move, photograph, sign_photographs
 from tests.images.pictures import picture
+from tests.programs import program
 from tests.workflows.room import entry, eye_library, queued_visit, signed_report
 
 TEXT = '视盘边缘模糊。\nNo haemorrhage. #panic("x") *a* <b> $1 \\'
@@ -43,7 +44,7 @@ def dataset(store, report, format):
 
 
 def pdf_text(content):
-    return subprocess.check_output(["pdftotext", "-", "-"], input=content).decode()
+    return subprocess.check_output([program("pdftotext"), "-", "-"], input=content).decode()
 
 
 def test_the_pdf_holds_the_whole_report_and_text_stays_text(store, versions):
@@ -54,7 +55,9 @@ def test_the_pdf_holds_the_whole_report_and_text_stays_text(store, versions):
     assert all(line in text for line in TEXT.splitlines())
     assert "not an approved medical device" in " ".join(text.split())
     assert len(PdfReader(io.BytesIO(content)).pages[0].images) == 3
-    fonts = subprocess.check_output(["pdffonts", "-"], input=content).decode().splitlines()[2:]
+    fonts = (
+        subprocess.check_output([program("pdffonts"), "-"], input=content).decode().splitlines()[2:]
+    )
     assert {line.split()[-5] for line in fonts} == {"yes"}  # the column "embedded"
 
 
@@ -88,7 +91,9 @@ def test_dciodvfy_finds_no_error(store, versions, tmp_path, format):
     odd = entry(tmp_path, "plain", date=None, name="王\\小明=" + "名" * 40, age=7)
     for report in (*versions, signed_report(store, odd, text="Tab\there.\x07")):
         (tmp_path / "ours.dcm").write_bytes(exported(store, report, format))
-        verdict = subprocess.run(["dciodvfy", tmp_path / "ours.dcm"], capture_output=True).stderr
+        verdict = subprocess.run(
+            [program("dciodvfy"), tmp_path / "ours.dcm"], capture_output=True
+        ).stderr
         assert b"ComprehensiveSR" in verdict or b"EncapsulatedPDF" in verdict
         assert b"Error" not in verdict, verdict.decode(errors="replace")
 
@@ -105,7 +110,7 @@ def test_an_amendment_is_a_new_object_in_the_sources_study(store, versions, form
 
 def test_dcmtk_reads_each_eye_with_its_codes(store, versions, tmp_path):
     (tmp_path / "sr.dcm").write_bytes(exported(store, versions[0], "sr"))
-    dump = subprocess.check_output(["dsrdump", "+Pc", "+Pl", tmp_path / "sr.dcm"]).decode()
+    dump = subprocess.check_output([program("dsrdump"), "+Pc", "+Pl", tmp_path / "sr.dcm"]).decode()
     _, right, left = dump.split('"Findings"')
     assert all(code in right for code in ("24028007", "71491-5", "LA18644-7", "视盘边缘模糊"))
     assert all(code in left for code in ("7771000", "71490-7"))

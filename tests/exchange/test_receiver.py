@@ -9,6 +9,7 @@ from caselight.store.visits import list_visits
 from caselight.workflows.receive import start_receiver
 from tests.exchange.clinic import free_port, photograph
 from tests.images.pictures import dicom, dicom_bytes, picture
+from tests.programs import program
 from tests.workflows.room import eye_library
 
 
@@ -26,8 +27,18 @@ def station(tmp_path):
     stores = [receiving(tmp_path, title, port) for title in ("FUNDUS", "ENDO")]
     receiver = start_receiver(stores)
 
-    def call(program, sender, called, *more):
-        command = [program, "-v", "-aet", sender, "-aec", called, "127.0.0.1", str(port), *more]
+    def call(name, sender, called, *more):
+        command = [
+            program(name),
+            "-v",
+            "-aet",
+            sender,
+            "-aec",
+            called,
+            "127.0.0.1",
+            str(port),
+            *more,
+        ]
         result = subprocess.run(command, capture_output=True, text=True, timeout=60)
         return result.stdout + result.stderr
 

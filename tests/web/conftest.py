@@ -6,6 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from caselight.store.store import Store
 from caselight.workflows.add import AddOptions, add_to_folder
 from caselight.workflows.train import train
+from tests.programs import program
 from tests.web.running import ADMINISTRATOR, PASSWORD, Server, open_client, with_accounts
 from tests.workflows.coloured_cases import ON_PIXELS, coloured_rows, write_table
 
@@ -49,7 +50,7 @@ def browser():
     expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"),
+            executable_path=program("chromium"),
             args=["--disable-background-networking", "--disable-component-update"],
         )
 

@@ -21,6 +21,7 @@ from caselight.workflows.add import add_to_folder
 from caselight.workflows.regrouping import set_record
 from caselight.workflows.worklist import queue
 from tests.exchange.clinic import free_port, photograph
+from tests.programs import program
 from tests.web.running import ADMINISTRATOR, PASSWORD, READER, Server, new_visits, with_accounts
 from tests.workflows.coloured_cases import coloured_rows
 from tests.workflows.room import DAY, entry, fresh, queued_visit
@@ -225,7 +226,17 @@ def test_a_camera_s_images_arrive_and_a_failed_delivery_shows(library, new_page,
         with Server(library) as server:
             page = new_page(server, READER)
             page.goto("/")
-            send = ["storescu", "-R", "-xy", "-aet", "CAMERA", "-aec", "EYES", "127.0.0.1", port]
+            send = [
+                program("storescu"),
+                "-R",
+                "-xy",
+                "-aet",
+                "CAMERA",
+                "-aec",
+                "EYES",
+                "127.0.0.1",
+                port,
+            ]
             subprocess.run([*send, photograph(tmp_path, "L")], check=True)
             page.get_by_role("link", name="0042").click()
             expect(page.locator("figcaption")).to_have_text("Left eye")

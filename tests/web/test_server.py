@@ -7,6 +7,7 @@ import pytest
 
 from caselight.domain.errors import CaselightError
 from caselight.web.server import Tls, serve
+from tests.programs import program
 from tests.web.running import ADMINISTRATOR, PASSWORD, Server
 
 
@@ -31,7 +32,7 @@ def test_a_port_in_use_gets_a_message(tmp_path):
 
 def test_one_sign_in_over_tls_opens_every_library(library, tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext"
+    make = f"{program('openssl')} req -x509 -newkey ed25519 -nodes -subj /CN=test -addext"
     subprocess.run(
         [*make.split(), "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key],
         check=True,

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from caselight import Library
+from tests.programs import in_namespaces, program
 from tests.workflows.coloured_cases import coloured_rows, write_table
 
 
@@ -13,18 +14,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_readings(tmp_path):
     new = write_table(tmp_path / "new.csv", [*rows[18:], {**rows[0], "image": "missing.png"}])
     script = Path(__file__).with_name("ray_cluster.py")
     # Ray listens on every interface, so it gets a network that has nothing but loopback.
-    isolated = [
-        "unshare",
-        "--map-root-user",
-        "--net",
-        "--pid",
-        "--fork",
-        "--kill-child",
-        "--mount-proc",
-    ]
+    program("ip")
+    isolated = in_namespaces("--net", "--pid", "--fork", "--kill-child", "--mount-proc")
     result = subprocess.run(
         [*isolated, sys.executable, script, tmp_path / "library", new],
-        env=os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"},
+        env=os.environ | {"RAY_USAGE_STATS_ENABLED": "0"},
         capture_output=True,
         text=True,
         timeout=240,

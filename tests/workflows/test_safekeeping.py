@@ -19,6 +19,7 @@ from caselight.workflows.backup import backup, restore
 from caselight.workflows.model import load_model
 from caselight.workflows.read import Reader
 from caselight.workflows.verify import verify
+from tests.programs import in_namespaces
 
 ROOT = Path(__file__).parents[2]
 
@@ -145,7 +146,7 @@ def test_a_killed_job_loses_nothing_and_finishes_when_run_again():
 
 
 def test_a_full_disk_loses_nothing(template, tmp_path):
-    command = ["unshare", "-r", "-m", sys.executable, "-m", "tests.workflows.full_disk"]
+    command = [*in_namespaces("--mount"), sys.executable, "-m", "tests.workflows.full_disk"]
     result = subprocess.run(
         [*command, template, tmp_path], cwd=ROOT, capture_output=True, text=True
     )

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from caselight.domain.errors import InvalidValueError
-from caselight.drafting.paper.settings import DECODERS, GRID_DECODERS
+from caselight.drafting.paper.settings import DECODERS, FEATURES, GRID_DECODERS
 
 if TYPE_CHECKING:
     from caselight.drafting.base import Drafter
@@ -37,7 +37,7 @@ DRAFTERS = {
     **{
         decoder: Row(
             _PAPER,
-            features="resnet50.a1_in1k",
+            features=FEATURES,
             grid=decoder in GRID_DECODERS,
             network=True,
             options=("fusion", "seed"),

@@ -1,0 +1,21 @@
+"""Outside programs that tests call. A test is skipped without one, which in CI is a failure."""
+
+import shutil
+import subprocess
+
+import pytest
+
+
+def program(name):
+    path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    if path is None:
+        pytest.skip(f"{name} is not installed; .ci/run names its Debian package")
+    return path
+
+
+def in_namespaces(*flags):
+    """The start of a command that runs as root of namespaces of its own."""
+    command = [program("unshare"), "--map-root-user", *flags]
+    if subprocess.run([*command, "true"], capture_output=True).returncode:
+        pytest.skip("this system does not let a user make namespaces")
+    return command
