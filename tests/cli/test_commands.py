@@ -46,7 +46,9 @@ def test_a_trained_library_reads_without_pytorch_or_the_hub(cli, folder, offline
     result = cli("read", folder / "trained", folder / "images" / "0-left.png", env=env)
     assert "Grade:     mild" in result.stdout
     assert "onnxruntime" in imported(result)
-    assert imported(result).isdisjoint({"torch", "huggingface_hub", "matplotlib", "pydicom"})
+    assert imported(result).isdisjoint(
+        {"torch", "onnx", "huggingface_hub", "matplotlib", "pydicom"}
+    )
 
 
 def test_json_has_a_line_for_every_image_and_a_bad_one_exits_with_1(cli, folder):

@@ -1,5 +1,6 @@
 """DINOv2 ViT-S/14, frozen, with its tokens pooled from three depths."""
 
+import hashlib
 from functools import cached_property
 from threading import Lock
 
@@ -47,9 +48,25 @@ class Dino(Extractor):
         mean: NDArray[np.float32] = np.mean(vectors, axis=0)
         return mean
 
+    def graph_to_save(self) -> dict[str, bytes]:
+        """A file to keep beside the weights. Importing onnx to build it costs half a second."""
+        if self._saved_graph():
+            return {}
+        graph = Transformer(self.parameters, self.side, _TAPS).graph()
+        return {self._graph_name(graph): graph}
+
+    def _saved_graph(self) -> bytes | None:
+        for file in self.weights.path.parent.glob(f"{self.key}-*.onnx"):
+            if file.name == self._graph_name(graph := file.read_bytes()):
+                return graph
+        return None
+
+    def _graph_name(self, graph: bytes) -> str:
+        return f"{self.key}-{hashlib.sha256(graph).hexdigest()[:12]}.onnx"
+
     @cached_property
     def _network(self) -> Network:
-        return Transformer(self.parameters, self.side, _TAPS).runner()
+        return Transformer(self.parameters, self.side, _TAPS).runner(self._saved_graph())
 
     def _views(self, picture: Image.Image) -> list[Array]:
         """(taps, 1 + patches, width) for the picture, and then for its mirror image."""

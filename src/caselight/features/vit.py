@@ -41,13 +41,18 @@ class Transformer:
         prefix = f"blocks.{index}."
         return {k.removeprefix(prefix): v for k, v in self.weights.items() if k.startswith(prefix)}
 
-    def runner(self) -> Network:
+    def graph(self) -> bytes:
+        from caselight.features.vit_onnx import onnx_graph
+
+        return onnx_graph(self)
+
+    def runner(self, graph: bytes | None = None) -> Network:
         """8-bit ONNX Runtime, or PyTorch on a GPU. CASELIGHT_BACKEND chooses by hand."""
         backend = os.environ.get("CASELIGHT_BACKEND") or ("torch" if _has_gpu() else "onnx")
         if backend == "onnx":
-            from caselight.features.vit_onnx import onnx_network
+            from caselight.features.vit_runtime import onnx_network
 
-            return onnx_network(self)
+            return onnx_network(graph or self.graph())
         if backend == "torch":
             from caselight.features.vit_torch import torch_network
 

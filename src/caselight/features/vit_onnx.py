@@ -3,16 +3,15 @@
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from caselight.features.vit import HEAD_WIDTH, Array, Network, Transformer
+from caselight.features.vit import HEAD_WIDTH, Array, Transformer
 
 _RUNTIME_OPS = "com.microsoft"
 
 
-def onnx_network(transformer: Transformer) -> Network:
+def onnx_graph(transformer: Transformer) -> bytes:
     graph = _Graph()
     projection, offsets = transformer.embedding()
     tokens = graph.op("Add", graph.op("MatMul", "patches", projection.T), offsets)
@@ -23,16 +22,7 @@ def onnx_network(transformer: Transformer) -> Network:
         if index + 1 in transformer.taps:
             outputs.append(tokens)
 
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # an image on each core beats both cores on one image
-    if "AVX512_ICL" not in np.show_config("dicts")["SIMD Extensions"].get("found", ()):
-        # Without VNNI the quick 8-bit products can overflow. These give the same sums, slower.
-        options.add_session_config_entry("session.x64quantprecision", "1")
-    session = onnxruntime.InferenceSession(
-        graph.serialised("patches", outputs), options, providers=["CPUExecutionProvider"]
-    )
-    return lambda patches: [out[0] for out in session.run(None, {"patches": patches[None]})]
+    return graph.serialised("patches", outputs)
 
 
 class _Graph:

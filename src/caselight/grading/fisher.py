@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg
 
 from caselight.grading.base import Labels, Matrix
 from caselight.grading.distances import distances
@@ -55,7 +54,12 @@ def _discriminants(weights: Matrix, labels: Labels) -> Matrix:
     means = (labels == np.arange(len(sizes))[:, None]) @ weights / sizes[:, None]
     around_means = weights - means[labels]
     apart = means - weights.mean(axis=0)
-    within, between = around_means.T @ around_means, (apart.T * sizes) @ apart
-    floor = _SHRINKAGE * np.trace(within + between) / len(within) + 1e-24
-    _, directions = linalg.eigh(between, within + floor * np.eye(len(within)), check_finite=False)
-    return np.asarray(directions[:, ::-1][:, : max(1, len(sizes) - 1)] * len(labels) ** 0.5)
+    within = around_means.T @ around_means
+    apart *= np.sqrt(sizes)[:, None]
+    floor = _SHRINKAGE * (np.trace(within) + np.square(apart).sum()) / len(within) + 1e-24
+    # S_B = apartᵀ apart, so the eigenproblem shrinks to classes × classes.
+    solved = np.linalg.solve(within + floor * np.eye(len(within)), apart.T)
+    ratios, mixes = np.linalg.eigh(apart @ solved)
+    leading = slice(-1, -1 - max(1, min(len(sizes) - 1, len(within))), -1)
+    scale = np.sqrt(len(labels) / np.maximum(ratios[leading], 1e-12))
+    return np.asarray(solved @ mixes[:, leading] * scale)

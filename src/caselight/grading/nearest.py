@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 
 from caselight.grading.base import Matrix
 from caselight.grading.distances import distances, unit_rows
-from caselight.grading.sieve import Sieve
 
 _WORTH_A_SIEVE = 20_000
 _SPARE_BUNDLES = 3  # for each case wanted, to make up for rounding
@@ -14,8 +13,11 @@ _SPARE_BUNDLES = 3  # for each case wanted, to make up for rounding
 class NearestIndex:
     def __init__(self, points: Matrix, distance: str = "euclidean") -> None:
         self.points, self.distance = points, distance
-        sieved = len(points) >= _WORTH_A_SIEVE and distance != "manhattan"
-        self._sieve = Sieve(self._euclidean(points)) if sieved else None
+        self._sieve = None
+        if len(points) >= _WORTH_A_SIEVE and distance != "manhattan":
+            from caselight.grading.sieve import Sieve
+
+            self._sieve = Sieve(self._euclidean(points))
 
     def search(
         self, queries: Matrix, count: int, allowed: NDArray[np.bool_]

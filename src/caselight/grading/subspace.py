@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg
 from sklearn.utils.extmath import randomized_svd
 
 from caselight.grading.base import Grader, Labels, Matrix, in_blocks, widened
@@ -72,7 +71,7 @@ def principal_axes(centred: Matrix, count: int) -> tuple[Matrix, Matrix]:
         _, lengths, axes = randomized_svd(centred, count, n_iter=3, random_state=0)
         return axes, lengths
     small = centred @ centred.T if cases < features else centred.T @ centred
-    values, vectors = linalg.eigh(small, driver="evd", check_finite=False)
+    values, vectors = np.linalg.eigh(small)
     values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
     real = max(1, int((values > values[0] * 100 * np.finfo(small.dtype).eps).sum()))
     lengths = np.sqrt(np.maximum(values[:real], 1e-24))
@@ -93,5 +92,5 @@ def sample_rows(labels: Labels, seed: int, most: int = MOST_CASES_AT_ONCE) -> La
 
 
 def _whitening(weights: Matrix) -> Matrix:
-    values, vectors = linalg.eigh(weights.T @ weights / len(weights))
+    values, vectors = np.linalg.eigh(weights.T @ weights / len(weights))
     return np.asarray(vectors / np.sqrt(np.maximum(values, values.max() * 1e-9 + 1e-24)))

@@ -13,6 +13,7 @@ from caselight.domain.scale import Scale
 from caselight.domain.state import State
 from caselight.drafting.writer import Writer
 from caselight.features.base import Extractor
+from caselight.features.dino import Dino
 from caselight.features.table import load_extractor
 from caselight.features.tuned import TunedNetwork, load_tuned_network
 from caselight.grading.calibrated import CalibratedGrader
@@ -66,7 +67,7 @@ class Model:
 
 
 def save_model(store: Store, model: Model, *, switch: bool) -> int:
-    for extractor in filter(None, (*model.extractors.values(), model.network)):
+    for extractor in filter(None, {*model.extractors.values(), model.network}):
         _keep_weights(store, extractor)
     facts = {
         "options": asdict(model.options),
@@ -145,3 +146,6 @@ def _keep_weights(store: Store, extractor: Extractor) -> None:
         copy = weights_folder(store) / f"{weights.name}.safetensors"
         if not copy.is_file():
             write_file(copy, weights.path.read_bytes())
+    if isinstance(extractor, Dino):
+        for name, graph in extractor.graph_to_save().items():
+            write_file(weights_folder(store) / name, graph)
