@@ -203,3 +203,16 @@ def test_too_few_grades_do_not_stop_the_drafter(make, rows):
     summary = library.train(**ON_PIXELS).summary
     assert summary["grading"] is None
     assert summary["drafting"]["chosen"]
+
+
+def test_copies_of_one_picture_do_not_make_its_report_shared(make, rows, tmp_path):
+    for copy in range(6):
+        Image.open(rows[0]["image"]).save(file := tmp_path / f"copy{copy}.png", compress_level=copy)
+        own = {"image": file, "patient": f"copy{copy}", "report": "There is a rare naevus."}
+        rows.append(rows[0] | own)
+    library = make(rows)
+    model = library.train(**ON_PIXELS)
+    assert (
+        "naevus"
+        not in (library.folder / "models" / f"{model.number:04d}" / "model.json").read_text()
+    )

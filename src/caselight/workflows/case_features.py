@@ -42,6 +42,12 @@ def joined_vectors(
     return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
+def groups_by_picture(cases: Sequence[Case], vectors: NDArray[np.float16]) -> NDArray[np.intp]:
+    """By features, not by file: an archive can hold one photograph twice, with two borders."""
+    pictures = [hashlib.sha256(row).hexdigest() for row in vectors]
+    return np.array(patient_groups([case.record.patient for case in cases], pictures))
+
+
 def graded_cases(
     store: Store,
     extractors: Sequence[Extractor],
@@ -51,9 +57,7 @@ def graded_cases(
     progress: Progress,
 ) -> GradedCases:
     vectors = joined_vectors(store, extractors, cases, progress)
-    # By features, not by file: an archive can hold one photograph twice, with two borders.
-    pictures = [hashlib.sha256(row).hexdigest() for row in vectors]
-    groups = np.array(patient_groups([case.record.patient for case in cases], pictures))
+    groups = groups_by_picture(cases, vectors)
     networks = [each for each in extractors if isinstance(each, TunedNetwork)]
     tuned_on = [case_id for each in networks for case_id in TuningRecord.of(each).tuned_on]
     seen = groups[np.isin([case.id for case in cases], tuned_on)]

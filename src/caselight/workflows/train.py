@@ -24,7 +24,7 @@ from caselight.grading.table import GRADERS, check_names, make_grader
 from caselight.store.cases import list_cases
 from caselight.store.models import ModelInfo
 from caselight.store.store import Store
-from caselight.workflows.case_features import case_features, graded_cases
+from caselight.workflows.case_features import case_features, graded_cases, groups_by_picture
 from caselight.workflows.damage import REMEDY, despite_damage
 from caselight.workflows.extractors import choose_extractors
 from caselight.workflows.featurize import FeatureTable
@@ -209,6 +209,7 @@ class _Training:
 
     def _learn_drafts(self, scale: Scale | None, extractor: Extractor) -> Writer:
         cases, table = self._drafting_features(extractor)
+        groups = groups_by_picture(cases, table.vectors).tolist()
         examples = [
             Example(
                 table.vectors[row].astype(np.float32),
@@ -220,7 +221,7 @@ class _Training:
                 case.id,
                 group,
             )
-            for row, (case, group) in enumerate(zip(cases, groups_of(cases), strict=True))
+            for row, (case, group) in enumerate(zip(cases, groups, strict=True))
         ]
         return Writer.fit(
             examples,
