@@ -14,7 +14,7 @@ FREE_KILOBYTES = (0, 60, 150)
 
 
 def main(template, disk):
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", disk], check=True)
     with closing(Store(shutil.copytree(template, disk / "roomy"))) as store:
         faults.pruning(store, template.parent, lambda _: None)
         finished = faults.counts(store)

@@ -31,8 +31,9 @@ def patch_positions(learnt: NDArray[np.float32], side: int) -> NDArray[np.float3
     """The network's position codes, resampled from the lattice that it was trained on."""
     trained, cells = round(len(learnt) ** 0.5), side // PATCH
     identity = Image.fromarray(np.eye(trained, dtype=np.float32))
-    resample = np.asarray(identity.resize((trained, cells), Image.Resampling.BICUBIC))
+    # In 64 bits, so that BLAS's order of summing cannot reach the result. A last bit would flip
+    # some 8-bit roundings, and the same image would get other features in another process.
+    resample = np.asarray(identity.resize((trained, cells), Image.Resampling.BICUBIC), np.float64)
     rows = resample @ learnt.reshape(trained, -1)
     lattice = resample @ rows.reshape(cells, trained, -1)
-    positions: NDArray[np.float32] = lattice.reshape(cells * cells, -1)[in_circle(side)]
-    return positions
+    return np.asarray(lattice.reshape(cells * cells, -1)[in_circle(side)], np.float32)
