@@ -129,3 +129,14 @@ def test_a_visit_numbers_its_stills_guesses_no_eye_and_names_what_was_not_read()
         "Image 2: Not read. It is blank.",
     ]
     assert visit_draft(parts[:1], paired=True).startswith(f"{BLANK} eye: ")
+
+
+def test_a_look_alike_with_other_keywords_lends_no_finding():
+    cases = [
+        case(n, 0, keywords=(name,), report=f"The scan shows {name}. There is mild mass effect.")
+        for n, name in enumerate(["glioma", "abscess", "meningioma"] * 4)
+    ]
+    writer = Writer.fit(cases, None, False)
+    assert "mass effect" in writer.draft(picture(0, keywords=("glioma",))).text
+    draft = writer.draft(picture(0, keywords=("kidney stone", "and renal cyst")))
+    assert draft.text == "The scan shows kidney stone and renal cyst."

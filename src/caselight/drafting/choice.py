@@ -17,8 +17,8 @@ REPORTS_FOR_NETWORK = 500
 _FEWEST_PATIENTS = 20
 _HELD_OUT_SHARE = 0.15
 _MOST_HELD_OUT = 200
-_MARGIN = 1.05
-"""How much better the network must be, since it is slower to load and to draft."""
+_MARGIN = 1.25
+"""How much better the network must be, since it reads worse than it scores, and is slower."""
 _METRICS = ("bleu_avg", "cider", "rouge_l")
 
 Judge = Callable[[Drafter, list[Example], list[Example]], list[str]]

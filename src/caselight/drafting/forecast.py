@@ -70,7 +70,7 @@ class Forecast:
     def weights(self, example: Example) -> Floats:
         """A weight for each case that was learnt from. They sum to 1, and most are 0."""
         likeness = self.places @ self.space.place(example)
-        likeness += self._keyword_likeness(example)
+        likeness += self.keyword_likeness(example)
         if example.grade:
             likeness += [grade == example.grade for grade in self.grades]
         nearest = np.argsort(-likeness, kind="stable")[:_NEIGHBOURS]
@@ -85,7 +85,7 @@ class Forecast:
             [self.reports[row].split() for row in rows], weights[rows], self.rarities
         )
 
-    def _keyword_likeness(self, example: Example) -> Floats:
+    def keyword_likeness(self, example: Example) -> Floats:
         """The cosine of the keywords' terms, each weighted by its rarity."""
         overlap = np.zeros(len(self.places), np.float32)
         own = 1e-9

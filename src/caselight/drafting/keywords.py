@@ -1,5 +1,6 @@
 """A doctor's keywords, held against the record and the model's grade."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -50,7 +51,8 @@ def settle(
     warnings: list[str] = []
     doubtful = set()
     for typed in filter(words, (mend(tidy(keyword)).rstrip(".。") for keyword in keywords)):
-        keyword, faults = _held_to_record(typed, record)
+        # A list typed as "a, b, and c" leaves its "and" on the last keyword.
+        keyword, faults = _held_to_record(re.sub(r"(?i)^and\b ?", "", typed), record)
         warnings += [f"The keyword '{typed}' {fault}" for fault in faults]
         if set(words(keyword)) - {PATIENT}:
             kept.setdefault(tuple(words(keyword)), keyword)

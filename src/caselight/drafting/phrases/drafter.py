@@ -22,6 +22,7 @@ from caselight.text.sentences import (
 from caselight.text.words import is_unspaced, words
 
 _MOST_CANDIDATES = 120
+_AKIN = 0.5  # the cosine of two cases' keywords
 
 
 class PhraseDrafter(Drafter):
@@ -46,6 +47,11 @@ class PhraseDrafter(Drafter):
         weights = self.forecast.weights(example)
         expectation = self.forecast.expectation(weights)
         support = self.book.by_case.totals(weights, len(self.book.phrases))
+        if example.keywords and example.grade is None:
+            # With no grade to go by, a mere look-alike may lend its frame but none of its findings.
+            akin = weights * (self.forecast.keyword_likeness(example) >= _AKIN)
+            frames = np.array([phrase.is_frame for phrase in self.book.phrases], bool)
+            support = np.where(frames, support, self.book.by_case.totals(akin, len(frames)))
         phrases = (self.book.phrases[number] for number in np.flatnonzero(support))
         candidates = [self._candidate(p, example) for p in phrases if _is_open_to(p, example)]
         candidates.sort(key=lambda c: -expectation.agreement(c.words) / (len(c.words) + 5))
