@@ -22,7 +22,7 @@ def info(store: Store) -> dict[str, Any]:
     by_grade = sa.select(cases.c.grade, sa.func.count()).where(in_use).group_by(cases.c.grade)
     with store.database.read() as db:
         totals = db.execute(sa.select(*counts.values()).select_from(cases)).one()
-        sizes = dict(db.execute(by_grade).tuples().all())
+        sizes = dict(db.execute(by_grade).all())
     current = next((model for model in models if model.current), None)
     return {
         **dict(zip(counts, totals, strict=True)),
