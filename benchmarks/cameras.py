@@ -11,7 +11,7 @@ from caselight.features.base import regions_of
 from caselight.images.field import crop_to_field
 from caselight.intake.entry import Entry
 from caselight.metrics.intervals import bootstrap
-from caselight.workflows.read import HEAT_SIDE
+from caselight.models.reading.reader import HEAT_SIDE
 
 _ALTERED, _MASKED, _REGIONS = 250, 60, 6
 

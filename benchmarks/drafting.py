@@ -19,9 +19,9 @@ from caselight.domain.record import Record
 from caselight.drafting.base import Example
 from caselight.drafting.writer import Writer
 from caselight.features.table import load_extractor
+from caselight.models.featurize import featurize
+from caselight.studies.evaluate import Evaluation
 from caselight.text.words import words
-from caselight.workflows.evaluate import Evaluation
-from caselight.workflows.featurize import featurize
 
 OUT = Path(__file__).parent / "out" / "drafting"
 SETS = {

@@ -20,22 +20,22 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from caselight.clinic.archive.add import AddOptions, add_to_folder
+from caselight.clinic.curation.prune import apply_pruning, plan_pruning
+from caselight.clinic.safekeeping.backup import backup, restore
+from caselight.clinic.safekeeping.erase import erase
+from caselight.clinic.safekeeping.verify import verify
+from caselight.clinic.worklist.editing import edit
+from caselight.clinic.worklist.queueing import queue
+from caselight.clinic.worklist.signing import sign
 from caselight.domain.errors import NotFoundError
 from caselight.domain.visit import VisitState
 from caselight.intake.sources import gather
+from caselight.models.training.train import TrainOptions, train
 from caselight.store.cases import list_cases
 from caselight.store.reports import list_reports
 from caselight.store.store import Store
 from caselight.store.visits import list_visits
-from caselight.workflows.add import AddOptions, add_to_folder
-from caselight.workflows.backup import backup, restore
-from caselight.workflows.editing import edit
-from caselight.workflows.erase import erase
-from caselight.workflows.prune import apply_pruning, plan_pruning
-from caselight.workflows.signing import sign
-from caselight.workflows.train import TrainOptions, train
-from caselight.workflows.verify import verify
-from caselight.workflows.worklist import queue
 
 PIXELS = TrainOptions(grader="pca", features="pixels")
 OLD, NEW, VISITS = 24, 210, 6  # NEW takes `add` more than one transaction

@@ -24,14 +24,14 @@ from caselight.domain.record import Record
 from caselight.grading.folds import patient_folds
 from caselight.intake.entry import Entry
 from caselight.metrics.intervals import share
+from caselight.models.case_features import case_features, joined_vectors
+from caselight.models.featurize import featurize
+from caselight.models.fingerprints import fingerprints
+from caselight.models.model import TrainOptions, load_model
+from caselight.models.reading.reader import Reader
+from caselight.models.training.train import fit_model
 from caselight.store.cases import list_cases
 from caselight.store.store import Store
-from caselight.workflows.case_features import case_features, joined_vectors
-from caselight.workflows.featurize import featurize
-from caselight.workflows.fingerprints import fingerprints
-from caselight.workflows.model import TrainOptions, load_model
-from caselight.workflows.read import Reader
-from caselight.workflows.train import fit_model
 
 TASKS = {
     "dr_grade": ("odir", "dr_grade", "icdr"),

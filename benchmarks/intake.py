@@ -17,9 +17,9 @@ import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
+from caselight.clinic.archive.add import add_to_folder
 from caselight.images.decode import decode
 from caselight.intake.sources import gather
-from caselight.workflows.add import add_to_folder
 
 OUT = Path(__file__).parent / "out"
 RATE = 25

@@ -25,14 +25,14 @@ from pathlib import Path
 
 import numpy as np
 
+from caselight.clinic.worklist.queueing import queue
 from caselight.domain.record import Eye, Record
 from caselight.intake.sources import SourceOptions, gather
+from caselight.server.accounts import Accounts
 from caselight.store.accounts import Role
 from caselight.store.cases import list_cases
 from caselight.store.reports import list_reports
 from caselight.store.store import Store
-from caselight.workflows.room.accounts import Accounts
-from caselight.workflows.worklist import queue
 
 OUT = Path(__file__).parent / "out"
 PASSWORD = "only for this benchmark"

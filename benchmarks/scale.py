@@ -20,15 +20,15 @@ import numpy as np
 import sqlalchemy as sa
 
 from benchmarks.judging import OUT, shown
+from caselight.clinic.archive.info import info
 from caselight.features.table import load_extractor
 from caselight.images.drawing import draw_fundus
+from caselight.models.model import load_model
+from caselight.models.reading.neighbours import Neighbours, Query
 from caselight.store.cases import list_cases
 from caselight.store.feature_cache import FeatureCache
 from caselight.store.schema import cases as case_rows
 from caselight.store.store import Store
-from caselight.workflows.info import info
-from caselight.workflows.model import load_model
-from caselight.workflows.neighbours import Neighbours, Query
 
 GRADES = ("normal", "mild", "moderate", "severe")
 PICTURES = [draw_fundus(0.28 * level, True, np.random.default_rng(level)) for level in range(4)]

@@ -23,8 +23,8 @@ from caselight import Library
 from caselight.grading.fisher import FisherGrader
 from caselight.grading.nearest import NearestIndex
 from caselight.grading.pca import PCAGrader
+from caselight.models.model import load_model
 from caselight.store.store import Store
-from caselight.workflows.model import load_model
 
 LIBRARY, LARGE = OUT / "speed-library", OUT / "speed-jpegs"
 CASELIGHT, PEER = (

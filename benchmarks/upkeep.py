@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.judging import OUT, agreement
+from caselight.clinic.curation.audit import audit
+from caselight.clinic.curation.prune import Pruning, apply_pruning, plan_pruning, undo_pruning
 from caselight.metrics.intervals import bootstrap, share
+from caselight.models.featurize import featurize
+from caselight.models.model import TrainOptions, load_model
+from caselight.models.training.train import train
 from caselight.store.cases import change_case, list_cases
 from caselight.store.store import Store
-from caselight.workflows.audit import audit
-from caselight.workflows.featurize import featurize
-from caselight.workflows.model import TrainOptions, load_model
-from caselight.workflows.prune import Pruning, apply_pruning, plan_pruning, undo_pruning
-from caselight.workflows.train import train
 
 _PLANTED_SHARE = 0.03
 _RANDOM_QUARTERS = 3

@@ -1,6 +1,6 @@
 """A second reader for retinal photographs and endoscopy stills."""
 
 from caselight.domain.errors import CaselightError
-from caselight.workflows.library import Library
+from caselight.library import Library
 
 __all__ = ["CaselightError", "Library"]

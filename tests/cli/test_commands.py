@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from tests.workflows.coloured_cases import coloured_rows, write_table
+from tests.coloured_cases import coloured_rows, write_table
 
 KEYS = {
     *("source", "status", "reason", "patient", "eye", "grade", "probabilities", "plausible"),

@@ -4,12 +4,12 @@ import socket
 import subprocess
 from dataclasses import replace
 
+from caselight.clinic.worklist.regrouping import set_record
+from caselight.clinic.worklist.signing import begin_amendment, sign
 from caselight.intake.sources import gather
-from caselight.workflows.regrouping import set_record
-from caselight.workflows.signing import begin_amendment, sign
+from tests.clinic.visits import fresh, signed_report, write
 from tests.images.pictures import picture
 from tests.programs import program
-from tests.workflows.room import fresh, signed_report, write
 
 STUDY = "1.2.826.0.1.3680043.8.498.1"
 

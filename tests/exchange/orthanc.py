@@ -14,10 +14,10 @@ from pathlib import Path
 import httpx
 from pydicom import dcmread
 
-from caselight.workflows.deliver import Courier, deliver, delivery_states, undelivered
-from caselight.workflows.export import export_report
+from caselight.clinic.delivery.deliver import Courier, deliver, delivery_states, undelivered
+from caselight.clinic.delivery.export import export_report
+from tests.clinic.visits import eye_library
 from tests.exchange.clinic import STUDY, amend, name_pacs, sign_photographs
-from tests.workflows.room import eye_library
 
 SIOCSIFFLAGS, IFF_UP = 0x8914, 0x1
 

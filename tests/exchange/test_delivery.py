@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 from pynetdicom import AE, AllStoragePresentationContexts, evt
 
+from caselight.clinic.delivery.deliver import deliver, delivery_states
 from caselight.exchange.dicom_study import uid_for
-from caselight.workflows.deliver import deliver, delivery_states
+from tests.clinic.visits import entry, eye_library, queued_visit, signed_report
 from tests.exchange.clinic import amend, free_port, move, name_pacs
 from tests.programs import in_namespaces, program
-from tests.workflows.room import entry, eye_library, queued_visit, signed_report
 
 
 @pytest.fixture

@@ -8,14 +8,14 @@ import pytest
 from pydicom import dcmread
 from pypdf import PdfReader
 
+from caselight.clinic.delivery.export import FORMATS, export_report, export_reports
+from caselight.clinic.safekeeping.erase import erase
 from caselight.domain.errors import CaselightError, NotFoundError
 from caselight.intake.sources import gather
-from caselight.workflows.erase import erase
-from caselight.workflows.export import FORMATS, export_report, export_reports
+from tests.clinic.visits import entry, eye_library, queued_visit, signed_report
 from tests.exchange.clinic import STUDY, amend, move, photograph, sign_photographs
 from tests.images.pictures import picture
 from tests.programs import program
-from tests.workflows.room import entry, eye_library, queued_visit, signed_report
 
 TEXT = '视盘边缘模糊。\nNo haemorrhage. #panic("x") *a* <b> $1 \\'
 

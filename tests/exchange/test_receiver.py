@@ -3,14 +3,14 @@ import subprocess
 import pytest
 from pydicom import dcmread
 
+from caselight.clinic.delivery.receive import start_receiver
 from caselight.domain.errors import CaselightError
 from caselight.store.room_schema import left_out
 from caselight.store.visits import list_visits
-from caselight.workflows.receive import start_receiver
+from tests.clinic.visits import eye_library
 from tests.exchange.clinic import free_port, photograph
 from tests.images.pictures import dicom, dicom_bytes, picture
 from tests.programs import program
-from tests.workflows.room import eye_library
 
 
 def receiving(folder, title, port):

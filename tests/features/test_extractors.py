@@ -10,7 +10,7 @@ from caselight.features.table import load_extractor
 from caselight.features.vit import Transformer
 from caselight.features.weights import find_weights
 from caselight.images.drawing import draw_esophagus, draw_fundus
-from caselight.workflows.featurize import UnreadableFilesError, featurize
+from caselight.models.featurize import UnreadableFilesError, featurize
 
 FUNDUS = draw_fundus(0.1, True, np.random.default_rng(0))
 ESOPHAGUS = draw_esophagus(2, np.random.default_rng(0))

@@ -3,12 +3,12 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from caselight.clinic.archive.add import AddOptions, add_to_folder
+from caselight.models.training.train import train
 from caselight.store.store import Store
-from caselight.workflows.add import AddOptions, add_to_folder
-from caselight.workflows.train import train
+from tests.coloured_cases import ON_PIXELS, coloured_rows, write_table
 from tests.programs import program
 from tests.web.running import ADMINISTRATOR, PASSWORD, Server, open_client, with_accounts
-from tests.workflows.coloured_cases import ON_PIXELS, coloured_rows, write_table
 
 _PATIENCE_MS = 90_000  # a busy machine must not fail a test
 

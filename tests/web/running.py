@@ -10,12 +10,12 @@ from urllib.parse import quote
 from argon2 import PasswordHasher, profiles
 from fastapi.testclient import TestClient
 
+from caselight.server.accounts import Accounts
+from caselight.server.room import rooms_for
 from caselight.store.accounts import Role, insert_account
 from caselight.store.store import Store
 from caselight.web.app import create_app
-from caselight.workflows.room.accounts import Accounts
-from caselight.workflows.room.room import rooms_for
-from tests.workflows.coloured_cases import coloured_rows, write_table
+from tests.coloured_cases import coloured_rows, write_table
 
 ADMINISTRATOR, READER, PASSWORD = "Head of clinic", "Second doctor", "three unrelated words"
 API = "/api/libraries/eyes"

@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from caselight.server import uploads
 from caselight.store.settings import set_setting
-from caselight.workflows.room import uploads
 from tests.web.running import API, PASSWORD, READER, new_visits, upload
 
 

@@ -10,6 +10,9 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from caselight.clinic.archive.add import add_to_folder
+from caselight.clinic.worklist.queueing import queue
+from caselight.clinic.worklist.regrouping import set_record
 from caselight.domain.record import Eye, Record
 from caselight.intake.entry import Entry
 from caselight.intake.sources import gather
@@ -17,14 +20,11 @@ from caselight.store.cases import list_cases
 from caselight.store.reports import list_reports
 from caselight.store.store import Store
 from caselight.store.visits import list_visits
-from caselight.workflows.add import add_to_folder
-from caselight.workflows.regrouping import set_record
-from caselight.workflows.worklist import queue
+from tests.clinic.visits import DAY, entry, fresh, queued_visit
+from tests.coloured_cases import coloured_rows
 from tests.exchange.clinic import free_port, photograph
 from tests.programs import program
 from tests.web.running import ADMINISTRATOR, PASSWORD, READER, Server, new_visits, with_accounts
-from tests.workflows.coloured_cases import coloured_rows
-from tests.workflows.room import DAY, entry, fresh, queued_visit
 
 FIRST_VISIT = "/libraries/eyes/visits/1"
 

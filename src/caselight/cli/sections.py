@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from caselight.cli.output import show, show_table
 
 if TYPE_CHECKING:
-    from caselight.workflows.pages.page import Section
+    from caselight.studies.pages.page import Section
 
 
 def show_sections(sections: "Iterable[Section]") -> None:

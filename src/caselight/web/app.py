@@ -12,13 +12,13 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from caselight.domain.errors import CaselightError, ConflictError, InvalidValueError, NotFoundError
+from caselight.server.accounts import Accounts, SignInError
+from caselight.server.room import Room
+from caselight.server.throttle import TooManyAttemptsError
 from caselight.web import pages
 from caselight.web.api import accounts as account_routes
 from caselight.web.api import cases, libraries, pictures, reports, upkeep, uploads, visits, worklist
 from caselight.web.gate import Gate
-from caselight.workflows.room.accounts import Accounts, SignInError
-from caselight.workflows.room.room import Room
-from caselight.workflows.room.throttle import TooManyAttemptsError
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 

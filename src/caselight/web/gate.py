@@ -9,8 +9,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from caselight.workflows.room.accounts import Accounts
-from caselight.workflows.room.faults import explain
+from caselight.server.accounts import Accounts
+from caselight.server.faults import explain
 
 PUBLIC = {
     ("GET", "/sign-in"),

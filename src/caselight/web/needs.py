@@ -6,9 +6,9 @@ from fastapi import Depends, HTTPException, Path, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from caselight.domain.errors import NotFoundError
+from caselight.server.accounts import Accounts
+from caselight.server.room import Room
 from caselight.store.accounts import Account, Role
-from caselight.workflows.room.accounts import Accounts
-from caselight.workflows.room.room import Room
 
 _LARGEST_ID = 2**53
 

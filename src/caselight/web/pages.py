@@ -13,11 +13,11 @@ from caselight.domain.scale import built_in_names, named_scale
 from caselight.domain.visit import EARLIEST_DATE
 from caselight.drafting.table import DRAFTERS
 from caselight.grading.table import GRADERS
+from caselight.server.accounts import SHORTEST_PASSWORD
+from caselight.server.room import Room
+from caselight.server.uploads import LIMITS, MOST_FILES
 from caselight.store.accounts import Role
 from caselight.web.needs import Administrator, AllRooms, Id, InRoom, User
-from caselight.workflows.room.accounts import SHORTEST_PASSWORD
-from caselight.workflows.room.room import Room
-from caselight.workflows.room.uploads import LIMITS, MOST_FILES
 
 router = APIRouter()
 _templates = Jinja2Templates(Path(__file__).parent / "templates")

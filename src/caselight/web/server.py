@@ -13,13 +13,13 @@ from pathlib import Path
 import uvicorn
 from filelock import FileLock, Timeout
 
+from caselight.clinic.delivery.receive import start_receiver
 from caselight.domain.errors import CaselightError
+from caselight.server.accounts import IDLE_MINUTES, Accounts, keeper_of_accounts
+from caselight.server.room import rooms_for
 from caselight.store.files import make_folder
 from caselight.store.store import DATABASE_FILE, Store
 from caselight.web.app import LOOPBACK_NAMES, create_app
-from caselight.workflows.receive import start_receiver
-from caselight.workflows.room.accounts import IDLE_MINUTES, Accounts, keeper_of_accounts
-from caselight.workflows.room.room import rooms_for
 
 # A request gives up the GIL at every step of a query, and waits this long each time to get it back
 # from a thread that is drafting. Python's own 5 ms would add up.

@@ -11,7 +11,7 @@ from caselight.cli.output import progress_bars, say, show, show_json, show_table
 from caselight.cli.sources import say_left_out, source_options
 
 if TYPE_CHECKING:
-    from caselight.workflows.add import AddResult
+    from caselight.clinic.archive.add import AddResult
 
 
 def add(
@@ -41,7 +41,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add cases to a library, and create it if need be."""
-    from caselight.workflows.add import AddOptions, add_to_folder
+    from caselight.clinic.archive.add import AddOptions, add_to_folder
 
     source = source_options(
         split, encoding, columns, date_order, grade_from=grade_from, folder_grades=folder_grades

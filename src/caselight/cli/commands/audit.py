@@ -6,7 +6,7 @@ import typer
 
 from caselight.cli.options import AsJson, LibraryPath
 from caselight.cli.output import progress_bars, show, show_json, show_table
-from caselight.workflows.library import Library
+from caselight.library import Library
 
 
 def audit(

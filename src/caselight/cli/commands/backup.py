@@ -15,8 +15,8 @@ def backup(
     folder: Annotated[Path, typer.Argument(metavar="BACKUP", help="A new folder.")],
 ) -> None:
     """Copy a library as it stands, even while it is being served."""
+    from caselight.clinic.safekeeping import backup as workflow
     from caselight.store.store import Store
-    from caselight.workflows import backup as workflow
 
     with closing(Store(library)) as store, progress_bars() as progress:
         copy = workflow.backup(store, folder, progress)

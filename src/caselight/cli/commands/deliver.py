@@ -11,8 +11,8 @@ from caselight.cli.output import progress_bars, say, show, show_json
 
 def deliver(library: LibraryPath, as_json: AsJson = False) -> None:
     """Send the signed reports that the PACS does not have yet. `serve` does so by itself."""
+    from caselight.clinic.delivery import deliver as workflow
     from caselight.store.store import Store
-    from caselight.workflows import deliver as workflow
 
     with closing(Store(library)) as store, progress_bars() as progress:
         workflow.deliver(store, progress)

@@ -14,7 +14,7 @@ def demo(
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
 ) -> None:
     """Draw synthetic cases, learn from them and read new ones. It needs no data."""
-    from caselight.workflows.demo import demo as run_demo
+    from caselight.demo.demonstration import demo as run_demo
 
     with progress_bars() as progress:
         shown = run_demo(folder, say, progress)

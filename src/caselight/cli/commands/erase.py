@@ -11,7 +11,7 @@ from caselight.cli.output import progress_bars, say, show
 from caselight.domain.errors import CaselightError
 
 if TYPE_CHECKING:
-    from caselight.workflows.erase import Erasure
+    from caselight.clinic.safekeeping.erase import Erasure
 
 
 def erase(
@@ -20,8 +20,8 @@ def erase(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")] = False,
 ) -> None:
     """Remove a patient for good: cases, reports, features, and models that learnt from them."""
+    from caselight.clinic.safekeeping import erase as workflow
     from caselight.store.store import Store
-    from caselight.workflows import erase as workflow
 
     with closing(Store(library)) as store:
         if not yes:

@@ -37,7 +37,7 @@ def evaluate(
     """Measure grades and drafts on patients that the model has never seen."""
     from caselight.store.files import make_folder, write_file
     from caselight.store.store import Store
-    from caselight.workflows.evaluate import evaluate as evaluate_library
+    from caselight.studies.evaluate import evaluate as evaluate_library
 
     options = source_options(split, encoding, columns, date_order, grade_from=grade_from)
     with closing(Store(library)) as store, progress_bars() as progress:

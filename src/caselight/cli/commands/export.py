@@ -27,9 +27,9 @@ def export(
     ] = False,
 ) -> None:
     """Write signed reports as files, or the cases as a copy for research."""
+    from caselight.clinic.delivery.export import export_reports
+    from caselight.clinic.safekeeping.research import export_research
     from caselight.store.store import Store
-    from caselight.workflows.export import export_reports
-    from caselight.workflows.research import export_research
 
     if with_text and not research:
         raise CaselightError("--with-text goes with --research.")

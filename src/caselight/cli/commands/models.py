@@ -21,8 +21,8 @@ def models(
     as_json: AsJson = False,
 ) -> None:
     """List a library's models side by side, and switch between them."""
+    from caselight.models.switch import switch_model
     from caselight.store.store import Store
-    from caselight.workflows.switch import switch_model
 
     with closing(Store(library)) as store:
         if use is not None:

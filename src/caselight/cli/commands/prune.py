@@ -7,7 +7,7 @@ import typer
 from caselight.cli.options import AsJson, LibraryPath
 from caselight.cli.output import progress_bars, show, show_json, show_table
 from caselight.domain.errors import CaselightError
-from caselight.workflows.library import Library
+from caselight.library import Library
 
 
 def prune(

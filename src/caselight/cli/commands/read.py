@@ -17,7 +17,7 @@ from caselight.cli.options import (
 )
 from caselight.cli.output import progress_bars, say, show, show_json
 from caselight.cli.sources import named_columns
-from caselight.workflows.library import Library
+from caselight.library import Library
 
 if TYPE_CHECKING:
     from caselight.domain.reading import Reading

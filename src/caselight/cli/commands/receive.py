@@ -13,8 +13,8 @@ from caselight.domain.errors import CaselightError
 
 def receive(libraries: Annotated[list[Path], typer.Argument(metavar="LIBRARY...")]) -> None:
     """Put images that arrive by DICOM on the worklist. `serve` does so by itself."""
+    from caselight.clinic.delivery.receive import start_receiver
     from caselight.store.store import Store
-    from caselight.workflows.receive import start_receiver
 
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         receiver = start_receiver([stack.enter_context(closing(Store(f))) for f in libraries])

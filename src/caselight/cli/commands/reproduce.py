@@ -62,13 +62,13 @@ def reproduce(
     as_json: AsJson = False,
 ) -> None:
     """Make a paper's tables from your own data."""
-    from caselight.workflows.reproduce.study import StudyOptions
-    from caselight.workflows.train import TrainOptions
+    from caselight.models.training.train import TrainOptions
+    from caselight.studies.reproduce.study import StudyOptions
 
     if tables is Tables.GRADING:
-        from caselight.workflows.reproduce.grading import reproduce_grading as run
+        from caselight.studies.reproduce.grading import reproduce_grading as run
     else:
-        from caselight.workflows.reproduce.captioning import reproduce_captioning as run
+        from caselight.studies.reproduce.captioning import reproduce_captioning as run
 
     options = StudyOptions(
         source=source_options(None, encoding, columns, date_order, grade_from=grade_from),

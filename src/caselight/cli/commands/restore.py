@@ -13,7 +13,7 @@ def restore(
     library: Annotated[Path, typer.Argument(metavar="LIBRARY", help="A new folder.")],
 ) -> None:
     """Make a library from a backup, checking every file."""
-    from caselight.workflows import backup as workflow
+    from caselight.clinic.safekeeping import backup as workflow
 
     with progress_bars() as progress:
         copy = workflow.restore(backup, library, progress)

@@ -7,7 +7,7 @@ import typer
 from caselight.cli.model_summary import show_model
 from caselight.cli.options import AsJson, Cluster, LibraryPath, Seed
 from caselight.cli.output import progress_bars, say, show_json
-from caselight.workflows.library import Library
+from caselight.library import Library
 
 
 def train(

@@ -6,10 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field
 
+from caselight.clinic.curation import cases as curation
+from caselight.clinic.curation import overview
+from caselight.clinic.curation.cases import CaseDetail, CasePage
 from caselight.store.access_log import log_seen
 from caselight.web.needs import Administrator, Body, Id, InRoom, Line, Number, Page, User
-from caselight.workflows.room import curation, overview
-from caselight.workflows.room.curation import CaseDetail, CasePage
 
 router = APIRouter(tags=["cases"])
 

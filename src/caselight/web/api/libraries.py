@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter
 
+from caselight.clinic.archive.pairing import set_pairing
+from caselight.server.room import LibraryLine
+from caselight.server.setup import set_up
 from caselight.store.access_log import LogEntry, list_log
 from caselight.web.needs import Administrator, AllRooms, Body, InRoom, Line, Number, Text
-from caselight.workflows.pairing import set_pairing
-from caselight.workflows.room.room import LibraryLine
-from caselight.workflows.room.setup import set_up
 
 router = APIRouter(tags=["libraries"])
 _LOG_PAGE = 100

@@ -4,14 +4,14 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from caselight.clinic.worklist.editing import image_of
+from caselight.server.nearest import NearCase, near_cases
+from caselight.server.pictures import Size, as_png, picture
+from caselight.server.room import Room
 from caselight.store.access_log import log_seen
 from caselight.store.cases import get_case
 from caselight.store.visits import visit_holding
 from caselight.web.needs import Id, InRoom, User
-from caselight.workflows.editing import image_of
-from caselight.workflows.room.nearest import NearCase, near_cases
-from caselight.workflows.room.pictures import Size, as_png, picture
-from caselight.workflows.room.room import Room
 
 router = APIRouter(tags=["pictures"])
 _PICTURE: dict[str, Any] = {

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
 
+from caselight.clinic.delivery.deliver import delivery_states
+from caselight.clinic.delivery.export import FORMATS, export_report
 from caselight.store.access_log import log
 from caselight.store.outbox import Delivery
 from caselight.store.reports import get_report, versions_of
 from caselight.web.needs import Id, InRoom, User
-from caselight.workflows.deliver import delivery_states
-from caselight.workflows.export import FORMATS, export_report
 
 router = APIRouter(tags=["reports"])
 

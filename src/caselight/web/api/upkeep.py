@@ -6,13 +6,14 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 from pydantic import Field
 
+from caselight.clinic.curation import overview
 from caselight.domain.errors import NotFoundError
+from caselight.models.switch import switch_model
+from caselight.server import upkeep
+from caselight.server.jobs import Job, JobKind, last_result
 from caselight.store.access_log import log_seen
 from caselight.store.models import ModelInfo
 from caselight.web.needs import Administrator, Body, InRoom, Line, Number, Text, User
-from caselight.workflows.room import overview, upkeep
-from caselight.workflows.room.jobs import Job, JobKind, last_result
-from caselight.workflows.switch import switch_model
 
 router = APIRouter(tags=["upkeep"])
 _NO_SCRIPTS = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"

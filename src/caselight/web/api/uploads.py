@@ -12,10 +12,10 @@ from starlette.concurrency import run_in_threadpool
 from caselight.domain.parsing import parse_patient
 from caselight.domain.record import Record
 from caselight.intake.sources import SourceOptions
+from caselight.server import queueing
+from caselight.server.jobs import Job, JobKind
+from caselight.server.queueing import QueueResult
 from caselight.web.needs import Administrator, Body, InRoom, Line, User
-from caselight.workflows.room import queueing
-from caselight.workflows.room.jobs import Job, JobKind
-from caselight.workflows.room.queueing import QueueResult
 
 router = APIRouter(prefix="/uploads", tags=["uploads"])
 

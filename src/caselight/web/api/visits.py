@@ -7,15 +7,15 @@ from typing import Annotated, cast
 from fastapi import APIRouter
 from pydantic import Field
 
+from caselight.clinic.worklist import editing, regrouping, signing
 from caselight.domain.record import Eye, Record, Sex
 from caselight.domain.report import Report
 from caselight.domain.visit import Visit
+from caselight.server.room import Room
+from caselight.server.visit_view import VisitView, view_visit
 from caselight.store.access_log import log_seen
 from caselight.store.visits import get_visit
 from caselight.web.needs import Body, Id, InRoom, Line, Number, Text, User
-from caselight.workflows import editing, regrouping, signing
-from caselight.workflows.room.room import Room
-from caselight.workflows.room.visit_view import VisitView, view_visit
 
 router = APIRouter(prefix="/visits/{visit}", tags=["visits"])
 

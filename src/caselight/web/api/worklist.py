@@ -5,12 +5,12 @@ import datetime
 from fastapi import APIRouter
 from pydantic import Field
 
+from caselight.server import worklist_view
+from caselight.server.visit_view import VisitView, view_visit
+from caselight.server.worklist_view import LeftOutLine, Shelf, Worklist
 from caselight.store.access_log import log_seen
 from caselight.store.visits import visit_holding
 from caselight.web.needs import Body, Id, InRoom, Line, Number, Page, User
-from caselight.workflows.room import worklist_view
-from caselight.workflows.room.visit_view import VisitView, view_visit
-from caselight.workflows.room.worklist_view import LeftOutLine, Shelf, Worklist
 
 router = APIRouter(tags=["worklist"])
 

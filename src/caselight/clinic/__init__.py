@@ -1,0 +1,1 @@
+"""What a clinic does with its library, apart from training and reading."""

@@ -1,0 +1,1 @@
+"""Taking a clinic's past cases into its library."""

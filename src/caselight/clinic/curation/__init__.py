@@ -1,0 +1,1 @@
+"""Looking through the cases, and mending or retiring them."""

@@ -1,0 +1,1 @@
+"""Images in by DICOM, and signed reports out."""

@@ -1,0 +1,1 @@
+"""Backups, checks for damage, erasure, and copies without identities."""

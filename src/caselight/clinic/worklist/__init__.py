@@ -1,0 +1,1 @@
+"""A visit's way from the queue to a signed report."""

@@ -1,0 +1,44 @@
+"""`demo`: the whole job on synthetic cases. It needs no data and no download."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from caselight.demo.synthetic import SCALES, draw_cases
+from caselight.domain.errors import CaselightError
+from caselight.domain.progress import Progress, silent
+from caselight.domain.reading import Reading
+from caselight.library import Library
+
+_PATIENTS = {"fundus": 36, "esophagus": 48}
+_MARK = "SYNTHETIC.txt"
+_ABOUT = "`caselight demo` drew these pictures and wrote these reports. No patient is real.\n"
+
+
+@dataclass(frozen=True)
+class Demonstration:
+    library: Path
+    readings: list[Reading]
+    pictures: Path
+
+
+def demo(
+    folder: Path, tell: Callable[[str], None], progress: Progress = silent
+) -> list[Demonstration]:
+    """Running it again keeps what was signed in its libraries."""
+    if folder.is_dir() and any(folder.iterdir()) and not (folder / _MARK).is_file():
+        raise CaselightError(f"{folder} holds other files. Name a new folder for the demo.")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARK).write_text(_ABOUT)
+    shown = []
+    for kind, scale in SCALES.items():
+        tell(f"Drawing synthetic {kind} cases, learning from them, and reading new ones.")
+        table = draw_cases(folder / f"{kind}-cases", kind, _PATIENTS[kind])
+        library = Library(folder / kind, progress=progress, notes=lambda _: None)
+        library.add(table, split="train", scale=scale)
+        if not library.models():
+            library.train(features="pixels", drafter_features="pixels")
+        pictures = folder / f"{kind}-readings"
+        readings = library.read(table, split="test", keywords="", out=pictures, queue=True)
+        shown.append(Demonstration(library.folder, readings, pictures))
+    return shown

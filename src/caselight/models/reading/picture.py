@@ -1,0 +1,108 @@
+"""A reading as one picture: the image and its heat map beside the cases that the grade rests on."""
+
+import io
+from pathlib import Path
+from textwrap import fill, shorten, wrap
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
+
+from caselight.domain.errors import UnreadableError
+from caselight.domain.reading import Neighbour, Reading
+from caselight.images.decode import decode, read_file
+from caselight.images.field import blank_outside_field, find_field
+from caselight.models.reading.neighbours import SHOWN
+from caselight.models.reading.reader import Reader
+from caselight.store.cases import get_case
+
+_BACKGROUND, _TEXT, _QUIET = "#101418", "#e8edf2", "#9aa7b4"
+_ACCENT, _WARNING = "#5cc8ff", "#ffc857"
+_WARNING_LINES = 9
+_WIDTH, _HEIGHT = 14, 8.6
+
+
+def reading_picture(reader: Reader, reading: Reading, file: Path) -> bytes:
+    """A PNG."""
+    figure = Figure((_WIDTH, _HEIGHT), dpi=100, facecolor=_BACKGROUND)
+    who = [reading.patient and f"Patient {reading.patient}", reading.eye and f"{reading.eye} eye"]
+    source = reading.source if len(reading.source) < 80 else f"…{reading.source[-79:]}"
+    _write(figure, 0.3, 8.4, "  ·  ".join(filter(None, [*who, source])), size=13)
+
+    picture = decode(read_file(file), 512)
+    _show(figure, (0.3, 4.0, 3.9), picture, "")
+    if reading.grade:
+        heat = reader.heat_map(file, reading.grade).resize(picture.size)
+        lit = Image.alpha_composite(picture.convert("RGBA"), heat)
+        _show(figure, (4.35, 4.0, 3.9), lit, "Regions that speak for the grade", like=picture)
+        _write(figure, 8.6, 7.9, f"Grade: {reading.grade}", size=18)
+        _write(figure, 8.6, 7.5, fill(f"Plausible: {', '.join(reading.plausible)}", 60), _QUIET)
+        _bars(_axes(figure, 10.3, 5.6, 3.0, 1.5), reading)
+    elif reading.reason:
+        _write(figure, 4.6, 7.9, fill(reading.reason, 80), _WARNING, size=14)
+    lines = [line for warning in reading.warnings for line in wrap(warning, 70)]
+    if len(lines) > _WARNING_LINES:
+        lines[_WARNING_LINES - 1 :] = ["… and more, which `caselight read` prints."]
+    _write(figure, 8.6, 5.4, "\n".join(lines), _WARNING)
+
+    labelled = [(neighbour, "") for neighbour in reading.nearest]
+    labelled += [(reading.runner_up, "runner-up: ")] if reading.runner_up else []
+    for place, (neighbour, label) in enumerate(labelled):
+        left = 0.3 + (SHOWN if label else place) * 2.25
+        title = shorten(f"{label}{neighbour.grade or ''}", 28)
+        caption = f"{title}\ncase {neighbour.case}, distance {neighbour.distance:.2f}".strip()
+        _show(figure, (left, 1.55, 2.1), _case_picture(reader, neighbour), caption)
+    if reading.draft:
+        _write(figure, 0.3, 1.0, fill(shorten(f"Draft, not signed: {reading.draft}", 640), 170))
+    png = io.BytesIO()
+    figure.savefig(png, format="png")
+    return png.getvalue()
+
+
+def _case_picture(reader: Reader, neighbour: Neighbour) -> Image.Image:
+    """Another patient's, so without the border, where a name may be burned in."""
+    with reader.store.database.read() as db:
+        image = get_case(db, neighbour.case).image
+    try:
+        return blank_outside_field(decode(read_file(reader.store.images.path(image)), 256))
+    except UnreadableError:
+        return Image.new("RGB", (8, 8))
+
+
+def _axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    """Placed in inches."""
+    return figure.add_axes((left / _WIDTH, bottom / _HEIGHT, width / _WIDTH, height / _HEIGHT))
+
+
+def _write(
+    figure: Figure, left: float, top: float, text: str, colour: str = _TEXT, size: int = 10
+) -> None:
+    figure.text(left / _WIDTH, top / _HEIGHT, text, c=colour, size=size, va="top", parse_math=False)
+
+
+def _show(
+    figure: Figure,
+    square: tuple[float, float, float],
+    picture: Image.Image,
+    caption: str,
+    like: Image.Image | None = None,
+) -> None:
+    left, bottom, side = square
+    axes = _axes(figure, left, bottom, side, side)
+    axes.imshow(picture.crop(find_field(like or picture).box(picture.size)))
+    axes.set_axis_off()
+    _write(figure, left, bottom - 0.05, caption, _QUIET, size=9)
+
+
+def _bars(axes: Axes, reading: Reading) -> None:
+    likeliest = sorted(reading.probabilities, key=reading.probabilities.__getitem__)[-7:]
+    grades = [grade for grade in reading.probabilities if grade in likeliest]
+    chances = [reading.probabilities[grade] for grade in grades]
+    colours = [_ACCENT if grade == reading.grade else _QUIET for grade in grades]
+    bars = axes.barh(range(len(grades)), chances, color=colours)
+    axes.bar_label(bars, [f"{chance:.0%}" for chance in chances], padding=4, color=_TEXT)
+    for row, grade in enumerate(grades):
+        label = shorten(grade, 24)
+        axes.text(-0.03, row, label, c=_TEXT, ha="right", va="center", parse_math=False)
+    axes.set(xlim=(0, 1), ylim=(len(grades) - 0.5, -0.5))
+    axes.set_axis_off()

@@ -1,0 +1,1 @@
+"""From graded cases and reports to a model."""

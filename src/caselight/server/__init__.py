@@ -1,0 +1,1 @@
+"""What runs only in the reading room: accounts, jobs, uploads, and what its pages show."""

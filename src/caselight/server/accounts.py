@@ -1,0 +1,201 @@
+"""Who gets in: named accounts, their passwords, and sign-ins that end when idle."""
+
+import hashlib
+import secrets
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerificationError
+
+from caselight.domain.errors import CaselightError, ConflictError, InvalidValueError
+from caselight.server.throttle import Throttle
+from caselight.store import accounts as stored
+from caselight.store.access_log import log
+from caselight.store.accounts import Account, Role, name_key
+from caselight.store.store import Store
+
+IDLE_MINUTES = 15
+SHORTEST_PASSWORD = 10
+_LONGEST_NAME = 80
+_TOUCH_SECONDS = 20  # activity is written this rarely, since each write waits for the disk
+
+
+class SignInError(CaselightError):
+    """A wrong name, password or one-time link."""
+
+
+def keeper_of_accounts(stores: Sequence[Store]) -> Store:
+    """Accounts live in a library, to be backed up with it: the first that has any."""
+    for store in stores:
+        with store.database.read() as db:
+            if stored.list_accounts(db):
+                return store
+    return stores[0]
+
+
+class Accounts:
+    def __init__(
+        self,
+        store: Store,
+        idle_minutes: float = IDLE_MINUTES,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.idle_seconds = idle_minutes * 60
+        self._database, self._clock = store.database, clock
+        self._by_name, self._by_address = Throttle(5, clock), Throttle(30, clock)
+        self._hasher = PasswordHasher()
+        self._hashing = threading.Semaphore(2)  # each hash takes 64 MiB
+        self._invitation: str | None = None
+
+    def all(self) -> list[Account]:
+        with self._database.read() as db:
+            return stored.list_accounts(db)
+
+    def invite_administrator(self) -> str:
+        """The secret of a link that works once, and only while this server runs."""
+        self._invitation = secrets.token_urlsafe(32)
+        return self._invitation
+
+    def accept_invitation(self, secret: str, name: str, password: str) -> str:
+        """Make an administrator, or give one a new password. Returns a sign-in's token."""
+        self._check_invitation(secret)
+        name, password_hash = _checked_name(name), self._hash(password, name)
+        with self._database.write() as db:
+            self._check_invitation(secret)
+            if found := stored.find_account(db, name):
+                account = found[0]
+                renewed = {"role": Role.ADMINISTRATOR, "disabled": False}
+                stored.update_account(db, account.id, password_hash=password_hash, **renewed)
+            else:
+                account = stored.insert_account(db, name, Role.ADMINISTRATOR, password_hash)
+            log(db, account.name, "used the one-time link for", f"account {account.id}")
+            self._invitation = None
+        self._by_name.succeed(name_key(name))
+        return self._begin(account)
+
+    def create(self, by: Account, name: str, role: Role, password: str) -> Account:
+        name, password_hash = _checked_name(name), self._hash(password, name)
+        with self._database.write() as db:
+            if stored.find_account(db, name):
+                raise ConflictError(f"There is already an account named {name}.")
+            account = stored.insert_account(db, name, role, password_hash)
+            log(db, by.name, f"created the {role}", f"account {account.id}")
+        return account
+
+    def set_access(self, by: Account, account_id: int, role: Role, disabled: bool) -> Account:
+        with self._database.write() as db:
+            stored.get_account(db, account_id)
+            stored.update_account(db, account_id, role=role, disabled=disabled)
+            active = [account for account in stored.list_accounts(db) if not account.disabled]
+            if not any(account.role == Role.ADMINISTRATOR for account in active):
+                raise ConflictError("This is the last administrator. Make another one first.")
+            action = "disabled" if disabled else f"gave the role of {role} to"
+            log(db, by.name, action, f"account {account_id}")
+            return stored.get_account(db, account_id)
+
+    def set_password(self, by: Account, account_id: int, password: str) -> None:
+        with self._database.read() as db:
+            account = stored.get_account(db, account_id)
+        password_hash = self._hash(password, account.name)
+        with self._database.write() as db:
+            stored.update_account(db, account.id, password_hash=password_hash)
+            log(db, by.name, "set the password of", f"account {account.id}")
+        self._by_name.succeed(name_key(account.name))
+
+    def change_own_password(self, account: Account, old: str, new: str, address: str) -> str:
+        """Ends all of the account's sign-ins, and returns the token of a new one."""
+        try:
+            self._verify(account.name, old, address)
+        except SignInError as error:
+            raise InvalidValueError("That is not your present password.") from error
+        self.set_password(account, account.id, new)
+        return self._begin(account)
+
+    def sign_in(self, name: str, password: str, address: str) -> str:
+        return self._begin(self._verify(name, password, address))
+
+    def sign_out(self, account: Account, token: str) -> None:
+        with self._database.write() as db:
+            stored.delete_sign_in(db, _digest(token))
+            log(db, account.name, "signed out")
+
+    def identify(self, token: str, *, active: bool) -> Account | None:
+        """Whose token it is. A page's own polling is not `active`, and keeps nobody signed in."""
+        with self._database.read() as db:
+            found = stored.find_sign_in(db, _digest(token))
+        if found is None:
+            return None
+        account, last_active = found
+        idle = self._clock() - last_active
+        if idle > self.idle_seconds:
+            return None
+        if active and idle > _TOUCH_SECONDS:
+            with self._database.write() as db:
+                stored.touch_sign_in(db, _digest(token), self._clock())
+        return account
+
+    def _begin(self, account: Account) -> str:
+        token = secrets.token_urlsafe(32)
+        with self._database.write() as db:
+            stored.delete_idle_sign_ins(db, self._clock() - self.idle_seconds)
+            stored.insert_sign_in(db, _digest(token), account.id, self._clock())
+            log(db, account.name, "signed in")
+        return token
+
+    def _verify(self, name: str, password: str, address: str) -> Account:
+        self._by_name.attempt(name_key(name))
+        self._by_address.attempt(address)
+        with self._database.read() as db:
+            account, password_hash = stored.find_account(db, name) or (None, None)
+        if self._matches(password_hash, password) and account and not account.disabled:
+            self._by_name.succeed(name_key(name))
+            self._by_address.succeed(address)
+            return account
+        with self._database.write() as db:
+            # An unknown name is left out: it may be a password typed in the wrong box.
+            log(db, "someone", "failed to sign in", f"account {account.id}" if account else "")
+        raise SignInError("The name or the password is wrong.")
+
+    def _matches(self, password_hash: str | None, password: str) -> bool:
+        with self._hashing:
+            if password_hash is None:
+                self._hasher.hash(password)  # so that the wait does not tell which names exist
+                return False
+            try:
+                return self._hasher.verify(password_hash, password)
+            except VerificationError:
+                return False
+
+    def _hash(self, password: str, name: str) -> str:
+        if len(password) < SHORTEST_PASSWORD:
+            raise InvalidValueError(f"Choose a password of {SHORTEST_PASSWORD} characters or more.")
+        if len(set(password)) < 4 or name_key(password) == name_key(name):
+            raise InvalidValueError(
+                "That password is too easy to guess. Try a few unrelated words."
+            )
+        with self._hashing:
+            return self._hasher.hash(password)
+
+    def _check_invitation(self, secret: str) -> None:
+        if not (
+            self._invitation and secrets.compare_digest(*map(_digest, (secret, self._invitation)))
+        ):
+            raise SignInError(
+                "This link was used, or its server has stopped. Sign in, or get a new link from "
+                "`caselight serve --new-administrator`."
+            )
+
+
+def _checked_name(name: str) -> str:
+    name = " ".join(name.split())
+    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
+        raise InvalidValueError(
+            f"Give the name as reports should show it, in at most {_LONGEST_NAME} characters."
+        )
+    return name
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,0 +1,109 @@
+"""Long work runs in a child process of low priority, so that reading stays quick."""
+
+import json
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from caselight.domain.errors import ConflictError
+from caselight.store.access_log import log
+from caselight.store.store import Store
+
+
+class JobKind(StrEnum):
+    ADD = "add"
+    TRAIN = "train"
+    EVALUATE = "evaluate"
+    AUDIT = "audit"
+    PRUNE = "prune"
+
+
+class JobState(StrEnum):
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: JobKind
+    by: str
+    state: JobState = JobState.RUNNING
+    task: str = "Starting"
+    done: int = 0
+    total: int = 0
+    error: str | None = None
+
+
+def room_cache(store: Store) -> Path:
+    return store.cache_folder / "room"
+
+
+def result_file(store: Store, kind: JobKind) -> Path:
+    return room_cache(store) / f"{kind}.json"
+
+
+def last_result(store: Store, kind: JobKind) -> dict[str, Any] | None:
+    """What the last finished job of this kind found. It outlives the server."""
+    file = result_file(store, kind)
+    result: dict[str, Any] | None = json.loads(file.read_bytes()) if file.is_file() else None
+    return result
+
+
+class Jobs:
+    """One job at a time for a library."""
+
+    def __init__(self, store: Store) -> None:
+        self.latest: Job | None = None
+        self._store = store
+        self._child: subprocess.Popen[str] | None = None
+        self._watcher: threading.Thread | None = None
+        self._lock = threading.Lock()
+
+    def start(self, kind: JobKind, by: str, **arguments: Any) -> Job:
+        with self._lock:
+            if self.latest and self.latest.state == JobState.RUNNING:
+                raise ConflictError(
+                    f"{self.latest.by} has started '{self.latest.kind}'. Wait for it, or cancel it."
+                )
+            with self._store.database.write() as db:
+                log(db, by, f"started '{kind}'")
+            command = [sys.executable, "-P", "-m", "caselight.server.child"]
+            # In a group of its own, Ctrl+C reaches only the server, which then ends the job.
+            self._child = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, process_group=0
+            )
+            job = self.latest = Job(kind, by)
+            order = {"folder": str(self._store.folder), "kind": kind, "by": by, **arguments}
+            print(json.dumps(order), file=self._child.stdin, flush=True)
+            self._watcher = threading.Thread(
+                target=self._watch, args=(self._child, job), daemon=True
+            )
+            self._watcher.start()
+            return job
+
+    def cancel(self) -> None:
+        """Every write is all or nothing, so a job may be ended at any moment."""
+        with self._lock:
+            if self._child and self._watcher and self._watcher.is_alive():
+                self._child.kill()
+                self._watcher.join()
+                if self.latest and self.latest.state != JobState.DONE:
+                    self.latest = replace(self.latest, state=JobState.CANCELLED, error=None)
+
+    def _watch(self, child: subprocess.Popen[str], job: Job) -> None:
+        assert child.stdout
+        with child:
+            for line in child.stdout:
+                job = self.latest = replace(job, **json.loads(line))
+            child.wait()  # before its input closes, which would tell it to give up
+        if child.returncode == 0:
+            self.latest = replace(job, state=JobState.DONE)
+        else:
+            error = job.error or "It was stopped, perhaps for want of memory. Start it again."
+            self.latest = replace(job, state=JobState.FAILED, error=error)

@@ -1,0 +1,1 @@
+"""Measuring accuracy: of a library, and of the two papers' methods."""

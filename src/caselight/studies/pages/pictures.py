@@ -1,0 +1,101 @@
+"""Charts and thumbnails. A chart that holds users' words is SVG, so that any script shows."""
+
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from textwrap import shorten
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Chart
+from numpy.typing import NDArray
+
+from caselight.images.decode import decode, read_file
+from caselight.metrics.intervals import Figure
+from caselight.studies.pages.page import Picture
+
+_THUMBNAIL_SIDE = 480
+_MOST_NUMBERED_GRADES = 15
+_BLUE, _ORANGE = "#1f5fa8", "#c8610c"
+
+
+def thumbnail(file: Path, description: str) -> Picture:
+    picture = decode(read_file(file), _THUMBNAIL_SIDE)
+    picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
+    content = io.BytesIO()
+    picture.save(content, "JPEG", quality=85)
+    return Picture("thumbnail.jpg", description, content.getvalue())
+
+
+def confusion_chart(
+    matrices: Mapping[str, Sequence[Sequence[int]]], grades: Sequence[str], file_name: str
+) -> Picture:
+    """The matrices are those of `Graded.confusion`, by title."""
+    side = min(2.2 + 0.42 * len(grades), 11)
+    columns = min(len(matrices), 2)
+    lines = -(-len(matrices) // columns)
+    chart = Chart((side * columns + 0.5, side * lines), layout="constrained")
+    for place, (title, matrix) in enumerate(matrices.items(), start=1):
+        _draw_confusion(chart.add_subplot(lines, columns, place, title=title), matrix, grades)
+    return _saved(chart, file_name, "Confusion matrix: true grades down, grades given across")
+
+
+def interval_chart(
+    ours: Mapping[str, Figure], paper: Mapping[str, float], metric: str, file_name: str
+) -> Picture:
+    """A line for each of our figures, and a cross where the paper has one."""
+    chart = Chart((8, 1.3 + 0.28 * len(ours)), layout="constrained")
+    axes = chart.add_subplot(xlabel=metric)
+    place_of = {name: place for place, name in enumerate(ours)}
+    spans = np.array([(f.value, f.low, f.high) for f in ours.values()], dtype=float)
+    axes.hlines(range(len(ours)), spans[:, 1], spans[:, 2], color=_BLUE)
+    axes.plot(spans[:, 0], range(len(ours)), "o", color=_BLUE, label="Ours, with 95% interval")
+    places = [place_of[name] for name in paper]
+    axes.plot([*paper.values()], places, "x", color=_ORANGE, label="The paper, on other data")
+    axes.set_yticks(range(len(ours)), list(ours))
+    axes.invert_yaxis()
+    axes.grid(color="0.92")
+    axes.spines[["top", "right"]].set_visible(False)
+    chart.legend(loc="outside upper center", ncols=2, frameon=False)
+    return _saved(chart, file_name, f"{metric} of each method")
+
+
+def image_rows(rows: Mapping[str, NDArray[np.floating]], file_name: str) -> Picture:
+    """Each row is (images, height, width, 3), drawn with 0 as mid-grey."""
+    columns = max(map(len, rows.values()))
+    chart = Chart((1.25 * columns, 1.55 * len(rows)), layout="constrained")
+    for line, (title, images) in enumerate(rows.items()):
+        for column, image in enumerate(images):
+            axes = chart.add_subplot(len(rows), columns, line * columns + column + 1)
+            reach = np.quantile(np.abs(image), 0.995) + 1e-12
+            axes.imshow(np.clip(0.5 + image / (2 * reach), 0, 1))
+            axes.set_axis_off()
+            axes.set_title("" if column else title, loc="left", fontsize=9)
+    return _saved(chart, file_name, ", ".join(rows))
+
+
+def _draw_confusion(axes: Axes, matrix: Sequence[Sequence[int]], grades: Sequence[str]) -> None:
+    counts = np.array(matrix)
+    counts = counts if counts[:, -1].any() else counts[:, :-1]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    names = [shorten(grade, 28, placeholder="…") for grade in (*grades, "(refused)")]
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
+    across, down = np.arange(counts.shape[1]) + 0.5, np.arange(len(grades)) + 0.5
+    axes.set_xticks(across, names[: len(across)], rotation=35, ha="right", parse_math=False)
+    axes.set_yticks(down, names[:-1], parse_math=False)
+    axes.set(xlabel="Grade given", ylabel="True grade", aspect="equal")
+    axes.invert_yaxis()
+    if len(grades) <= _MOST_NUMBERED_GRADES:
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if shares[row, column] > 0.6 else "black"
+            axes.text(column + 0.5, row + 0.5, str(count), ha="center", va="center", c=colour)
+
+
+def _saved(chart: Chart, file_name: str, description: str) -> Picture:
+    content = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer's fonts draw the text
+        chart.savefig(content, format=file_name.rpartition(".")[2], dpi=130, bbox_inches="tight")
+    return Picture(file_name, description, content.getvalue())

@@ -1,0 +1,169 @@
+"""The cases of one reproduction, chosen from a source and checked."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from caselight.domain.case import patient_groups
+from caselight.domain.errors import CaselightError, InvalidValueError, UnreadableError
+from caselight.domain.progress import Progress
+from caselight.domain.scale import Scale, inferred_scale, named_scale
+from caselight.features.workers import in_threads
+from caselight.images.decode import decode, read_file
+from caselight.intake.entry import Entry, LeftOut
+from caselight.intake.options import SourceOptions
+from caselight.intake.published import gather_published
+from caselight.metrics.intervals import Rows
+from caselight.models.fingerprints import fingerprints
+from caselight.models.training.train import TrainOptions
+from caselight.store.images import content_hash
+from caselight.studies.pages.provenance import digest
+
+_SIDE_FOR_CHECKING = 32
+
+Answer = Literal["grade", "report"]
+
+
+@dataclass(frozen=True)
+class StudyOptions:
+    """Where a value is None, each paper has its own default."""
+
+    source: SourceOptions = field(default_factory=SourceOptions)
+    scale: str | None = None
+    grades: tuple[str, ...] = ()
+    """Only the cases of these grades. Empty for all."""
+    per_grade: int | None = None
+    features: str | None = None
+    preset: str = "default"
+    repeats: int | None = None
+    seed: int = 0
+    product: TrainOptions | None = field(default_factory=TrainOptions)
+    """How the product's own row is trained. None leaves the row out."""
+
+    def __post_init__(self) -> None:
+        if self.preset not in ("default", "paper"):
+            raise InvalidValueError(f"The preset is default or paper, not '{self.preset}'.")
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    entries: list[Entry]
+    images: list[str]
+    """Each entry's content hash."""
+    pictures: list[str]
+    """Each entry's fingerprint, which copies of one photograph share."""
+    scale: Scale | None
+    notes: list[str]
+    left_out: list[LeftOut]
+
+    @property
+    def groups(self) -> Rows:
+        patients = [entry.record.patient for entry in self.entries]
+        return np.array(patient_groups(patients, self.pictures))
+
+    @property
+    def digest(self) -> str:
+        """Changes with any image or anything known of it, but not when the files move."""
+        known = [(e.record, e.keywords, e.grade, e.report, e.split) for e in self.entries]
+        return digest([self.images, known, self.scale and self.scale.to_json()])
+
+
+@contextmanager
+def open_study(
+    source: Path, needs: Answer, options: StudyOptions, progress: Progress
+) -> Iterator[Study]:
+    with gather_published(source, options.source, options.grades, progress) as found:
+        left_out = [item for item in found.items if isinstance(item, LeftOut)]
+        entries = [entry for entry in found.entries if getattr(entry, needs)]
+        if not entries:
+            raise CaselightError(_nothing_to_use(source, needs, left_out))
+        if lacking := len(found.entries) - len(entries):
+            found.notes.append(f"{lacking} images have no {needs}, and are not used.")
+
+        scale, entries = _of_wanted_grades(entries, options, left_out, found.notes)
+        usable: list[tuple[Entry, str]] = []
+        for done, checked in enumerate(in_threads(_checked, entries), start=1):
+            if isinstance(checked, LeftOut):
+                left_out.append(checked)
+            else:
+                usable.append(checked)
+            progress("Checking images", done, len(entries))
+        if not usable:
+            raise CaselightError(_nothing_to_use(source, needs, left_out))
+        if options.per_grade:
+            grades = [entry.grade for entry, _ in usable]
+            usable = [usable[row] for row in _sample(grades, options.per_grade, options.seed)]
+        entries, images = [entry for entry, _ in usable], [image for _, image in usable]
+        name = "/".join(source.resolve().parts[-2 if source.is_file() else -1 :])
+        pictures = fingerprints([entry.file for entry in entries], None, progress)
+        yield Study(name, entries, images, pictures, scale, found.notes, left_out)
+
+
+def _nothing_to_use(source: Path, needs: Answer, left_out: Sequence[LeftOut]) -> str:
+    if left_out:
+        first = left_out[0]
+        return (
+            f"No image in {source} can be used. {len(left_out)} were left out, the first being "
+            f"{first.source}: {first.cause}"
+        )
+    flag = "--grade-from COLUMN" if needs == "grade" else "--column report=HEADING"
+    return f"No image in {source} has a {needs}. If a column holds it, name it with {flag}."
+
+
+def _of_wanted_grades(
+    entries: list[Entry], options: StudyOptions, left_out: list[LeftOut], notes: list[str]
+) -> tuple[Scale | None, list[Entry]]:
+    """The scale, and the entries that `--grades` keeps, spelt as the scale spells them."""
+    written = list(dict.fromkeys(entry.grade for entry in entries if entry.grade))
+    if not written:
+        if options.grades or options.per_grade:
+            raise CaselightError("--grades and --per-grade need grades. Give --grade-from COLUMN.")
+        return None, entries
+    scale = named_scale(options.scale) if options.scale else inferred_scale(written)
+    spelt = []
+    for entry in entries:
+        try:
+            spelt.append(replace(entry, grade=entry.grade and scale.parse(entry.grade)))
+        except InvalidValueError as error:
+            left_out.append(entry.left_out(str(error)))
+    if not options.grades:
+        return scale, spelt
+
+    present = {entry.grade for entry in spelt}
+    for grade in options.grades:
+        if scale.find(grade) not in present:
+            known = ", ".join(grade for grade in scale.grades if grade in present)
+            raise CaselightError(f"No case has the grade '{grade}'. Choose --grades from {known}.")
+    wanted = tuple(dict.fromkeys(map(scale.parse, options.grades)))
+    kept = [entry for entry in spelt if entry.grade in wanted]
+    if others := len(spelt) - len(kept):
+        notes.append(f"{others} images have other grades, and are not used.")
+    return scale if options.scale or scale.ordered else Scale(wanted), kept
+
+
+def _checked(entry: Entry) -> tuple[Entry, str] | LeftOut:
+    try:
+        content = read_file(entry.file)
+        decode(content, _SIDE_FOR_CHECKING)
+    except UnreadableError as error:
+        return entry.left_out(str(error))
+    return entry, content_hash(content)
+
+
+def _sample(grades: Sequence[str | None], count: int, seed: int) -> list[int]:
+    """The rows of `count` cases of each grade."""
+    sizes = Counter(filter(None, grades))
+    if few := [f"{grade} has {size}" for grade, size in sizes.items() if size < count]:
+        raise CaselightError(
+            f"Too few cases for {count} of each grade: {', '.join(few)}. Lower --per-grade, or "
+            "choose other grades with --grades."
+        )
+    random = np.random.default_rng(seed)
+    rows_of = ([row for row, its in enumerate(grades) if its == grade] for grade in sizes)
+    return sorted(int(row) for rows in rows_of for row in random.choice(rows, count, replace=False))

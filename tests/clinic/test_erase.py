@@ -1,0 +1,102 @@
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from benchmarks.faults import PIXELS, ask, counts, draw_cases
+from caselight.clinic.archive.add import add
+from caselight.clinic.safekeeping.erase import erase
+from caselight.clinic.safekeeping.verify import verify
+from caselight.clinic.worklist.queueing import queue
+from caselight.clinic.worklist.regrouping import set_record
+from caselight.clinic.worklist.signing import begin_amendment, sign
+from caselight.domain.errors import NotFoundError
+from caselight.domain.reading import Ground, Reading, Sentence, Status
+from caselight.models.model import load_model
+from caselight.models.training.train import train
+from caselight.store.cases import change_case, list_cases
+from caselight.store.images import content_hash
+from caselight.store.outbox import deliveries, record_attempt
+from caselight.store.reports import list_reports
+from caselight.store.visits import set_reading
+from tests.clinic.visits import entry, eye_library, fresh, queued_visit, signed_report, write
+
+PATIENT, NAME, WORDS = "MRN-47110815", "Zelda Quistgaard", "Xanthopsia since boyhood."
+OPTIONS = replace(PIXELS, drafter_features="pixels")
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(eye_library(tmp_path / "library")) as store:
+        add(store, [draw_cases(tmp_path, "old", 12)])
+        train(store, OPTIONS)
+        yield store
+
+
+def traces(store, *secrets):
+    """Searched while the library is open, so that its write-ahead log is there too."""
+    files = [file for file in store.folder.rglob("*") if file.is_file()]
+    found = [(file.name, file.name.encode() + file.read_bytes()) for file in files]
+    return {(name, secret) for name, data in found for secret in secrets if secret.encode() in data}
+
+
+def test_no_byte_of_the_patient_is_left_and_the_model_is_trained_anew(store, tmp_path):
+    signed, waiting = (entry(tmp_path, PATIENT, name=NAME) for _ in range(2))
+    report = signed_report(store, signed, text=WORDS)
+    queue(store, [waiting, replace(waiting, source=f"{PATIENT}.jpg").left_out("Damaged.")], "test")
+    (tmp_path / "bad.csv").write_text(f"image,patient,name\ngone.png,{PATIENT},{NAME}")
+    add(store, [tmp_path / "bad.csv"])
+    other, case = queued_visit(store, entry(tmp_path, "other")), ask(store, list_cases)[-1].id
+    with store.database.write() as db:
+        change_case(db, case, "test", name="Someone Else")
+        record_attempt(db, [report.uid], "The PACS is down.")
+        borrowed = Sentence(WORDS, Ground.CASES, (case,))
+        set_reading(db, other.images[0].id, Reading("", Status.READ, draft=WORDS), [borrowed])
+    train(store, OPTIONS)
+    hashes = [content_hash(each.file.read_bytes()) for each in (signed, waiting)]
+    secrets = PATIENT, NAME, "Xanthopsia", report.uid, *hashes
+    assert {secret for _, secret in traces(store, *secrets)} == set(secrets)
+
+    result = erase(store, PATIENT)
+
+    assert traces(store, *secrets) == set()
+    assert (result.cases, result.visits, result.reports, result.models) == (1, 2, 1, [2])
+    assert [model.number for model in store.models.all()] == [1, 3]
+    assert (load_model(store).number, load_model(store).options) == (3, OPTIONS)
+    assert (counts(store)["cases"], ask(store, deliveries), verify(store)) == (12, {}, [])
+    assert "Backups" in result.notes[-1]
+
+
+def test_a_report_that_was_moved_to_the_right_patient_stays_theirs(store, tmp_path):
+    first = signed_report(store, entry(tmp_path, PATIENT, name=NAME))
+    visit = begin_amendment(store, first.visit, fresh(store, first.visit).revision, "Ana")
+    visit = set_record(
+        store, visit.id, visit.revision, "Ana", replace(visit.record, patient="7", name=None)
+    )
+    visit = write(store, visit, reason="Wrong patient.")
+    sign(store, visit.id, visit.revision, "Ana", confirmed=True)
+    erase(store, PATIENT)
+    assert traces(store, PATIENT, NAME) == set()
+    assert [report.record.patient for report in ask(store, list_reports)] == ["7"]
+    assert verify(store) == []
+
+
+def test_an_image_that_another_patient_has_too_stays_and_is_pointed_out(store, tmp_path):
+    (tmp_path / "twin.csv").write_text(f"image,patient\nold0.png,{PATIENT}")
+    add(store, [tmp_path / "twin.csv"])
+    assert "has the same image" in erase(store, PATIENT).notes[0]
+    assert (verify(store), store.models.current()) == ([], 1)
+
+
+def test_an_unknown_patient_is_an_error(store):
+    with pytest.raises(NotFoundError, match="leading zeros"):
+        erase(store, "old-1")
+
+
+def test_the_command_erases_only_once_it_is_confirmed(store, tmp_path, cli):
+    signed_report(store, entry(tmp_path, PATIENT))
+    asked = cli("erase", store.folder, "--patient", PATIENT, input="y\n", code=2)
+    assert "1 case, 1 visit, 1 signed report" in asked.stderr
+    assert counts(store)["reports"] == 1
+    assert "backup" in cli("erase", store.folder, "--patient", PATIENT, input=f"{PATIENT}\n").stderr
+    assert counts(store)["reports"] == 0

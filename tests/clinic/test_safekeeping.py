@@ -1,0 +1,153 @@
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from benchmarks import faults
+from caselight.clinic.archive.add import AddOptions, add, add_to_folder
+from caselight.clinic.safekeeping.backup import backup, restore
+from caselight.clinic.safekeeping.verify import verify
+from caselight.domain.errors import CaselightError
+from caselight.intake.sources import gather
+from caselight.models.model import load_model
+from caselight.models.reading.reader import Reader
+from caselight.store.store import DATABASE_FILE, Store
+from tests.programs import in_namespaces
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    return faults.make_library(tmp_path_factory.mktemp("template"))
+
+
+@pytest.fixture
+def store(template, tmp_path):
+    with closing(Store(shutil.copytree(template, tmp_path / "library"))) as store:
+        yield store
+
+
+def readings(store, table):
+    with gather([table]) as found:
+        return list(Reader(store, load_model(store)).read(found.items))
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def test_a_restored_library_gives_the_same_readings_and_keeps_its_settings(
+    store, template, tmp_path
+):
+    faults.signing(store, None, lambda _: None)
+    (store.folder / "clinic.toml").write_text("[letterhead]")
+    backup(store, tmp_path / "backup")
+    before = contents(tmp_path / "backup")
+    assert restore(tmp_path / "backup", tmp_path / "new").problems == []
+    assert contents(tmp_path / "backup") == before
+    with closing(Store(tmp_path / "new")) as restored:
+        table = template.with_name("visit.csv")
+        assert readings(restored, table) == readings(store, table)
+        assert faults.counts(restored) == faults.counts(store)
+    assert (tmp_path / "new/clinic.toml").read_text() == "[letterhead]"
+
+
+def test_a_backup_taken_while_others_write_is_whole(store, template, tmp_path):
+    begun = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        adding = pool.submit(
+            add, store, [template.with_name("new.csv")], None, lambda *_: begun.set()
+        )
+        begun.wait()
+        faults.signing(store, None, lambda _: None)
+        assert backup(store, tmp_path / "backup").problems == []
+        assert adding.result().added == faults.NEW
+    restore(tmp_path / "backup", tmp_path / "new")
+    with closing(Store(tmp_path / "new")) as restored:
+        assert (verify(restored), faults.counts(restored)["reports"]) == ([], faults.VISITS)
+
+
+def test_a_damaged_backup_is_noticed_and_nothing_is_overwritten(store, tmp_path):
+    copy = backup(store, tmp_path / "backup").folder
+    for refused in (lambda: backup(store, copy), lambda: restore(copy, store.folder)):
+        with pytest.raises(CaselightError, match="never overwritten"):
+            refused()
+    with pytest.raises(CaselightError, match="no caselight backup"):
+        restore(store.folder, tmp_path / "swapped")
+    next(copy.glob("images/*/*")).write_bytes(b"rot")
+    assert len(restore(copy, tmp_path / "nearly").problems) == 1
+    (copy / DATABASE_FILE).write_bytes(
+        (copy / DATABASE_FILE).read_bytes().replace(b"mild", b"wild")
+    )
+    with pytest.raises(CaselightError, match=r"database .* is damaged"):
+        restore(copy, tmp_path / "never")
+    assert not list(tmp_path.glob("*never*"))
+
+
+def test_verify_names_each_damaged_or_missing_file(store):
+    assert verify(store) == []
+    first, second, *_ = sorted(store.folder.glob("images/*/*"))
+    first.write_bytes(b"rot")
+    second.unlink()
+    (store.models.path(1) / "model.json").write_text("{}")
+    damaged, missing, model = verify(store)
+    assert (first.name in damaged, second.name in missing) == (True, True)
+    assert ("is damaged" in damaged, "is missing" in missing, "model.json" in model) == (True,) * 3
+
+
+def test_verify_finds_a_damaged_database(store):
+    store.close()
+    with store.database.path.open("r+b") as file:
+        file.seek(4096 * 5)
+        file.write(b"\xff" * 4096)
+    assert "library.sqlite is damaged" in verify(store)[0]
+
+
+def test_a_newer_library_is_refused_untouched(store, template):
+    store.close()
+    with closing(sqlite3.connect(store.database.path)) as db, db:
+        db.execute("UPDATE alembic_version SET version_num = '9999'")
+    before = contents(store.folder)
+    for options in (AddOptions(), AddOptions(dry_run=True)):
+        with pytest.raises(CaselightError, match="newer caselight"):
+            add_to_folder(store.folder, [template.with_name("visit.csv")], options)
+    assert contents(store.folder) == before
+
+
+def test_a_library_and_its_backup_are_private(store, template, tmp_path):
+    backup(store, tmp_path / "backup")
+    for folder in (template, tmp_path / "backup"):
+        assert [path for path in (folder, *folder.rglob("*")) if path.stat().st_mode & 0o077] == []
+
+
+def test_two_programs_can_create_and_fill_one_library_at_once(template, tmp_path, cli):
+    def run(_):
+        return cli("add", tmp_path / "shared", template.with_name("new.csv"), "--json").stdout
+
+    with ThreadPoolExecutor() as pool:
+        assert sum(json.loads(out)["added"] for out in pool.map(run, range(2))) == faults.NEW
+    with closing(Store(tmp_path / "shared")) as store:
+        assert (verify(store), faults.counts(store)["cases"]) == ([], faults.NEW)
+
+
+def test_a_killed_job_loses_nothing_and_finishes_when_run_again():
+    command = [sys.executable, "-m", "benchmarks.faults", "1"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert result.stdout.count('"kills": 1') == len(faults.JOBS)
+
+
+def test_a_full_disk_loses_nothing(template, tmp_path):
+    command = [*in_namespaces("--mount"), sys.executable, "-m", "tests.clinic.full_disk"]
+    result = subprocess.run(
+        [*command, template, tmp_path], cwd=ROOT, capture_output=True, text=True
+    )
+    assert "Every job finished" in result.stdout, result.stderr[-3000:]

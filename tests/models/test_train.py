@@ -1,0 +1,218 @@
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from caselight import CaselightError, Library
+from caselight.features import tuning
+from caselight.models.model import load_model
+from caselight.store.store import Store
+from tests.coloured_cases import coloured_rows, write_table
+
+ON_PIXELS = {"features": "pixels", "drafter_features": "pixels", "grader": "ridge"}
+
+
+@pytest.fixture
+def make(tmp_path):
+    def make_library(rows, without=()):
+        library = Library(tmp_path / "library")
+        library.add(write_table(tmp_path / "cases.csv", rows, without))
+        return library
+
+    return make_library
+
+
+@pytest.fixture
+def rows(tmp_path):
+    return coloured_rows(tmp_path / "images", 24)
+
+
+def test_auto_tries_the_papers_three_among_others_and_the_seed_fixes_the_model(make, rows):
+    library = make(rows[:24])
+    first, second = (library.train(**ON_PIXELS | {"grader": "auto"}) for _ in range(2))
+    assert {"pca", "fisher", "ica", "ridge"} <= first.summary["grading"]["candidates"].keys()
+    assert (first.number, second.number) == (1, 2)
+    assert first.files == second.files
+
+
+def test_only_new_cases_have_their_features_computed(make, rows):
+    make(rows[:40]).train(**ON_PIXELS)
+    library, totals = make(rows), set()
+    library.progress = lambda task, _, total: "features" in task and totals.add(total)
+    library.train(**ON_PIXELS)
+    assert totals == {8}
+
+
+def test_a_library_with_no_reports_only_grades(make, rows):
+    library = make(rows[2:], without=("report", "keywords"))
+    library.train(features="pixels", grader="fisher")
+    [reading] = library.read(rows[0]["image"])
+    assert (reading.grade, reading.draft) == ("mild", None)
+
+
+def test_a_library_with_no_grades_only_drafts(make, rows):
+    library = make(rows[2:], without=("grade",))
+    library.train(**ON_PIXELS)
+    [reading] = library.read(rows[0]["image"], keywords="mild cataract")
+    assert reading.grade is None
+    assert "mild cataract" in reading.draft.lower()
+    assert len(reading.nearest) == 5
+
+
+def test_one_case_in_a_grade_is_learnt_and_said(make, rows):
+    library = make([row for row in rows if row["grade"] != "moderate"] + [rows[2]])
+    model = library.train(**ON_PIXELS | {"grader": "pca"})
+    assert any("Only one case has the grade moderate" in note for note in model.summary["notes"])
+    assert library.read(rows[3]["image"])[0].grade == "moderate"
+
+
+def test_a_damaged_image_is_named_and_the_rest_is_learnt(make, rows):
+    library = make(rows)
+    next((library.folder / "images").glob("*/*")).write_bytes(b"damaged")
+    summary = library.train(**ON_PIXELS).summary
+    assert (summary["cases"], len(summary["left_out"])) == (47, 1)
+    assert any("damaged or missing" in note for note in summary["notes"])
+    assert library.read(rows[0]["image"])[0].status == "read"
+
+
+@pytest.mark.parametrize(
+    ("chosen", "without", "message"),
+    [
+        (slice(1), (), "one case"),
+        (slice(9), ("grade", "report"), "nothing to learn"),
+        (slice(0, 3, 2), ("report",), "Too few cases"),
+    ],
+)
+def test_too_little_to_learn_from_is_a_message(make, rows, chosen, without, message):
+    library = make(rows[chosen], without)
+    with pytest.raises(CaselightError, match=message):
+        library.train(**ON_PIXELS)
+    assert library.models() == []
+
+
+@pytest.mark.parametrize("option", ["grader", "distance", "drafter", "fusion", "features"])
+def test_an_unknown_name_is_refused_with_the_choices(make, rows, option):
+    with pytest.raises(CaselightError, match=r"'nonsense'\. Choose"):
+        make(rows[:6]).train(**ON_PIXELS | {option: "nonsense"})
+
+
+@pytest.mark.parametrize("names", [("mild", "moderate", "severe"), ("red", "pink", "pale")])
+def test_a_tuned_network_learns_and_is_kept_until_much_has_changed(
+    make, tmp_path, monkeypatch, names
+):
+    small = partial(tuning.Schedule, side=56, frozen_blocks=1, depth=2, epochs=8)
+    monkeypatch.setattr(tuning, "Schedule", small)
+    rows = coloured_rows(tmp_path / "images", 36)
+    rows = [{**row, "grade": names[number // 2 % 3]} for number, row in enumerate(rows)]
+
+    def train(count):
+        library = make(rows[:count], without=("report", "keywords"))
+        return library, library.train(grader="tuned", features="pixels").summary
+
+    library, summary = train(48)
+    assert summary["network"] == "tuned"
+    assert summary["grading"]["validation"]["cases"] == 10  # only the patients held out of tuning
+    with closing(Store(library.folder)) as store:
+        network = load_model(store).network
+    estimates = np.array([network.extract(Image.open(row["image"])).vector for row in rows[-6::2]])
+    if estimates.shape[1] == 1:
+        assert estimates[0] < estimates[1] < estimates[2]
+    else:
+        assert estimates.argmax(axis=1).tolist() == [sorted(names).index(name) for name in names]
+    assert library.read(rows[-1]["image"])[0].grade == names[2]
+    assert train(52)[1]["network"] == "kept"
+    assert train(72)[1]["network"] == "tuned"
+
+
+def test_pruning_retires_without_deleting_and_can_be_undone(make, rows):
+    library = make(rows)
+    library.train(**ON_PIXELS)
+    assert len(library.prune(0.25).retire) == 36
+    assert library.info()["retired"] == 0
+    pruning = library.prune(0.25, apply=True)
+    assert [point["cases"] for point in pruning.curve] == [6, 12, 24, 36, 48]
+    assert library.info()["grades"] == {"mild": 4, "moderate": 4, "severe": 4}
+    assert {n.case for n in library.read(rows[0]["image"])[0].nearest}.isdisjoint(pruning.retire)
+    summary = library.train(**ON_PIXELS).summary
+    assert (summary["cases"], summary["grading"]["validation"]["cases"]) == (12, 48)
+    assert library.undo_pruning() == 36
+    assert library.info()["cases"] == 48
+
+
+@pytest.mark.parametrize("keep", [0, 25, -1, float("nan")])
+def test_a_share_that_is_none_is_refused(make, rows, keep):
+    with pytest.raises(CaselightError, match="share to keep"):
+        make(rows[:4]).prune(keep)
+
+
+def test_the_audit_finds_copies_a_slip_and_a_stranger(make, rows, tmp_path):
+    Image.open(rows[2]["image"]).resize((200, 200)).save(tmp_path / "larger.jpg", quality=95)
+    Image.effect_mandelbrot((99, 99), (-2, -1, 1, 1), 50).save(tmp_path / "stranger.png")
+    rows[6]["grade"] = "severe"
+    rows += [
+        {**rows[0], "patient": "another", "grade": "moderate"},
+        {**rows[2], "image": tmp_path / "larger.jpg"},
+        {**rows[4], "image": tmp_path / "stranger.png", "patient": "third", "grade": ""},
+    ]
+    library = make(rows)
+    library.train(**ON_PIXELS)
+    found = {}
+    for finding in library.audit():
+        found.setdefault(finding.kind, []).append(finding.cases)
+    assert library.audit()[0].message == "The same file, under different patients and grades."
+    assert found.pop("doubtful_grade")[0] == (7,)
+    assert found == {"duplicate": [(1, 49)], "near_duplicate": [(3, 50)], "outlier": [(51,)]}
+
+
+def test_another_grader_can_beat_a_tuned_network(make, rows, monkeypatch):
+    untaught = partial(tuning.Schedule, side=28, frozen_blocks=1, depth=2, epochs=1)
+    monkeypatch.setattr(tuning, "Schedule", untaught)
+    monkeypatch.setattr("caselight.models.training.train.WORTH_TUNING", 1)
+    monkeypatch.setattr("caselight.models.training.extractors.WORTH_TUNING", 1)
+    monkeypatch.setattr("caselight.models.training.train.GRADERS", ["ridge", "tuned"])
+    library = make(rows, without=("report", "keywords"))
+    summary = library.train().summary
+    assert (summary["network"], summary["grading"]["chosen"]) == ("tuned", "ridge")
+    assert library.read(rows[0]["image"])[0].grade == "mild"
+    (library.folder / "models" / "0001" / "model.safetensors").write_bytes(b"damaged")
+    assert library.train().summary["network"] == "tuned"
+
+
+def test_a_replaced_image_is_damage_and_stops_neither_audit_nor_pruning(make, rows):
+    library = make(rows)
+    first, second, *_ = (library.folder / "images").glob("*/*")
+    first.write_bytes(second.read_bytes())
+    [case] = library.train(**ON_PIXELS).summary["left_out"]
+    assert [f.cases for f in library.audit() if f.kind == "damaged"] == [(case,)]
+    assert library.prune(0.5).curve[-1]["cases"] == 47
+
+
+def test_a_model_of_a_scale_that_was_respelt_is_refused(make, rows, tmp_path):
+    rows = [{**row, "grade": number // 2 % 3 + 1} for number, row in enumerate(rows)]
+    library = make(rows)
+    library.train(**ON_PIXELS)
+    library.add(tmp_path / "cases.csv", scale="I,II,III")
+    with pytest.raises(CaselightError, match="scale has changed"):
+        library.read(rows[0]["image"])
+
+
+def test_too_few_grades_do_not_stop_the_drafter(make, rows):
+    library = make([row if n in (0, 2) else {**row, "grade": ""} for n, row in enumerate(rows)])
+    summary = library.train(**ON_PIXELS).summary
+    assert summary["grading"] is None
+    assert summary["drafting"]["chosen"]
+
+
+def test_copies_of_one_picture_do_not_make_its_report_shared(make, rows, tmp_path):
+    for copy in range(6):
+        Image.open(rows[0]["image"]).save(file := tmp_path / f"copy{copy}.png", compress_level=copy)
+        own = {"image": file, "patient": f"copy{copy}", "report": "There is a rare naevus."}
+        rows.append(rows[0] | own)
+    library = make(rows)
+    model = library.train(**ON_PIXELS)
+    assert (
+        "naevus"
+        not in (library.folder / "models" / f"{model.number:04d}" / "model.json").read_text()
+    )
