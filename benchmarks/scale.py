@@ -78,7 +78,7 @@ def _invent_features(folder):
         invented = {
             case.image: {
                 "vector": noisy(typical[case.grade].vector, 1.0),
-                "kind": noisy(typical[case.grade].kind, 0.01),
+                "scope_embedding": noisy(typical[case.grade].scope_embedding, 0.01),
             }
             for case in cases[start : start + 1000]
         }

@@ -11,11 +11,11 @@ from caselight.clinic.worklist.queueing import queue
 from caselight.clinic.worklist.regrouping import set_record
 from caselight.clinic.worklist.signing import begin_amendment, sign
 from caselight.domain.errors import NotFoundError
+from caselight.domain.hashing import content_hash
 from caselight.domain.reading import Ground, Reading, Sentence, Status
 from caselight.models.model import load_model
 from caselight.models.training.train import train
 from caselight.store.cases import change_case, list_cases
-from caselight.store.images import content_hash
 from caselight.store.outbox import deliveries, record_attempt
 from caselight.store.reports import list_reports
 from caselight.store.visits import set_reading

@@ -71,7 +71,7 @@ def test_a_draft_does_not_depend_on_its_batch(writer):
 
 def test_it_drafts_the_same_after_saving_and_saves_nobodys_name(writer):
     state = writer.state()
-    facts = json.dumps(state.facts)
+    facts = json.dumps(state.metadata)
     loaded = Writer.from_state(State(json.loads(facts), load(save(state.arrays))))
     example = seen_as("moderate", keywords=("drusen",), record=WOMAN)
     assert loaded.draft(example) == writer.draft(example)
@@ -81,5 +81,5 @@ def test_it_drafts_the_same_after_saving_and_saves_nobodys_name(writer):
 @pytest.mark.parametrize("name", ["phrases", "attention"])
 def test_the_same_seed_gives_the_same_model(name):
     first, second = (fit(name, seed=5).state() for _ in range(2))
-    assert first.facts == second.facts
+    assert first.metadata == second.metadata
     assert save(first.arrays) == save(second.arrays)

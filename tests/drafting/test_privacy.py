@@ -20,7 +20,7 @@ def all_that_gets_out(cases):
         settled = settle((), new.record, new.grade, None, ICDR)
         parroted = writer.guard.hold(known.report, new, settled, lambda _: ())
         texts += [writer.draft(new).text, parroted.text, *writer.suggest(new)]
-    return " ".join(texts).casefold(), json.dumps(writer.state().facts, ensure_ascii=False)
+    return " ".join(texts).casefold(), json.dumps(writer.state().metadata, ensure_ascii=False)
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,10 @@ def test_features_have_their_shapes_and_tell_kinds_apart(name):
     other = draw_fundus(0.2, False, np.random.default_rng(1))
     first, second, foreign = map(extractor.extract, (FUNDUS, other, ESOPHAGUS))
     assert len(first.grid) == 49
-    assert first.kind @ second.kind > first.kind @ foreign.kind
+    assert (
+        first.scope_embedding @ second.scope_embedding
+        > first.scope_embedding @ foreign.scope_embedding
+    )
     assert extractor.without_each_region(FUNDUS, 2).shape == (4, len(first.vector))
 
 

@@ -43,7 +43,7 @@ def test_it_survives_json_and_safetensors(name):
     state = grader.state()
     arrays = {key: np.ascontiguousarray(array) for key, array in state.arrays.items()}
     restored = GRADERS[name].from_state(
-        State(json.loads(json.dumps(state.facts)), load(save(arrays)))
+        State(json.loads(json.dumps(state.metadata)), load(save(arrays)))
     )
     np.testing.assert_allclose(restored.scores(cases), grader.scores(cases), atol=1e-6)
 

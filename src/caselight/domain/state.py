@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class State:
-    facts: dict[str, Any] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, **parts: "State") -> "State":
         """Several states as one. `part` takes them out again."""
         return cls(
-            {name: part.facts for name, part in parts.items()},
+            {name: part.metadata for name, part in parts.items()},
             {
                 f"{name}/{key}": array
                 for name, part in parts.items()
@@ -26,6 +26,6 @@ class State:
     def part(self, name: str) -> "State":
         prefix = f"{name}/"
         return State(
-            self.facts[name],
+            self.metadata[name],
             {k.removeprefix(prefix): v for k, v in self.arrays.items() if k.startswith(prefix)},
         )

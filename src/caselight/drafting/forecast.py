@@ -133,7 +133,7 @@ class Forecast:
             term_holders=Holdings.from_state(state.part("term_holders")),
             places=own.arrays["places"],
             shares=own.arrays["shares"],
-            **own.facts,
+            **own.metadata,
         )
 
 

@@ -138,7 +138,7 @@ class SharedWording:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(holders=Holdings.from_state(state), **state.facts)
+        return cls(holders=Holdings.from_state(state), **state.metadata)
 
 
 def _trait(example: Example, trait: str) -> str | None:

@@ -80,7 +80,7 @@ class Suggester:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(state.facts["keywords"], state.arrays["weights"])
+        return cls(state.metadata["keywords"], state.arrays["weights"])
 
 
 def _impersonal(example: Example, names: Names) -> list[str]:

@@ -128,7 +128,7 @@ class Writer:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        facts = state.part("writer").facts
+        facts = state.part("writer").metadata
         name = facts["summary"]["chosen"]
         return cls(
             drafter_class(name).from_state(state.part("drafter")) if name else None,

@@ -1,7 +1,10 @@
 """What every feature extractor gives."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from pkgutil import resolve_name
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,14 +24,14 @@ class Features:
     vector: NDArray[np.float16]
     grid: NDArray[np.float16]
     """(regions, channels)"""
-    kind: NDArray[np.float16]
+    scope_embedding: NDArray[np.float16]
     """A unit vector that says what kind of picture this is, rather than what is wrong in it."""
 
     @classmethod
     def of(
-        cls, vector: NDArray[np.floating], grid: NDArray[np.floating], kind: NDArray[np.floating]
+        cls, vector: NDArray[np.floating], grid: NDArray[np.floating], scope: NDArray[np.floating]
     ) -> "Features":
-        unit = kind / max(float(np.linalg.norm(kind)), 1e-9)
+        unit = scope / max(float(np.linalg.norm(scope)), 1e-9)
         return cls(vector.astype(np.float16), grid.astype(np.float16), unit.astype(np.float16))
 
 
@@ -41,6 +44,13 @@ class Extractor(ABC):
     side: int
     crop: bool
     weights: Weights | None = None
+    tells_scope = False
+    """Whether its scope embedding is good enough to be preferred for refusing foreign pictures."""
+
+    @property
+    def cache_key(self) -> str:
+        """Differs wherever the computed numbers would, as between two back ends."""
+        return self.key
 
     @property
     def decoded_side(self) -> int:
@@ -56,6 +66,15 @@ class Extractor(ABC):
 
         A feature that is nothing but that region is NaN.
         """
+
+    def recipe(self) -> Callable[[], "Extractor"]:
+        """Returns a picklable call that builds this extractor from another computer's weights."""
+        load = resolve_name("caselight.features.table:load_extractor")
+        return partial(load, self.name, crop=self.crop)
+
+    def files_to_keep(self) -> dict[str, bytes]:
+        """Returns further files, by name, that a library should keep beside the weights."""
+        return {}
 
     def square(self, picture: Image.Image) -> Image.Image:
         if self.crop:

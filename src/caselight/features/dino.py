@@ -20,6 +20,7 @@ _TAPS = (4, 8, 12)  # early blocks see haze and texture, late ones see structure
 
 class Dino(Extractor):
     weights: Weights
+    tells_scope = True
 
     def __init__(self, name: str, weights: Weights, crop: bool, side: int, mirror: bool) -> None:
         """With `mirror`, the vector is the mean over the picture and its mirror image."""
@@ -48,7 +49,7 @@ class Dino(Extractor):
         mean: NDArray[np.float32] = np.mean(vectors, axis=0)
         return mean
 
-    def graph_to_save(self) -> dict[str, bytes]:
+    def files_to_keep(self) -> dict[str, bytes]:
         """A file to keep beside the weights. Importing onnx to build it costs half a second."""
         if self._saved_graph():
             return {}

@@ -1,7 +1,8 @@
 """Frozen features, followed by the estimate of a network that was tuned to one library."""
 
 import hashlib
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
 from threading import Lock
 
@@ -30,7 +31,7 @@ class TunedNetwork(Extractor):
     weights: Weights
 
     def __init__(self, pretrained: Weights, state: State) -> None:
-        self.weights, self.state, self.side = pretrained, state, state.facts["side"]
+        self.weights, self.state, self.side = pretrained, state, state.metadata["side"]
         fingerprint = hashlib.sha256(state.arrays["head.decide.weight"].tobytes()).hexdigest()
         self.key = f"tuned-1-{fingerprint[:12]}"
         self._building = Lock()
@@ -44,11 +45,14 @@ class TunedNetwork(Extractor):
         regions = np.append(-1, regions_of(self.side // PATCH, side)[in_circle(self.side)])
         return np.stack([self._estimate(tokens[regions != region]) for region in range(side**2)])
 
+    def recipe(self) -> Callable[[], Extractor]:
+        return partial(load_tuned_network, self.state)
+
     @cached_property
     def _network(self) -> Network:
         tuned = {name: array.astype(np.float32) for name, array in self.state.arrays.items()}
         weights = load_file(self.weights.path) | tuned
-        return Transformer(weights, self.side, [self.state.facts["depth"]]).runner()
+        return Transformer(weights, self.side, [self.state.metadata["depth"]]).runner()
 
     def _tokens(self, picture: Image.Image) -> Array:
         with self._building:
@@ -62,7 +66,7 @@ class TunedNetwork(Extractor):
 
         attention = softmax(layer("attend", np.tanh(layer("look", tokens))), axis=0)
         logits = layer("decide", (attention.T @ tokens).ravel() / attention.shape[1])
-        if self.state.facts["ordered"]:
+        if self.state.metadata["ordered"]:
             return np.asarray(expit(logits).sum(keepdims=True))
         return np.asarray(softmax(logits))
 

@@ -39,7 +39,7 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingSet:
     """`picture` decodes the case in a row, and `spread` maps work over the cores, in order."""
 
     picture: Callable[[int], Image.Image]
@@ -51,7 +51,7 @@ class Lessons:
 
 def tune(
     pretrained: dict[str, Array],
-    lessons: Lessons,
+    training_set: TrainingSet,
     schedule: Schedule,
     seed: int,
     progress: Progress,
@@ -59,12 +59,12 @@ def tune(
     """The weights that changed, under the names that `TunedNetwork` reads."""
     trunk = Transformer(pretrained, schedule.side, [schedule.frozen_blocks])
     run_trunk = trunk.runner()
-    views = min(int(schedule.epochs * len(lessons.labels)), schedule.most_views)
+    views = min(int(schedule.epochs * len(training_set.labels)), schedule.most_views)
     steps = math.ceil(views / _BATCH)
-    rows, worth = _rare_grades_more_often(lessons.labels, steps * _BATCH, seed)
+    rows, worth = _rare_grades_more_often(training_set.labels, steps * _BATCH, seed)
 
     def tokens_of(view: int) -> Array:
-        square = crop_to_field(lessons.picture(int(rows[view])), schedule.side)
+        square = crop_to_field(training_set.picture(int(rows[view])), schedule.side)
         return run_trunk(patches_of(_altered(square, np.random.default_rng([seed, view]))))[0]
 
     device = best_device()
@@ -72,7 +72,7 @@ def tune(
     blocks = {
         str(i): torch_block(trunk.block(i)) for i in range(schedule.frozen_blocks, schedule.depth)
     }
-    outputs = lessons.grades - 1 if lessons.ordered else lessons.grades
+    outputs = training_set.grades - 1 if training_set.ordered else training_set.grades
     network = _Top(blocks, len(pretrained["norm.bias"]), outputs).to(device)
     optimiser = torch.optim.AdamW(
         [{"params": network.blocks.parameters()}, {"params": network.head.parameters()}],
@@ -87,13 +87,13 @@ def tune(
         anneal_strategy="linear",
         cycle_momentum=False,
     )
-    stream = lessons.spread(tokens_of, range(len(rows)))
+    stream = training_set.spread(tokens_of, range(len(rows)))
     for step in range(steps):
         tokens = torch.tensor(np.stack(list(islice(stream, _BATCH))), device=device)
-        labels = torch.tensor(lessons.labels[rows[step * _BATCH :][:_BATCH]], device=device)
+        labels = torch.tensor(training_set.labels[rows[step * _BATCH :][:_BATCH]], device=device)
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_quick_bfloat16(device)):
             logits = network(tokens)
-        loss = _loss(logits.float(), labels, lessons.ordered, worth)
+        loss = _loss(logits.float(), labels, training_set.ordered, worth)
         optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)

@@ -1,6 +1,5 @@
 """Pretrained weights, from a folder or the Hugging Face hub, known by their content."""
 
-import hashlib
 import logging
 import os
 import re
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from caselight.domain.errors import CaselightError
+from caselight.domain.hashing import file_hash
 
 FOLDER_VARIABLE = "CASELIGHT_WEIGHTS"
 _PINNED = {
@@ -31,8 +31,7 @@ def find_weights(name: str, own_folder: Path | None = None) -> Weights:
     folders = (own_folder, os.environ.get(FOLDER_VARIABLE))
     copies = (Path(folder, f"{name}.safetensors") for folder in folders if folder)
     path = next((copy for copy in copies if copy.is_file()), None) or _from_hub(name)
-    with path.open("rb") as file:
-        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    sha256 = file_hash(path)
     if sha256 != _PINNED.get(name, sha256):
         raise CaselightError(
             f"{path} is damaged, or is not the published {name}. Delete it and try again."

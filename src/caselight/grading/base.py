@@ -53,8 +53,8 @@ class Grader(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        grader = cls(**state.facts["settings"])
-        for name, value in (state.facts["learnt"] | state.arrays).items():
+        grader = cls(**state.metadata["settings"])
+        for name, value in (state.metadata["learnt"] | state.arrays).items():
             setattr(grader, name, value)
         return grader
 

@@ -62,7 +62,7 @@ class CalibratedGrader:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        names = state.part("names").facts
+        names = state.part("names").metadata
         return cls(
             names["grader"],
             GRADERS[names["grader"]].from_state(state.part("grader")),

@@ -71,7 +71,7 @@ class Calibration:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(state.facts["ordered"], state.facts["follows_scores"], **state.arrays)
+        return cls(state.metadata["ordered"], state.metadata["follows_scores"], **state.arrays)
 
     def _sets(self, probabilities: Matrix, grades: Labels, thresholds: Matrix) -> NDArray[np.bool_]:
         inside = probabilities >= thresholds

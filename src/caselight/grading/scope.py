@@ -50,7 +50,7 @@ class Scope:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(state.arrays["kinds"], **state.facts)
+        return cls(state.arrays["kinds"], **state.metadata)
 
     @cached_property
     def _wide(self) -> NDArray[np.float32]:

@@ -1,6 +1,5 @@
 """A case table, to an entry for each image and a cause for each row left out."""
 
-import hashlib
 import os
 import re
 from collections import defaultdict
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from caselight.domain import parsing
 from caselight.domain.errors import CaselightError, InvalidValueError
+from caselight.domain.hashing import content_hash, file_hash
 from caselight.domain.record import Record
 from caselight.intake import columns
 from caselight.intake.entry import Entry, LeftOut
@@ -146,9 +146,9 @@ def _mark_row_numbers(rows: list[_Row], files: dict[str, list[Path]], table: Pat
 def _mark(images: list[Path], table: Path) -> str:
     """From the row's first image, so that it outlasts moving the table or adding rows to it."""
     for image in images:
-        with suppress(OSError), image.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    return hashlib.sha256(os.fsencode(table.absolute())).hexdigest()
+        with suppress(OSError):
+            return file_hash(image)
+    return content_hash(os.fsencode(table.absolute()))
 
 
 def _meanings(header: list[str], layouts: list[columns.Layout]) -> dict[str, str]:

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caselight.domain.errors import UnreadableError
+from caselight.domain.hashing import content_hash
 from caselight.domain.progress import Progress, silent
 from caselight.features.base import Extractor
 from caselight.images.decode import read_file
 from caselight.models.sight import see_files
 from caselight.store.feature_cache import Arrays, FeatureCache
-from caselight.store.images import content_hash
 
 _SAVED_TOGETHER = 64
 
@@ -49,7 +49,7 @@ def featurize(
     progress: Progress = silent,
 ) -> FeatureTable:
     """What was computed is cached as it goes, so a stopped run loses little."""
-    wanted = {"vector", "kind", "grid"} if grids else {"vector", "kind"}
+    wanted = {"vector", "scope_embedding", "grid"} if grids else {"vector", "scope_embedding"}
     rows_of: dict[str, list[int]] = defaultdict(list)
     for row, file in enumerate(files):
         rows_of[_hash_of(file)].append(row)
@@ -78,7 +78,7 @@ def featurize(
         raise UnreadableFilesError([missing[image] for image in rows_of])
     nothing = np.empty((0, 0), np.float16)
     return FeatureTable(
-        columns.get("vector", nothing), columns.get("grid"), columns.get("kind", nothing)
+        columns.get("vector", nothing), columns.get("grid"), columns.get("scope_embedding", nothing)
     )
 
 

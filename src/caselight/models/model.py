@@ -101,16 +101,18 @@ def load_model(store: Store, number: int | None = None) -> Model:
         )
     state = store.models.load(number)
     own = state.part("model")
-    scale = own.facts["scale"] and Scale.from_json(own.facts["scale"])
-    grader = CalibratedGrader.from_state(state.part("grader")) if "grader" in state.facts else None
+    scale = own.metadata["scale"] and Scale.from_json(own.metadata["scale"])
+    grader = (
+        CalibratedGrader.from_state(state.part("grader")) if "grader" in state.metadata else None
+    )
     if grader and (now := store.scale) and not set(grader.grades) <= set(now.grades):
         raise CaselightError(
             f"The library's scale has changed since model {number} was trained. "
             f"Run `caselight train {store.folder}`."
         )
-    names = {name for name, _ in own.facts["features"].values()}
+    names = {name for name, _ in own.metadata["features"].values()}
     loaded = {name: load_extractor(name, weights_folder=weights_folder(store)) for name in names}
-    for name, key in own.facts["features"].values():
+    for name, key in own.metadata["features"].values():
         if loaded[name].key != key:
             raise CaselightError(
                 f"Model {number} was trained on other weights of {name} than those found here. "
@@ -118,19 +120,19 @@ def load_model(store: Store, number: int | None = None) -> Model:
             )
 
     network = None
-    if "network" in state.facts:
+    if "network" in state.metadata:
         network = load_tuned_network(state.part("network"), weights_folder(store))
     return Model(
-        options=TrainOptions(**own.facts["options"]),
+        options=TrainOptions(**own.metadata["options"]),
         scale=scale,
-        extractors={job: loaded[name] for job, (name, _) in own.facts["features"].items()},
+        extractors={job: loaded[name] for job, (name, _) in own.metadata["features"].items()},
         network=network,
         grader=grader,
         writer=Writer.from_state(state.part("writer")),
         scope=Scope.from_state(state.part("scope")),
         case_ids=own.arrays["case_ids"],
         places=own.arrays["places"],
-        learnt_from=tuple(own.facts["learnt_from"]),
+        learnt_from=tuple(own.metadata["learnt_from"]),
         summary=store.models.get(number).summary,
         number=number,
     )
@@ -147,5 +149,5 @@ def _keep_weights(store: Store, extractor: Extractor) -> None:
         if not copy.is_file():
             write_file(copy, weights.path.read_bytes())
     if isinstance(extractor, Dino):
-        for name, graph in extractor.graph_to_save().items():
+        for name, graph in extractor.files_to_keep().items():
             write_file(weights_folder(store) / name, graph)

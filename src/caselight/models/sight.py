@@ -7,11 +7,11 @@ from functools import cache, partial
 from pathlib import Path
 
 from caselight.domain.errors import UnreadableError
+from caselight.domain.hashing import content_hash
 from caselight.features.base import Extractor, Features
 from caselight.features.workers import in_threads
 from caselight.images.decode import decode, read_file
 from caselight.images.exposure import why_ungradable
-from caselight.store.images import content_hash
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The files that a library's database refers to, and those that it does not."""
 
-import hashlib
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -24,8 +23,3 @@ def stray_files(store: Store, db: sa.Connection) -> list[Path]:
     expected = expected_files(store, db)
     found = (*store.images.folder.glob("*/*"), *store.models.folder.glob("*/*"))
     return [path for path in found if path not in expected]
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,14 +1,10 @@
 """Original image files, untouched, under the hash of their content."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from caselight.domain.hashing import content_hash
 from caselight.store.files import write_file
-
-
-def content_hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from caselight.domain.errors import CaselightError, NotFoundError
+from caselight.domain.hashing import content_hash
 from caselight.domain.state import State
 from caselight.store.database import Database
 from caselight.store.files import write_file
-from caselight.store.images import content_hash
 from caselight.store.schema import models
 from caselight.store.settings import get_setting, set_setting
 
@@ -68,7 +68,7 @@ class ModelFiles:
         from safetensors.numpy import save
 
         contents = {
-            _FACTS: json.dumps(state.facts, ensure_ascii=False).encode(),
+            _FACTS: json.dumps(state.metadata, ensure_ascii=False).encode(),
             _ARRAYS: save({k: np.ascontiguousarray(v) for k, v in state.arrays.items()}),
         }
         row = {

@@ -52,7 +52,7 @@ def test_it_learns_what_only_the_image_tells_even_without_keywords(drafter):
 )
 def test_every_network_learns_both_and_survives_saving(decoder, fusion):
     state = PaperDrafter(decoder, fusion, settings=SMALL).fit(TRAIN, []).state()
-    restored = PaperDrafter.from_state(State(json.loads(json.dumps(state.facts)), state.arrays))
+    restored = PaperDrafter.from_state(State(json.loads(json.dumps(state.metadata)), state.arrays))
     assert restored.draft(UNREAD) == REPORTS
 
 

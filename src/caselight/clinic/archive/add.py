@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from caselight.clinic.archive.merge import Difference, Merger
 from caselight.clinic.archive.scales import settle_scale
 from caselight.domain.errors import CaselightError, InvalidValueError
+from caselight.domain.hashing import content_hash
 from caselight.domain.progress import Progress, silent
 from caselight.domain.scale import Scale, named_scale
 from caselight.intake.batches import Checked, check_image, checked_batches
@@ -23,7 +24,6 @@ from caselight.intake.sources import Found, SourceOptions, gather
 from caselight.intake.spreadsheet import table_bytes
 from caselight.models.reading.frame_scope import frame_scope
 from caselight.store.files import write_file
-from caselight.store.images import content_hash
 from caselight.store.schema import cases
 from caselight.store.settings import set_setting
 from caselight.store.snapshot import copy_database

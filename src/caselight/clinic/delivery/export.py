@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from caselight.domain.errors import CaselightError, NotFoundError
+from caselight.domain.hashing import content_hash
 from caselight.domain.progress import Progress, silent
 from caselight.domain.report import Report
 from caselight.exchange.clinic import read_clinic
 from caselight.exchange.document import Document
 from caselight.store.access_log import log
 from caselight.store.files import write_file
-from caselight.store.images import content_hash
 from caselight.store.reports import get_report, list_reports, versions_of
 from caselight.store.room_schema import reports
 from caselight.store.store import Store

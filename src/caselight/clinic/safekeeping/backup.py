@@ -9,11 +9,11 @@ from pathlib import Path
 from caselight.clinic.archive.add import LEFT_OUT_FOLDER
 from caselight.clinic.safekeeping.verify import describe_fault
 from caselight.domain.errors import CaselightError
+from caselight.domain.hashing import content_hash, file_hash
 from caselight.domain.progress import Progress, silent
 from caselight.store.access_log import now
-from caselight.store.contents import expected_files, file_hash
+from caselight.store.contents import expected_files
 from caselight.store.files import PARTIAL, write_file
-from caselight.store.images import content_hash
 from caselight.store.snapshot import copy_database
 from caselight.store.staging import staged_folder
 from caselight.store.store import DATABASE_FILE, Store

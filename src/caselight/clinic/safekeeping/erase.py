@@ -95,7 +95,7 @@ def _plan(store: Store, db: sa.Connection, patient: str) -> Erasure:
 
 def _may_know(store: Store, number: int, case_ids: set[int]) -> bool:
     try:
-        return not case_ids.isdisjoint(store.models.load(number).facts["model"]["learnt_from"])
+        return not case_ids.isdisjoint(store.models.load(number).metadata["model"]["learnt_from"])
     except CaselightError:
         return True  # a damaged model cannot show that it does not
 

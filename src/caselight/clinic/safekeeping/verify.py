@@ -5,8 +5,9 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from caselight.domain.errors import CaselightError
+from caselight.domain.hashing import file_hash
 from caselight.domain.progress import Progress, silent
-from caselight.store.contents import expected_files, file_hash
+from caselight.store.contents import expected_files
 from caselight.store.reports import list_reports
 from caselight.store.room_schema import visit_images
 from caselight.store.schema import cases

@@ -112,9 +112,9 @@ class AttentionDrafter(Drafter):
     def from_state(cls, state: State) -> Self:
         drafter, own = cls(), state.part("own")
         for name in _FACTS:
-            setattr(drafter, name, own.facts[name])
-        drafter.vocabulary = Vocabulary(**state.part("vocabulary").facts)
-        drafter.paths = Paths(**state.part("paths").facts)
+            setattr(drafter, name, own.metadata[name])
+        drafter.vocabulary = Vocabulary(**state.part("vocabulary").metadata)
+        drafter.paths = Paths(**state.part("paths").metadata)
         drafter.forecast = Forecast.from_state(state.part("forecast"))
         drafter.network = drafter._new_network().eval()
         drafter.network.load_state_dict({k: torch.tensor(v) for k, v in own.arrays.items()})

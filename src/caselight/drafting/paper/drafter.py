@@ -93,7 +93,7 @@ class PaperDrafter(Drafter):
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        facts = state.facts
+        facts = state.metadata
         drafter = cls(
             facts["decoder"], facts["fusion"], facts["seed"], Settings(**facts["settings"])
         )

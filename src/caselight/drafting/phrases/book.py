@@ -101,9 +101,9 @@ class PhraseBook:
     def from_state(cls, state: State) -> Self:
         phrases = [
             Phrase(tuple(said), position, opens, tuple(grades), tuple(keywords))
-            for said, position, opens, grades, keywords in state.facts["phrases"]
+            for said, position, opens, grades, keywords in state.metadata["phrases"]
         ]
-        return cls(phrases, Holdings.from_state(state), state.facts["topics"])
+        return cls(phrases, Holdings.from_state(state), state.metadata["topics"])
 
 
 def subjects(chain: Sequence[str]) -> set[str]:

@@ -82,7 +82,7 @@ class Reader:
         return found.nearest, found.runner_up
 
     def in_scope(self, picture: Image.Image) -> bool:
-        kind = self.model.extractors["scope"].extract(picture).kind
+        kind = self.model.extractors["scope"].extract(picture).scope_embedding
         return why_ungradable(picture) is None and self.model.scope.holds(kind)
 
     def heat(self, picture: Image.Image, grade: str) -> NDArray[np.floating]:
@@ -166,7 +166,7 @@ class Reader:
             return Status.UNREADABLE, sight.unreadable
         if sight.ungradable:
             return Status.UNGRADABLE, sight.ungradable
-        if not self.model.scope.holds(self._features(sight, "scope").kind):
+        if not self.model.scope.holds(self._features(sight, "scope").scope_embedding):
             return Status.OUT_OF_SCOPE, _OUT_OF_SCOPE
         return None
 
@@ -181,7 +181,7 @@ class Reader:
         return grader.opinion(self._vector(sight), scale) if grader and scale else None
 
     def _find(self, entry: Entry, sight: Sight, opinion: Opinion | None) -> Found:
-        kind = self._features(sight, "scope").kind
+        kind = self._features(sight, "scope").scope_embedding
         place = self.model.place(self._vector(sight)[None], kind[None])[0]
         runner_up = opinion.runner_up if opinion else None
         return self._neighbours.find(

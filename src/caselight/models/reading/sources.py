@@ -7,6 +7,7 @@ from pathlib import Path, PureWindowsPath
 
 from caselight.domain import parsing
 from caselight.domain.errors import CaselightError
+from caselight.domain.hashing import content_hash
 from caselight.domain.progress import Progress, silent
 from caselight.domain.reading import Reading, Status
 from caselight.domain.record import Record
@@ -18,7 +19,6 @@ from caselight.intake.sources import gather
 from caselight.models.model import load_model
 from caselight.models.reading.reader import Reader
 from caselight.store.files import write_file
-from caselight.store.images import content_hash
 from caselight.store.store import Store
 
 Item = Entry | LeftOut

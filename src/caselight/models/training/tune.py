@@ -38,7 +38,7 @@ class TuningRecord:
 
     @classmethod
     def of(cls, network: TunedNetwork) -> "TuningRecord":
-        return cls(**network.state.facts["record"])
+        return cls(**network.state.metadata["record"])
 
 
 def network_to_keep(
@@ -60,7 +60,7 @@ def network_to_keep(
     changed = sum(
         record.grade_then.get(str(case.id)) != case.grade for case in cases if not case.retired
     )
-    same_task = record.grades == list(grades) and state.facts["ordered"] == ordered
+    same_task = record.grades == list(grades) and state.metadata["ordered"] == ordered
     return network if same_task and changed < _MUCH_CHANGE * len(record.grade_then) else None
 
 
@@ -73,7 +73,7 @@ def tune_network(
     progress: Progress,
 ) -> TunedNetwork:
     """A fifth of the patients is held out, to compare and calibrate the graders on."""
-    from caselight.features.tuning import Lessons, Schedule, tune
+    from caselight.features.tuning import Schedule, TrainingSet, tune
 
     if damaged := {case.image for case in cases if not store.images.is_whole(case.image)}:
         raise DamagedImagesError(damaged)
@@ -87,8 +87,8 @@ def tune_network(
         return decode(read_file(file), schedule.side * 3 // 2)
 
     pretrained = find_weights(NETWORK, weights_folder(store))
-    lessons = Lessons(picture, labels[rows], len(grades), ordered, in_threads)
-    weights = tune(load_file(pretrained.path), lessons, schedule, seed, progress)
+    training_set = TrainingSet(picture, labels[rows], len(grades), ordered, in_threads)
+    weights = tune(load_file(pretrained.path), training_set, schedule, seed, progress)
     record = TuningRecord(
         list(grades), [cases[row].id for row in rows], {str(c.id): str(c.grade) for c in cases}
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from caselight.domain.case import Case, patient_groups
 from caselight.domain.errors import CaselightError, InvalidValueError, UnreadableError
+from caselight.domain.hashing import content_hash
 from caselight.domain.progress import Progress
 from caselight.domain.reading import Reading
 from caselight.domain.scale import Scale
@@ -23,7 +24,6 @@ from caselight.models.model import Model, load_model
 from caselight.models.reading.reader import Reader
 from caselight.models.training.train import TrainOptions, fit_model
 from caselight.store.cases import list_cases
-from caselight.store.images import content_hash
 from caselight.store.store import Store
 
 FEWEST_PATIENTS = 5

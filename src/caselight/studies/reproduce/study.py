@@ -11,6 +11,7 @@ import numpy as np
 
 from caselight.domain.case import patient_groups
 from caselight.domain.errors import CaselightError, InvalidValueError, UnreadableError
+from caselight.domain.hashing import content_hash
 from caselight.domain.progress import Progress
 from caselight.domain.scale import Scale, inferred_scale, named_scale
 from caselight.features.workers import in_threads
@@ -21,7 +22,6 @@ from caselight.intake.published import gather_published
 from caselight.metrics.intervals import Rows
 from caselight.models.fingerprints import fingerprints
 from caselight.models.training.train import TrainOptions
-from caselight.store.images import content_hash
 from caselight.studies.pages.provenance import digest
 
 _SIDE_FOR_CHECKING = 32
