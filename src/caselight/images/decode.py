@@ -1,13 +1,12 @@
 """A file's bytes to an upright 8-bit RGB picture. Safe to call from many threads."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps
 
 from caselight.domain.errors import UnreadableError
+from caselight.images.damage import damage_reported as damage_reported
 from caselight.images.depth import decode_deep, is_deep
 from caselight.images.forms import HEAD_BYTES, Form, form_of
 from caselight.images.jpeg import decode_jpeg
@@ -88,25 +87,6 @@ def has_further_pictures(path: Path, form: Form) -> bool:
             if listed := getattr(picture, "mpinfo", {}).get(_MPO_PICTURES):
                 return any("Thumbnail" not in one["Attribute"]["MPType"] for one in listed[1:])
             return bool(getattr(picture, "is_animated", False))
-
-
-@contextmanager
-def damage_reported() -> Iterator[None]:
-    """Decoders raise every kind of exception on a damaged file."""
-    try:
-        yield
-    except UnreadableError:
-        raise
-    except UnidentifiedImageError as error:
-        raise UnreadableError(
-            "The file is no image that caselight knows, or its start is damaged. Export it as "
-            "JPEG, PNG, TIFF or DICOM."
-        ) from error
-    except Exception as error:
-        cause = " ".join(str(error).split())[:160].rstrip(".") or type(error).__name__
-        raise UnreadableError(
-            f"The file is damaged or truncated ({cause}). Copy or export it again."
-        ) from error
 
 
 def _decode_heif(content: bytes) -> Image.Image:

@@ -16,7 +16,7 @@ from pydicom.filereader import read_preamble
 from caselight.domain import parsing
 from caselight.domain.errors import InvalidValueError, UnreadableError
 from caselight.domain.record import Eye, Record
-from caselight.images.decode import damage_reported
+from caselight.images.damage import damage_reported
 from caselight.images.limits import check_bytes
 
 # Real files bend the standard all the time. What matters to us is raised as an error.
@@ -29,7 +29,7 @@ _EYES = {"L": Eye.LEFT, "R": Eye.RIGHT}
 
 
 def read_dataset(file: Path | BinaryIO, *, stop_before_pixels: bool = False) -> Dataset:
-    """A stream stays open, at the place where reading stopped."""
+    """Returns the data set of a DICOM image. A stream is left open where reading stopped."""
     with (
         damage_reported(),
         file.open("rb") if isinstance(file, Path) else nullcontext(file) as stream,
@@ -43,10 +43,10 @@ def read_dataset(file: Path | BinaryIO, *, stop_before_pixels: bool = False) -> 
                 uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
             )
         if not (dataset.get("Rows") and dataset.get("Columns")):
-            kind = uid.UID(dataset.get("SOPClassUID", "")).name
-            if not kind or "Image" in kind:
+            sop_class = uid.UID(dataset.get("SOPClassUID", "")).name
+            if not sop_class or "Image" in sop_class:
                 raise ValueError("it ends before its image does")
-            raise UnreadableError(f"The DICOM file holds no image ({kind}).")
+            raise UnreadableError(f"The DICOM file holds no image ({sop_class}).")
     return dataset
 
 
@@ -76,7 +76,10 @@ def record_of(header: Dataset) -> Record:
 
 
 def eye_of(header: Dataset, frame: int | None = None) -> Eye | None:
-    """Image Laterality, else Laterality, else Frame Laterality: of one frame, or of all alike."""
+    """Returns the eye from Image Laterality, else Laterality, else Frame Laterality.
+
+    Without `frame`, Frame Laterality counts only where all frames agree.
+    """
     for name in ("ImageLaterality", "Laterality", "FrameLaterality"):
         if side := _text(header, name):
             return _EYES.get(side.upper())
@@ -92,7 +95,7 @@ def eye_of(header: Dataset, frame: int | None = None) -> Eye | None:
 
 
 def _check_inflated_size(stream: BinaryIO) -> None:
-    """pydicom inflates a deflated file whole, before any of its header can be checked."""
+    """Refuses a deflated file past the size limit, which pydicom would inflate whole."""
     read_preamble(stream, force=True)
     meta = read_elements(stream, False, True, stop_when=lambda tag, *_: tag.group != _META_GROUP)
     if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
@@ -103,7 +106,7 @@ def _check_inflated_size(stream: BinaryIO) -> None:
 
 
 def _name(header: Dataset) -> str | None:
-    """ "Family, Given Middle", from the first of the name's scripts that is filled in."""
+    """Returns the name as "Family, Given Middle", in the first script that is filled in."""
     written = next(filter(lambda s: s.strip("^ "), _text(header, "PatientName").split("=")), "")
     family, *others = written.split("^")
     given = " ".join(filter(None, others[:2]))

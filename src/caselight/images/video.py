@@ -10,6 +10,7 @@ from PIL import Image
 
 from caselight.domain.errors import UnreadableError
 from caselight.images import limits
+from caselight.images.dicom_header import read_dataset
 
 _FRAMES_LOOKED_AT_EACH_SECOND = 5
 _MOST_FRAMES_LOOKED_AT = 10_000
@@ -63,8 +64,6 @@ def video_frames(file: BinaryIO) -> Iterator[tuple[float, Image.Image]]:
 
 def dicom_video_frames(path: Path, scratch: Path) -> Iterator[tuple[float, Image.Image]]:
     """The video is copied out of its DICOM wrapping in pieces, never whole into memory."""
-    from caselight.images.dicom_header import read_dataset
-
     with path.open("rb") as file, tempfile.TemporaryFile(dir=scratch) as video:
         read_dataset(file, stop_before_pixels=True)
         file.seek(12, 1)  # the tag, type and length of Pixel Data
