@@ -1,16 +1,17 @@
+import shutil
+from dataclasses import replace
+
 import numpy as np
 import pytest
-import torch
-from PIL import Image
 
 from caselight.domain.errors import CaselightError
+from caselight.domain.state import State
+from caselight.features.backend import network_on
 from caselight.features.dino import NETWORK
-from caselight.features.patches import in_circle, patches_of
 from caselight.features.table import load_extractor
-from caselight.features.vit import Transformer
-from caselight.features.weights import find_weights
+from caselight.features.tuned import load_tuned_network
+from caselight.features.weights import is_intact
 from caselight.images.drawing import draw_esophagus, draw_fundus
-from caselight.models.featurize import UnreadableFilesError, featurize
 
 FUNDUS = draw_fundus(0.1, True, np.random.default_rng(0))
 ESOPHAGUS = draw_esophagus(2, np.random.default_rng(0))
@@ -25,9 +26,11 @@ def cosine(first, second):
     return np.corrcoef(first.ravel(), second.ravel())[0, 1]
 
 
+@pytest.mark.torch
 @pytest.mark.parametrize(("backend", "least"), [("torch", 0.99999), ("onnx", 0.99)])
-def test_each_back_end_computes_timms_network(dino, monkeypatch, backend, least):
+def test_each_back_end_computes_timms_network(dino, backend, least):
     import timm
+    import torch
 
     square = dino.square(FUNDUS)
     overlay = {"file": str(dino.weights.path)}
@@ -35,20 +38,14 @@ def test_each_back_end_computes_timms_network(dino, monkeypatch, backend, least)
     pixels = (np.asarray(square) / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
     with torch.no_grad():
         embedded = network.patch_embed(torch.tensor(pixels).float().permute(2, 0, 1)[None])
-        wanted = network.blocks(network._pos_embed(embedded)[:, [0, *(in_circle(224) + 1)]])
-    monkeypatch.setenv("CASELIGHT_BACKEND", backend)
-    [tokens] = Transformer(dino.parameters, 224, [12]).runner()(patches_of(square))
+        wanted = network.blocks(network._pos_embed(embedded)[:, [0, *(dino.patches.in_circle + 1)]])
+    [tokens] = network_on(backend, replace(dino.transformer, taps=[12]))(dino.patches.of(square))
     assert cosine(tokens, wanted.numpy()) > least
 
 
-def test_an_image_alone_has_the_features_that_it_has_in_a_batch(dino, tmp_path):
-    files = [tmp_path / "fundus.png", tmp_path / "esophagus.png"]
-    FUNDUS.save(files[0])
-    ESOPHAGUS.save(files[1])
-    assert np.array_equal(featurize(dino, files).vectors[1], featurize(dino, files[1:]).vectors[0])
-
-
-@pytest.mark.parametrize("name", ["pixels", "dinov2-small", "resnet18.a1_in1k"])
+@pytest.mark.parametrize(
+    "name", ["pixels", "dinov2-small", pytest.param("resnet18.a1_in1k", marks=pytest.mark.torch)]
+)
 def test_features_have_their_shapes_and_tell_kinds_apart(name):
     extractor = load_extractor(name)
     other = draw_fundus(0.2, False, np.random.default_rng(1))
@@ -59,25 +56,51 @@ def test_features_have_their_shapes_and_tell_kinds_apart(name):
         > first.scope_embedding @ foreign.scope_embedding
     )
     assert extractor.without_each_region(FUNDUS, 2).shape == (4, len(first.vector))
+    assert np.array_equal(extractor.recipe()().extract(FUNDUS).vector, first.vector)
 
 
-def test_features_are_computed_once_and_a_bad_file_stops_no_other(tmp_path):
-    good, bad, steps = tmp_path / "good.png", tmp_path / "bad.png", []
-    FUNDUS.save(good)
-    bad.write_bytes(good.read_bytes()[:500])
-    pixels = load_extractor("pixels")
-    with pytest.raises(UnreadableFilesError, match=r"bad\.png"):
-        featurize(pixels, [bad, good], tmp_path / "cache")
-    table = featurize(pixels, [good], tmp_path / "cache", progress=lambda *step: steps.append(step))
-    assert not steps
-    assert np.array_equal(table.vectors[0], pixels.extract(Image.open(good)).vector)
+@pytest.mark.torch
+def test_the_back_ends_share_a_models_key_but_no_cached_features(monkeypatch):
+    tuned = State({"side": 56}, {"head.decide.weight": np.ones((2, 3))})
+
+    def extractors(backend):
+        monkeypatch.setenv("CASELIGHT_BACKEND", backend)
+        return load_extractor("dinov2-small"), load_tuned_network(tuned)
+
+    for eight, full in zip(extractors("onnx"), extractors("torch"), strict=True):
+        assert eight.key == full.key
+        assert eight.cache_key != full.cache_key
+        assert eight.recipe()().cache_key == eight.cache_key  # though the setting is now "torch"
 
 
-def test_changed_weights_are_refused(tmp_path, monkeypatch):
-    (tmp_path / f"{NETWORK}.safetensors").write_bytes(b"something else")
-    monkeypatch.setenv("CASELIGHT_WEIGHTS", str(tmp_path))
-    with pytest.raises(CaselightError, match="not the published"):
-        find_weights(NETWORK)
+def test_a_driver_without_torch_means_onnx(without_torch, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda program: f"/usr/bin/{program}")
+    assert load_extractor("dinov2-small").backend == "onnx"
+
+
+@pytest.mark.parametrize(("name", "backend"), [("resnet18.a1_in1k", ""), ("dinov2-small", "torch")])
+def test_what_needs_torch_gives_the_install_line(without_torch, monkeypatch, name, backend):
+    monkeypatch.setenv("CASELIGHT_BACKEND", backend)
+    with pytest.raises(CaselightError, match=r"pip install '\.\[torch\]'.*/whl/cpu"):
+        load_extractor(name)
+
+
+def test_a_damaged_graph_is_not_run_and_is_replaced(dino, dinov2_weights, tmp_path):
+    folder = shutil.copytree(dinov2_weights, tmp_path / "weights")
+
+    def fresh():
+        return load_extractor("dinov2-small", weights_folder=folder)
+
+    [(name, graph)] = fresh().files_to_keep().items()
+    (folder / name).write_bytes(graph)
+    assert (is_intact(folder / name), fresh().files_to_keep()) == (True, {})
+    (folder / name).write_bytes(graph[:-9000] + bytes(9000))
+    older = folder / f"{dino.key}-{'0' * 12}.onnx"
+    older.write_bytes(b"damaged")
+    assert not is_intact(folder / name)
+    assert np.array_equal(fresh().extract(FUNDUS).vector, dino.extract(FUNDUS).vector)
+    assert fresh().files_to_keep() == {name: graph}
+    assert not older.exists()
 
 
 @pytest.mark.parametrize("name", ["no-such-network", "../../secret", "resnet*"])

@@ -3,8 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from pkgutil import resolve_name
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +17,11 @@ GRID_SIDE = 7
 
 @dataclass(frozen=True)
 class Features:
-    """All in 16 bits from the start, so that cached and fresh features are the same numbers."""
+    """One image's features, in 16 bits so that cached and fresh ones are the same numbers."""
 
     vector: NDArray[np.float16]
     grid: NDArray[np.float16]
-    """(regions, channels)"""
+    """The features of each region: (regions, channels)."""
     scope_embedding: NDArray[np.float16]
     """A unit vector that says what kind of picture this is, rather than what is wrong in it."""
 
@@ -36,11 +34,11 @@ class Features:
 
 
 class Extractor(ABC):
-    """One picture at a time, so that features never depend on a batch. Thread-safe."""
+    """A thread-safe source of features. It takes one picture, so that no batch can change them."""
 
     name: str
     key: str
-    """Changes whenever the features would: with the weights, the crop or the pooling."""
+    """What a model records of its features. It changes with the weights, crop or pooling."""
     side: int
     crop: bool
     weights: Weights | None = None
@@ -49,12 +47,12 @@ class Extractor(ABC):
 
     @property
     def cache_key(self) -> str:
-        """Differs wherever the computed numbers would, as between two back ends."""
+        """The key of cached features. It also tells apart back ends, whose numbers differ."""
         return self.key
 
     @property
     def decoded_side(self) -> int:
-        """How small a large JPEG may be decoded, given that the field is less than the frame."""
+        """The least side at which a JPEG is decoded, given that its field is less than it all."""
         return max(self.side * 3 // 2, 336)
 
     @abstractmethod
@@ -62,15 +60,14 @@ class Extractor(ABC):
 
     @abstractmethod
     def without_each_region(self, picture: Image.Image, side: int) -> NDArray[np.float32]:
-        """The vector with each region of a side × side grid left out: (side², features).
+        """Returns the vector with each region of a side × side grid left out in turn.
 
-        A feature that is nothing but that region is NaN.
+        Its shape is (side², features). A feature that is nothing but that region is NaN.
         """
 
+    @abstractmethod
     def recipe(self) -> Callable[[], "Extractor"]:
         """Returns a picklable call that builds this extractor from another computer's weights."""
-        load = resolve_name("caselight.features.table:load_extractor")
-        return partial(load, self.name, crop=self.crop)
 
     def files_to_keep(self) -> dict[str, bytes]:
         """Returns further files, by name, that a library should keep beside the weights."""
@@ -83,13 +80,13 @@ class Extractor(ABC):
 
 
 def regions_of(cells: int, side: int) -> NDArray[np.intp]:
-    """For each cell of a cells × cells lattice, its region in a side × side grid."""
+    """Returns for each cell of a cells × cells lattice its region in a side × side grid."""
     line = ((np.arange(cells) + 0.5) * side / cells).astype(np.intp)
     return (line[:, None] * side + line).ravel()
 
 
 def region_means(values: NDArray[np.float32], regions: NDArray[np.intp]) -> NDArray[np.float32]:
-    """A grid from (cells, channels). A region with no cell is zero."""
+    """Returns the mean of (cells, channels) in each region of the grid; zero for an empty one."""
     members = (regions == np.arange(GRID_SIDE**2)[:, None]).astype(np.float32)
     means: NDArray[np.float32] = members @ values / np.maximum(members.sum(1, keepdims=True), 1)
     return means

@@ -1,5 +1,8 @@
 """The esophagitis paper's features: the picture itself, as one flat vector."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -31,9 +34,12 @@ class Pixels(Extractor):
         hidden = regions_of(self.side, side) == np.arange(side * side)[:, None]
         return np.where(hidden[..., None], np.nan, pixels).reshape(side * side, -1)
 
+    def recipe(self) -> Callable[[], Extractor]:
+        return partial(Pixels, self.crop)
+
 
 def _colours(pixels: NDArray[np.floating]) -> NDArray[np.float64]:
-    """Mostly whether the picture is in colour or grey, and a little which colours it has.
+    """Returns a scope embedding: mostly whether the picture is in colour, and a little its hues.
 
     Hue must not count for more: with haze or dye it is the finding, and no reason to refuse.
     """

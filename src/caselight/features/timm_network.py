@@ -1,38 +1,38 @@
 """Any timm network, frozen: the retinal paper's ImageNet features."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
 import numpy as np
+import timm
+import torch
 from numpy.typing import NDArray
 from PIL import Image
+from torch.nn import functional
 
-from caselight.domain.errors import CaselightError
 from caselight.features.base import GRID_SIDE, Extractor, Features, regions_of
-from caselight.features.weights import Weights
+from caselight.features.vit_torch import best_device
+from caselight.features.weights import Weights, find_weights
 
 _GRID_CHANNELS = 256
 
 
 class TimmNetwork(Extractor):
-    """The vector is the last layer but one. The grid is the last feature map, made narrower."""
+    """An extractor whose vector is the last layer but one, and whose grid is the last map."""
 
     weights: Weights
 
-    def __init__(self, weights: Weights, crop: bool) -> None:
-        import timm
-
-        self.name, self.weights, self.crop = weights.name, weights, crop
-        self.key = f"{weights.name}-1-{'field' if crop else 'frame'}-{weights.sha256[:12]}"
-        self._config = vars(timm.get_pretrained_cfg(weights.name))
+    def __init__(self, name: str, crop: bool, weights_folder: Path | None = None) -> None:
+        self.name, self.weights, self.crop = name, find_weights(name, weights_folder), crop
+        self.key = f"{name}-1-{'field' if crop else 'frame'}-{self.weights.sha256[:12]}"
+        self._config = vars(timm.get_pretrained_cfg(name))
         self.side = self._config["input_size"][-1]
         self._building = Lock()
 
     def extract(self, picture: Image.Image) -> Features:
-        import torch
-        from torch.nn import functional
-
         with torch.inference_mode():
             network, maps = self._run(self._tensor(picture)[None])
             vector = network.forward_head(maps, pre_logits=True)[0].cpu().numpy()
@@ -42,8 +42,6 @@ class TimmNetwork(Extractor):
         return Features.of(vector, narrow[0].cpu().numpy(), vector)
 
     def without_each_region(self, picture: Image.Image, side: int) -> NDArray[np.float32]:
-        import torch
-
         pixels = self._tensor(picture)
         regions = torch.tensor(regions_of(self.side, side)).reshape(self.side, self.side)
         vectors = []
@@ -54,12 +52,11 @@ class TimmNetwork(Extractor):
                 vectors.append(network.forward_head(maps, pre_logits=True)[0].cpu().numpy())
         return np.stack(vectors)
 
+    def recipe(self) -> Callable[[], Extractor]:
+        return partial(TimmNetwork, self.name, self.crop)
+
     @cached_property
     def _network(self) -> Any:
-        import timm
-
-        from caselight.features.vit_torch import best_device
-
         source = {"file": str(self.weights.path)}
         network = timm.create_model(self.name, pretrained=True, pretrained_cfg_overlay=source)
         return network.to(best_device()).eval()
@@ -70,25 +67,17 @@ class TimmNetwork(Extractor):
         return network, network.forward_features(pixels.to(next(network.parameters()).device))
 
     def _tensor(self, picture: Image.Image) -> Any:
-        import torch
-
         pixels = np.asarray(self.square(picture)) / 255
         pixels = (pixels - self._config["mean"]) / self._config["std"]
         return torch.tensor(pixels, dtype=torch.float32).permute(2, 0, 1)
 
 
-def check_timm_name(name: str) -> None:
-    import timm
-
-    if not timm.list_pretrained(name) or "*" in name:
-        raise CaselightError(
-            f"There are no features '{name}'. Choose auto, pixels, dinov2-small, "
-            "dinov2-small-fine, or a timm network such as resnet50.a1_in1k."
-        )
+def is_timm_network(name: str) -> bool:
+    return "*" not in name and bool(timm.list_pretrained(name))
 
 
 def _channels_first(network: Any, maps: Any) -> Any:
-    """Transformers give a row of tokens, and some networks put the channels last."""
+    """Returns (1, channels, y, x), also from a row of tokens or a map with its channels last."""
     if maps.ndim == 3:
         side = int(maps.shape[1] ** 0.5)
         return maps[:, -side * side :].transpose(1, 2).unflatten(2, (side, side))

@@ -1,10 +1,8 @@
-"""Frozen features, followed by the estimate of a network that was tuned to one library."""
+"""The estimate of a network that was tuned to one library's grades, as features."""
 
-import hashlib
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,52 +10,48 @@ from PIL import Image
 from safetensors.numpy import load_file
 from scipy.special import expit, softmax
 
+from caselight.domain.hashing import content_hash
 from caselight.domain.state import State
-from caselight.features.base import Extractor, Features, regions_of
-from caselight.features.dino import NETWORK
-from caselight.features.patches import PATCH, in_circle, patches_of
-from caselight.features.vit import Array, Network, Transformer, normalised
+from caselight.features.backbone import DINOV2_SMALL
+from caselight.features.backend import network_on
+from caselight.features.base import Extractor, Features
+from caselight.features.transformer_extractor import TransformerExtractor
+from caselight.features.vit import Array, Network, Transformer
 from caselight.features.weights import Weights, find_weights
 
+TUNED_BACKBONE = DINOV2_SMALL
 
-class TunedNetwork(Extractor):
-    """Its vector is the expected rank on an ordered scale, and else a share for each grade.
 
-    The state's facts hold `side`, `depth` and `ordered`; its arrays are what `tune` returned.
+class TunedNetwork(TransformerExtractor):
+    """An extractor whose vector is the expected rank if ordered, and else each grade's share.
+
+    The state's metadata hold `side`, `depth` and `ordered`; its arrays are what `tune` returned.
     """
 
     name = "tuned"
     crop = True
-    weights: Weights
 
-    def __init__(self, pretrained: Weights, state: State) -> None:
-        self.weights, self.state, self.side = pretrained, state, state.metadata["side"]
-        fingerprint = hashlib.sha256(state.arrays["head.decide.weight"].tobytes()).hexdigest()
-        self.key = f"tuned-1-{fingerprint[:12]}"
-        self._building = Lock()
+    def __init__(self, pretrained: Weights, state: State, backend: str | None = None) -> None:
+        super().__init__(TUNED_BACKBONE, pretrained, state.metadata["side"], backend)
+        self.state = state
+        self.key = f"tuned-1-{content_hash(state.arrays['head.decide.weight'].tobytes())[:12]}"
 
     def extract(self, picture: Image.Image) -> Features:
-        estimate = self._estimate(self._tokens(picture))
-        return Features.of(estimate, np.empty((0, 0)), np.ones(1))
+        [tokens] = self.tokens(self.square(picture))
+        return Features.of(self._estimate(tokens), np.empty((0, 0)), np.ones(1))
 
     def without_each_region(self, picture: Image.Image, side: int) -> NDArray[np.float32]:
-        tokens = self._tokens(picture)
-        regions = np.append(-1, regions_of(self.side // PATCH, side)[in_circle(self.side)])
+        [tokens] = self.tokens(self.square(picture))
+        regions = np.append(-1, self.patches.regions(side))
         return np.stack([self._estimate(tokens[regions != region]) for region in range(side**2)])
 
     def recipe(self) -> Callable[[], Extractor]:
-        return partial(load_tuned_network, self.state)
+        return partial(load_tuned_network, self.state, backend=self.backend)
 
-    @cached_property
-    def _network(self) -> Network:
+    def _build_network(self) -> Network:
         tuned = {name: array.astype(np.float32) for name, array in self.state.arrays.items()}
-        weights = load_file(self.weights.path) | tuned
-        return Transformer(weights, self.side, [self.state.metadata["depth"]]).runner()
-
-    def _tokens(self, picture: Image.Image) -> Array:
-        with self._building:
-            network = self._network
-        return normalised(network(patches_of(self.square(picture)))[0])
+        weights, depth = load_file(self.weights.path) | tuned, self.state.metadata["depth"]
+        return network_on(self.backend, Transformer(weights, self.patches, [depth]))
 
     def _estimate(self, tokens: Array) -> Array:
         def layer(name: str, values: Array) -> Array:
@@ -71,5 +65,7 @@ class TunedNetwork(Extractor):
         return np.asarray(softmax(logits))
 
 
-def load_tuned_network(state: State, weights_folder: Path | None = None) -> TunedNetwork:
-    return TunedNetwork(find_weights(NETWORK, weights_folder), state)
+def load_tuned_network(
+    state: State, weights_folder: Path | None = None, backend: str | None = None
+) -> TunedNetwork:
+    return TunedNetwork(find_weights(TUNED_BACKBONE.name, weights_folder), state, backend)

@@ -17,7 +17,9 @@ from torch import nn
 from torch.nn import functional
 
 from caselight.domain.progress import Progress
-from caselight.features.patches import patches_of
+from caselight.features.backend import choose_backend, network_on
+from caselight.features.patches import Patches
+from caselight.features.tuned import TUNED_BACKBONE
 from caselight.features.vit import Array, Transformer
 from caselight.features.vit_torch import best_device, torch_block
 from caselight.images.field import crop_to_field
@@ -40,7 +42,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """`picture` decodes the case in a row, and `spread` maps work over the cores, in order."""
+    """The cases to tune on. `picture` decodes a row, and `spread` maps work over the cores."""
 
     picture: Callable[[int], Image.Image]
     labels: NDArray[np.intp]
@@ -56,24 +58,23 @@ def tune(
     seed: int,
     progress: Progress,
 ) -> dict[str, Array]:
-    """The weights that changed, under the names that `TunedNetwork` reads."""
-    trunk = Transformer(pretrained, schedule.side, [schedule.frozen_blocks])
-    run_trunk = trunk.runner()
+    """Returns the weights that changed, under the names that `TunedNetwork` reads."""
+    patches = Patches(TUNED_BACKBONE, schedule.side)
+    trunk = Transformer(pretrained, patches, [schedule.frozen_blocks])
+    run_trunk = network_on(choose_backend(), trunk)
     views = min(int(schedule.epochs * len(training_set.labels)), schedule.most_views)
     steps = math.ceil(views / _BATCH)
-    rows, worth = _rare_grades_more_often(training_set.labels, steps * _BATCH, seed)
+    rows, shares = _rare_grades_more_often(training_set.labels, steps * _BATCH, seed)
 
     def tokens_of(view: int) -> Array:
         square = crop_to_field(training_set.picture(int(rows[view])), schedule.side)
-        return run_trunk(patches_of(_altered(square, np.random.default_rng([seed, view]))))[0]
+        return run_trunk(patches.of(_altered(square, np.random.default_rng([seed, view]))))[0]
 
     device = best_device()
     torch.manual_seed(seed)
-    blocks = {
-        str(i): torch_block(trunk.block(i)) for i in range(schedule.frozen_blocks, schedule.depth)
-    }
+    blocks = {str(i): torch_block(trunk, i) for i in range(schedule.frozen_blocks, schedule.depth)}
     outputs = training_set.grades - 1 if training_set.ordered else training_set.grades
-    network = _Top(blocks, len(pretrained["norm.bias"]), outputs).to(device)
+    network = _Top(blocks, trunk.width, outputs).to(device)
     optimiser = torch.optim.AdamW(
         [{"params": network.blocks.parameters()}, {"params": network.head.parameters()}],
         weight_decay=0.05,
@@ -93,7 +94,7 @@ def tune(
         labels = torch.tensor(training_set.labels[rows[step * _BATCH :][:_BATCH]], device=device)
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_quick_bfloat16(device)):
             logits = network(tokens)
-        loss = _loss(logits.float(), labels, training_set.ordered, worth)
+        loss = _loss(logits.float(), labels, training_set.ordered, shares)
         optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -128,7 +129,7 @@ class _Top(nn.Module):
 
 
 def _loss(logits: torch.Tensor, labels: torch.Tensor, ordered: bool, seen: Array) -> torch.Tensor:
-    """Ordered: one question for each step of the scale, "is it worse than this?"."""
+    """Returns the cross-entropy: if ordered, of "is it worse than this?" at each step."""
     if ordered:
         worse = labels[:, None] > torch.arange(logits.shape[1], device=logits.device)
         return functional.binary_cross_entropy_with_logits(logits, worse.float())
@@ -140,21 +141,21 @@ def _loss(logits: torch.Tensor, labels: torch.Tensor, ordered: bool, seen: Array
 def _rare_grades_more_often(
     labels: NDArray[np.intp], count: int, seed: int
 ) -> tuple[NDArray[np.intp], Array]:
-    """The rows to show, each grade by the root of its size, and each grade's share of them."""
+    """Returns rows that show each grade by the root of its size, and each grade's share."""
     rng = np.random.default_rng(seed)
     roots = np.sqrt(np.bincount(labels))
     shares = (roots / roots.sum()).astype(np.float32)
     turns = rng.choice(len(shares), count, p=roots / roots.sum())
     rows = np.empty(count, np.intp)
     for label in np.unique(turns):
-        members, places = np.flatnonzero(labels == label), np.flatnonzero(turns == label)
-        rounds = [rng.permutation(members) for _ in range(math.ceil(len(places) / len(members)))]
-        rows[places] = np.concatenate(rounds)[: len(places)]
+        members, slots = np.flatnonzero(labels == label), np.flatnonzero(turns == label)
+        rounds = [rng.permutation(members) for _ in range(math.ceil(len(slots) / len(members)))]
+        rows[slots] = np.concatenate(rounds)[: len(slots)]
     return rows, shares
 
 
 def _altered(square: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """As another camera might have seen it, from either side."""
+    """Returns an augmented picture: blurred, recoloured and flipped at random."""
     if rng.random() < 0.25:
         square = square.filter(ImageFilter.GaussianBlur(rng.uniform(0.3, 1.0)))
     gains = np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.06, (3, 1)))

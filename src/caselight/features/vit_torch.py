@@ -4,17 +4,18 @@ import torch
 from timm.layers.norm import LayerNorm
 from timm.models.vision_transformer import Block
 
-from caselight.features.vit import HEAD_WIDTH, Array, Network, Transformer
+from caselight.features.vit import Array, Network, Transformer
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def torch_block(weights: dict[str, Array]) -> torch.nn.Module:
-    width = len(weights["norm1.bias"])
-    block = Block(width, width // HEAD_WIDTH, qkv_bias=True, init_values=1.0, norm_layer=LayerNorm)
-    block.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+def torch_block(transformer: Transformer, index: int) -> torch.nn.Module:
+    block = Block(
+        transformer.width, transformer.heads, qkv_bias=True, init_values=1.0, norm_layer=LayerNorm
+    )
+    block.load_state_dict({name: torch.tensor(w) for name, w in transformer.block(index).items()})
     return block
 
 
@@ -25,7 +26,7 @@ def torch_network(transformer: Transformer) -> Network:
         for array in (*transformer.embedding(), transformer.class_token)
     )
     depth = max(transformer.taps)
-    blocks = [torch_block(transformer.block(index)).to(device).eval() for index in range(depth)]
+    blocks = [torch_block(transformer, index).to(device).eval() for index in range(depth)]
 
     @torch.inference_mode()
     def run(patches: Array) -> list[Array]:

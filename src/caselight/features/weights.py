@@ -1,20 +1,20 @@
 """Pretrained weights, from a folder or the Hugging Face hub, known by their content."""
 
-import logging
 import os
 import re
 from dataclasses import dataclass
+from http.client import HTTPException
 from pathlib import Path
 
+from safetensors import SafetensorError, safe_open
+
 from caselight.domain.errors import CaselightError
-from caselight.domain.hashing import file_hash
+from caselight.domain.hashing import content_hash, file_hash
+from caselight.features import hub
+from caselight.features.backbone import BACKBONES
 
 FOLDER_VARIABLE = "CASELIGHT_WEIGHTS"
-_PINNED = {
-    "vit_small_patch14_dinov2.lvd142m": (
-        "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081"
-    ),
-}
+_PINNED = {f"{backbone.name}.safetensors": backbone.sha256 for backbone in BACKBONES}
 
 
 @dataclass(frozen=True)
@@ -25,33 +25,55 @@ class Weights:
 
 
 def find_weights(name: str, own_folder: Path | None = None) -> Weights:
-    """Look in a library's own copies, the user's folder and the hub's cache; download last."""
+    """Returns a library's own copy, else the user's folder's, else a cached or downloaded one."""
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise CaselightError(f"'{name}' is not the name of a timm network.")
-    folders = (own_folder, os.environ.get(FOLDER_VARIABLE))
-    copies = (Path(folder, f"{name}.safetensors") for folder in folders if folder)
+    file = f"{name}.safetensors"
+    copies = (Path(each, file) for each in (own_folder, os.environ.get(FOLDER_VARIABLE)) if each)
     path = next((copy for copy in copies if copy.is_file()), None) or _from_hub(name)
     sha256 = file_hash(path)
-    if sha256 != _PINNED.get(name, sha256):
+    if sha256 != _PINNED.get(file, sha256) or not _holds_tensors(path):
         raise CaselightError(
             f"{path} is damaged, or is not the published {name}. Delete it and try again."
         )
     return Weights(name, path, sha256)
 
 
-def _from_hub(name: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def is_intact(path: Path) -> bool:
+    """Whether a file in a library's weights folder has the hash that is known for it, if any is.
 
-    repository, file = f"timm/{name}", "model.safetensors"
-    if isinstance(cached := try_to_load_from_cache(repository, file), str):
-        return Path(cached)
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    Those with a known hash are a backbone's weights and a saved graph, whose name ends in it.
+    """
+    in_name = re.search(r"-([0-9a-f]{12})\.onnx$", path.name)
+    expected = in_name[1] if in_name else _PINNED.get(path.name)
     try:
-        return Path(hf_hub_download(repository, file))
-    except Exception as error:  # the hub's client raises the errors of several libraries
+        return not expected or file_hash(path).startswith(expected)
+    except OSError:
+        return False
+
+
+def graph_name(key: str, graph: bytes) -> str:
+    """Returns the name under which the ONNX graph of the extractor with this key is saved."""
+    return f"{key}-{content_hash(graph)[:12]}.onnx"
+
+
+def _holds_tensors(path: Path) -> bool:
+    try:
+        with safe_open(path, "numpy"):
+            return True
+    except SafetensorError:
+        return False
+
+
+def _from_hub(name: str) -> Path:
+    try:
+        return hub.in_hub_cache(name) or hub.downloaded(
+            name, lambda file: is_intact(file) and _holds_tensors(file)
+        )
+    except (OSError, HTTPException, ValueError) as error:
         raise CaselightError(
-            f"Cannot download the weights of {name}. Connect to the internet once, or save "
-            f"https://huggingface.co/{repository}/resolve/main/{file} as {name}.safetensors in a "
+            f"Cannot download the weights of {name} ({getattr(error, 'reason', error)}). Connect "
+            f"to the internet once, or save {hub.address_of(name)} as {name}.safetensors in a "
             f"folder and set {FOLDER_VARIABLE} to that folder. `train --features pixels "
             "--drafter-features pixels` needs no download."
         ) from error

@@ -1,4 +1,4 @@
-"""One image on each core at a time, in order, with little held in memory."""
+"""A parallel map: one image on each core at a time, in order, with little held in memory."""
 
 import os
 from collections import deque
