@@ -27,7 +27,11 @@ def fit(name, seed=0):
         return Writer.fit(two_eye_clinic(layout=PLANTED), ICDR, True, drafter=name, seed=seed)
 
 
-@pytest.fixture(scope="module", params=table.DRAFTERS)
+def marked(names):
+    return [pytest.param(n, marks=[pytest.mark.torch] * table.DRAFTERS[n].network) for n in names]
+
+
+@pytest.fixture(scope="module", params=marked(table.DRAFTERS))
 def writer(request):
     return fit(request.param)
 
@@ -71,14 +75,14 @@ def test_a_draft_does_not_depend_on_its_batch(writer):
 
 def test_it_drafts_the_same_after_saving_and_saves_nobodys_name(writer):
     state = writer.state()
-    facts = json.dumps(state.metadata)
-    loaded = Writer.from_state(State(json.loads(facts), load(save(state.arrays))))
+    metadata = json.dumps(state.metadata)
+    loaded = Writer.from_state(State(json.loads(metadata), load(save(state.arrays))))
     example = seen_as("moderate", keywords=("drusen",), record=WOMAN)
     assert loaded.draft(example) == writer.draft(example)
-    assert "okafor" not in facts.lower()
+    assert "okafor" not in metadata.lower()
 
 
-@pytest.mark.parametrize("name", ["phrases", "attention"])
+@pytest.mark.parametrize("name", marked(["phrases", "attention"]))
 def test_the_same_seed_gives_the_same_model(name):
     first, second = (fit(name, seed=5).state() for _ in range(2))
     assert first.metadata == second.metadata

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from caselight.domain.errors import InvalidValueError
+from caselight.domain.errors import CaselightError, InvalidValueError
 from caselight.domain.reading import BLANK, Reading, Status
 from caselight.domain.record import Eye, Record
 from caselight.domain.scale import inferred_scale
-from caselight.drafting import choice
-from caselight.drafting.attention.drafter import AttentionDrafter
+from caselight.drafting import table
 from caselight.drafting.visit import visit_draft
 from caselight.drafting.writer import Writer
 from tests.drafting import clinics
@@ -60,17 +59,43 @@ def test_an_unknown_drafter_is_refused_with_the_known_ones():
         Writer.fit(clinics.retina_clinic(), ICDR, True, drafter="poet")
 
 
+def test_without_torch_auto_takes_phrases_and_a_network_is_refused(without_torch, monkeypatch):
+    cases = clinics.two_eye_clinic(24)
+    assert "extra" not in Writer.fit(cases, ICDR, True).summary["why"]
+    monkeypatch.setattr(table, "REPORTS_FOR_NETWORK", 40)
+    summary = Writer.fit(cases, ICDR, True).summary
+    assert (summary["chosen"], "needs the extra 'torch'" in summary["why"]) == ("phrases", True)
+    with pytest.raises(CaselightError, match="'jing' needs the extra 'torch'"):
+        Writer.fit(cases, ICDR, True, drafter="jing")
+
+
+@pytest.mark.parametrize(
+    ("drafter", "reports", "tried"),
+    [
+        ("auto", 499, False),
+        ("auto", 500, True),
+        ("phrases", 500, False),
+        ("li", 3, True),
+        ("li", 0, False),
+    ],
+)
+def test_whether_a_network_would_be_tried_is_known_beforehand(drafter, reports, tried):
+    assert table.would_try_network(drafter, reports) == tried
+
+
+@pytest.mark.torch
 def test_auto_compares_drafters_on_patients_that_they_have_not_seen(monkeypatch):
-    monkeypatch.setattr(choice, "REPORTS_FOR_NETWORK", 40)
+    network = table.drafter_class("attention")
+    monkeypatch.setattr(table, "REPORTS_FOR_NETWORK", 40)
     monkeypatch.setattr("caselight.drafting.attention.training._MOST_ROUNDS", 3)
     parts = []
-    fit = AttentionDrafter.fit
+    fit = network.fit
 
     def watched_fit(self, train, valid, progress):
         parts.extend({example.record.patient for example in part} for part in (train, valid))
         return fit(self, train, valid, progress)
 
-    monkeypatch.setattr(AttentionDrafter, "fit", watched_fit)
+    monkeypatch.setattr(network, "fit", watched_fit)
     summary = Writer.fit(clinics.two_eye_clinic(24), ICDR, True).summary
     assert list(summary["candidates"]) == ["phrases", "attention"]
     assert summary["chosen"] == "phrases"
@@ -78,13 +103,16 @@ def test_auto_compares_drafters_on_patients_that_they_have_not_seen(monkeypatch)
     assert parts[0].isdisjoint(parts[1])
 
 
+@pytest.mark.torch
 def test_the_network_copies_a_keyword_that_it_has_never_seen():
     names = [f"{a}{b}oma" for a in ("ab", "ec", "id", "of", "ug", "yk") for b in "lmnprst"]
     cases = [
         case(n, 0, keywords=(name,), report=f"The scan shows {name} in the centre.")
         for n, name in enumerate(names)
     ]
-    drafts = AttentionDrafter().fit(cases, []).draft([picture(0, keywords=("zebroma",))])
+    drafts = (
+        table.new_drafter("attention").fit(cases, []).draft([picture(0, keywords=("zebroma",))])
+    )
     assert drafts == ["The scan shows zebroma in the centre."]
 
 

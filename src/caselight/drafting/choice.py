@@ -6,14 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from caselight.domain.extras import install_line, is_installed
 from caselight.domain.progress import Progress
 from caselight.drafting.base import Drafter, Example
-from caselight.drafting.table import AUTO, DRAFTERS, new_drafter
+from caselight.drafting.table import (
+    AUTO,
+    DRAFTERS,
+    REPORTS_FOR_NETWORK,
+    new_drafter,
+    would_try_network,
+)
 from caselight.metrics.captions import caption_scores
 
 PLAIN = "phrases"
-REPORTS_FOR_NETWORK = 500
-"""With fewer, `auto` does not spend minutes on the network."""
 _FEWEST_PATIENTS = 20
 _HELD_OUT_SHARE = 0.15
 _MOST_HELD_OUT = 200
@@ -46,7 +51,8 @@ def choose(
     truths = [reference for reference, out in zip(references, held_out, strict=True) if out]
     names = [name]
     if name == AUTO:
-        names = [PLAIN, "attention"] if valid and len(examples) >= REPORTS_FOR_NETWORK else [PLAIN]
+        can_try = valid and would_try_network(name, len(examples)) and is_installed("torch")
+        names = [PLAIN, "attention"] if can_try else [PLAIN]
 
     fitted = {each: new_drafter(each, **options).fit(train, valid, progress) for each in names}
     scores = {}
@@ -79,11 +85,15 @@ def _best(
 ) -> tuple[str, str]:
     if asked != AUTO:
         return asked, "It was asked for."
-    if len(names) == 1:
+    if not would_try_network(asked, reports):
         return (
             PLAIN,
             f"The network is tried from {REPORTS_FOR_NETWORK} reports; there are {reports}.",
         )
+    if not is_installed("torch"):
+        return PLAIN, f"Trying the network needs the extra 'torch'. {install_line('torch')}"
+    if len(names) == 1:
+        return PLAIN, "Too few patients could be held out to try the network."
     plain, network = (np.array(list(scores[name].values())) + 1e-3 for name in names)
     gain = float(np.exp(np.log(network / plain).mean()))
     why = f"On held-out patients the network scored {gain:.2f} times what phrases did"

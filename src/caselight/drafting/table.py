@@ -2,25 +2,28 @@
 
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from caselight.domain.errors import InvalidValueError
+from caselight.domain.extras import require
+from caselight.drafting.base import Drafter
 from caselight.drafting.paper.settings import DECODERS, FEATURES, GRID_DECODERS
 
-if TYPE_CHECKING:
-    from caselight.drafting.base import Drafter
-
 AUTO = "auto"
+REPORTS_FOR_NETWORK = 500
+"""The fewest reports on which `auto` spends minutes trying a network."""
 _PAPER = "caselight.drafting.paper.drafter:PaperDrafter"
 
 
 @dataclass(frozen=True)
 class Row:
+    """A drafter's class, and what it needs."""
+
     path: str
     features: str = "dinov2-small"
     grid: bool = False
     network: bool = False
-    """Whether it needs held-out reports to know when to stop learning."""
+    """Whether it needs PyTorch, and held-out reports to know when to stop learning."""
     options: tuple[str, ...] = ()
     """Which of `train`'s options it takes."""
     fixed: dict[str, Any] = field(default_factory=dict)
@@ -49,10 +52,20 @@ DRAFTERS = {
 
 
 def check_drafter(name: str) -> None:
+    """Refuses a drafter that does not exist, or that this install cannot run."""
     if name != AUTO and name not in DRAFTERS:
         raise InvalidValueError(
             f"There is no drafter '{name}'. Choose from {', '.join([AUTO, *DRAFTERS])}."
         )
+    if name != AUTO and DRAFTERS[name].network:
+        require("torch", f"The drafter '{name}'")
+
+
+def would_try_network(drafter: str, reports: int) -> bool:
+    """Whether training on this many reports would fit a network, were PyTorch installed."""
+    if drafter == AUTO:
+        return reports >= REPORTS_FOR_NETWORK
+    return reports > 0 and drafter in DRAFTERS and DRAFTERS[drafter].network
 
 
 def default_features(name: str) -> str:
@@ -63,12 +76,12 @@ def needs_grid(name: str) -> bool:
     return _row(name).grid
 
 
-def drafter_class(name: str) -> "type[Drafter]":
+def drafter_class(name: str) -> type[Drafter]:
     found: type[Drafter] = resolve_name(_row(name).path)
     return found
 
 
-def new_drafter(name: str, **options: Any) -> "Drafter":
+def new_drafter(name: str, **options: Any) -> Drafter:
     row = _row(name)
     taken = {option: value for option, value in options.items() if option in row.options}
     return drafter_class(name)(**row.fixed, **taken)

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from PIL import Image
 
 from caselight.domain.errors import UnreadableError
+from caselight.domain.extras import install_line, is_installed
 from caselight.images import limits
 from caselight.images.dicom_header import read_dataset
 
@@ -22,12 +23,9 @@ _CONTAINERS = "mov,mp4,avi,matroska,webm,mpeg,mpegts,mpegvideo,asf,h264,hevc"
 
 def video_frames(file: BinaryIO) -> Iterator[tuple[float, Image.Image]]:
     """Upright pictures, with their times in seconds."""
-    try:
-        import av
-    except ImportError as error:
-        raise UnreadableError(
-            "Video needs an extra. In caselight's folder, run: pip install '.[video]'"
-        ) from error
+    if not is_installed("video"):
+        raise UnreadableError(f"A video needs the extra 'video'. {install_line('video')}")
+    import av
 
     with av.open(file, "r", container_options={"format_whitelist": _CONTAINERS}) as container:
         if not container.streams.video:

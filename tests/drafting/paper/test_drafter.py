@@ -10,6 +10,8 @@ from caselight.drafting.base import Example
 from caselight.drafting.paper.drafter import PaperDrafter
 from caselight.drafting.paper.settings import DECODERS, FUSIONS, PAPER, Settings
 
+pytestmark = pytest.mark.torch
+
 SMALL = Settings(embedding=24, hidden=24, backward_hidden=8, dropout=0.1, rate=0.02, epochs=25)
 
 

@@ -8,6 +8,8 @@ from caselight.drafting.paper.search import beam_search
 from caselight.drafting.paper.settings import DECODERS, FUSIONS, Settings
 from caselight.drafting.paper.vocabulary import END, FIRST_WORD, PAD, START, Vocabulary
 
+pytestmark = pytest.mark.torch
+
 SMALL = Settings(embedding=8, hidden=8, backward_hidden=4, max_words=3, plain_search=True)
 VOCABULARY = Vocabulary.learn(["a b ."] * 2, [], letters_only=False)
 STOP, A, B = range(FIRST_WORD, len(VOCABULARY))
