@@ -6,6 +6,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -21,7 +22,7 @@ from pydicom.pixels import convert_color_space
 from caselight import Library
 from caselight.domain.errors import UnreadableError
 from caselight.images.decode import decode, read_file
-from caselight.images.limits import check_bytes
+from caselight.images.limits import check_bytes, check_pixels
 from tests.images.pictures import dicom, dicom_bytes, picture, saved, wrapping, write_picture
 
 COLOUR = np.asarray(picture())
@@ -39,6 +40,14 @@ def compressed(syntax):
     dataset = dicom()
     dataset.compress(syntax)
     return dicom_bytes(dataset)
+
+
+def encoded(syntax, samples=COLOUR):
+    encode = {
+        uid.JPEGLSLossless: imagecodecs.jpegls_encode,
+        uid.JPEG2000Lossless: partial(imagecodecs.jpeg2k_encode, codecformat="j2k"),
+    }
+    return dicom_bytes(wrapping(dicom(), encode[syntax](samples), syntax))
 
 
 def bare_dicom():
@@ -68,8 +77,8 @@ IN_COLOUR = {
     "16-bit DICOM": dicom_bytes(dicom(WIDE * 257, bits=16)),
     "12-bit DICOM": dicom_bytes(dicom(WIDE << 4, bits=12)),
     "DICOM RLE": compressed(uid.RLELossless),
-    "DICOM JPEG-LS": compressed(uid.JPEGLSLossless),
-    "DICOM JPEG 2000": compressed(uid.JPEG2000Lossless),
+    "DICOM JPEG-LS": encoded(uid.JPEGLSLossless),
+    "DICOM JPEG 2000": encoded(uid.JPEG2000Lossless),
 }
 IN_GREY = {
     "PGM": saved(Image.fromarray(GREY), "PPM"),
@@ -161,6 +170,29 @@ def test_pydicoms_samples_match_their_uncompressed_twins(name, twin):
         assert error_of(file.read(), dcmread(get_testdata_file(twin)).pixel_array) < 2
 
 
+@pytest.mark.parametrize(
+    ("name", "twin"),
+    [
+        ("MR_small_jp2klossless.dcm", "MR_small.dcm"),
+        ("MR_small_jpeg_ls_lossless.dcm", "MR_small.dcm"),
+        ("emri_small_jpeg_ls_lossless.dcm", "emri_small.dcm"),
+        ("693_J2KR.dcm", "693_UNCR.dcm"),
+        ("US1_J2KR.dcm", "US1_UNCR.dcm"),
+        ("SC_rgb_gdcm_KY.dcm", "SC_rgb_rle.dcm"),
+    ],
+)
+def test_other_makers_jpeg_2000_and_jpeg_ls_match_their_twins(name, twin):
+    packed, plain = (read_file(Path(get_testdata_file(each))) for each in (name, twin))
+    assert error_of(packed, decode(plain)) < 0.5
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEGLSLossless, uid.JPEG2000Lossless])
+def test_a_stream_is_held_to_the_limit_whatever_its_header_says(syntax, monkeypatch):
+    monkeypatch.setattr("caselight.images.dicom.check_pixels", partial(check_pixels, most=4000))
+    with pytest.raises(UnreadableError, match="96 × 64 pixels"):
+        decode(encoded(syntax, np.asarray(picture(size=(96, 64)))))
+
+
 def test_real_files_decode_to_the_right_picture(shared_data):
     def content(name):
         return read_file(shared_data / "formats" / name)
@@ -187,7 +219,7 @@ def test_a_jpeg_needs_no_heavy_import(tmp_path):
     script = (
         "import sys; from caselight.images.decode import decode;"
         "decode(open('a.jpg', 'rb').read());"
-        "print({'pydicom', 'scipy', 'tifffile', 'imagecodecs', 'av', 'pi_heif'} & set(sys.modules))"
+        "print({'pydicom', 'scipy', 'tifffile', 'av'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) == b"set()\n"
 

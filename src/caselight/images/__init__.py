@@ -1,1 +1,1 @@
-"""Decoding, and the field of view."""
+"""Decoding images and video, and finding the field of view in a picture."""

@@ -14,10 +14,10 @@ _SIDE = 256
 _DARK, _GLARE = 25, 245
 _LEAST_LIT_SHARE = 0.15
 _LEAST_SHARPNESS = 0.1
-"""In grey levels. Below it a frame is flat: a lens against the wall, or no signal."""
+"""The grey levels of detail below which a frame is flat: a lens on the wall, or no signal."""
 _SHARE_OF_SHARPEST = 0.5
 _LEAST_DIFFERENCE = 0.3
-"""Between two frames, as a share of the contrast within one."""
+"""How much two chosen frames must differ, as a share of the contrast within one."""
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,14 @@ class Frame:
     """Its time, or its number where frames have no times."""
     picture: Image.Image
     sharpness: float
-    look: NDArray[np.float32]
+    thumbnail: NDArray[np.float32]
 
 
 def choose_frames(
     frames: Iterable[tuple[float, Image.Image]],
     in_scope: Callable[[Image.Image], bool] | None = None,
 ) -> list[Frame]:
-    """In order of time. Empty where no frame shows anything in scope."""
+    """Returns the chosen frames in order of time; none if no frame shows anything in scope."""
     chosen: list[Frame] = []
     for frame in sorted(_best_of_each_stretch(frames), key=lambda frame: -frame.sharpness):
         is_blurred = chosen and frame.sharpness < _SHARE_OF_SHARPEST * chosen[0].sharpness
@@ -46,13 +46,13 @@ def choose_frames(
 
 
 def _best_of_each_stretch(frames: Iterable[tuple[float, Image.Image]]) -> Iterable[Frame]:
-    """Stretches double in length whenever there are too many, so they cover any video evenly."""
+    """Returns each stretch's sharpest frame. Stretches double in length when there are too many."""
     best: dict[int, Frame] = {}
     stretch = 1
 
-    def offer(place: int, frame: Frame) -> None:
-        if place not in best or frame.sharpness > best[place].sharpness:
-            best[place] = frame
+    def offer(index: int, frame: Frame) -> None:
+        if index not in best or frame.sharpness > best[index].sharpness:
+            best[index] = frame
 
     for number, (at, picture) in enumerate(frames):
         frame = _measure(at, picture)
@@ -61,13 +61,13 @@ def _best_of_each_stretch(frames: Iterable[tuple[float, Image.Image]]) -> Iterab
         affordable = _MOST_CANDIDATE_PIXELS // (picture.width * picture.height)
         while len(best) > min(_MOST_CANDIDATES, max(affordable, MOST_CHOSEN)):
             stretch *= 2
-            for place in sorted(best):
-                offer(place // 2, best.pop(place))
+            for index in sorted(best):
+                offer(index // 2, best.pop(index))
     return best.values()
 
 
 def _measure(at: float, picture: Image.Image) -> Frame:
-    """Sharpness is the mean Laplacian of the lit pixels, between its 60th and 90th percentiles.
+    """Returns the frame with its sharpness: the lit pixels' mean Laplacian, trimmed at both ends.
 
     A variance would be ruled by the few hard edges of lettering, borders and glare, which are
     as crisp in a blurred frame as in a sharp one.
@@ -82,13 +82,13 @@ def _measure(at: float, picture: Image.Image) -> Frame:
         detail = np.abs(centre - around / 4)[lit]
         low, high = np.quantile(detail, (0.6, 0.9))
         sharpness = float(detail[(detail >= low) & (detail <= high)].mean())
-    look = np.asarray(small.reduce(_SIDE // 16), dtype=np.float32)
-    return Frame(at, picture, sharpness, look)
+    thumbnail = np.asarray(small.reduce(_SIDE // 16), dtype=np.float32)
+    return Frame(at, picture, sharpness, thumbnail)
 
 
 def _difference(one: Frame, other: Frame) -> float:
-    """Measured where either is lit, since all frames share their border."""
-    lit = np.maximum(one.look, other.look).max(axis=2) > _DARK
-    first, second = one.look[lit], other.look[lit]
+    """Returns how much two frames differ where either is lit, since all share their border."""
+    lit = np.maximum(one.thumbnail, other.thumbnail).max(axis=2) > _DARK
+    first, second = one.thumbnail[lit], other.thumbnail[lit]
     contrast = np.abs(first - first.mean(axis=0)).mean()
     return float(np.abs(first - second).mean() / max(contrast, 1))

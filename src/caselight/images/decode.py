@@ -1,9 +1,10 @@
-"""A file's bytes to an upright 8-bit RGB picture. Safe to call from many threads."""
+"""Decoding a file's bytes into an upright 8-bit RGB picture, safely from many threads."""
 
 import io
 from pathlib import Path
 
-from PIL import ExifTags, Image, ImageOps
+import pi_heif
+from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from caselight.domain.errors import UnreadableError
 from caselight.images.damage import damage_reported as damage_reported
@@ -37,9 +38,9 @@ def read_file(path: Path) -> bytes:
 
 
 def decode(content: bytes, at_least: int | None = None) -> Image.Image:
-    """With `at_least`, a large JPEG is decoded at a reduced size, no side of it below that.
+    """Returns the picture, with none of the file's metadata.
 
-    The picture carries none of the file's metadata.
+    With `at_least`, a large JPEG is decoded at a reduced size, no side of it below that.
     """
     if not content:
         raise UnreadableError("The file is empty. Copy it again.")
@@ -49,7 +50,7 @@ def decode(content: bytes, at_least: int | None = None) -> Image.Image:
         raise UnreadableError("The file is a video, where one image is needed.")
     with damage_reported():
         if form is Form.DICOM:
-            from caselight.images.dicom import decode_dicom
+            from caselight.images.dicom import decode_dicom  # pydicom is slow to import
 
             picture = decode_dicom(content, at_least)
         elif form is Form.HEIF:
@@ -61,7 +62,7 @@ def decode(content: bytes, at_least: int | None = None) -> Image.Image:
 
 
 def decode_page(content: bytes, page: int, at_least: int | None = None) -> Image.Image:
-    """One picture of a file that Pillow knows. Only a TIFF has pages after the first."""
+    """Returns one picture of a file that Pillow knows. Only a TIFF has further pages."""
     picture = Image.open(io.BytesIO(content), formats=_FORMATS)
     picture.seek(page)
     check_pixels(*picture.size)
@@ -80,8 +81,6 @@ def has_further_pictures(path: Path, form: Form) -> bool:
     """Whether `decode` gives only one of several, as of a burst, a stereo pair or an animation."""
     with damage_reported():
         if form is Form.HEIF:
-            import pi_heif
-
             return len(pi_heif.open_heif(read_file(path))) > 1
         with Image.open(path, formats=_FORMATS) as picture:
             if listed := getattr(picture, "mpinfo", {}).get(_MPO_PICTURES):
@@ -90,8 +89,6 @@ def has_further_pictures(path: Path, form: Form) -> bool:
 
 
 def _decode_heif(content: bytes) -> Image.Image:
-    import pi_heif
-
     file = pi_heif.open_heif(content)  # libheif turns it upright
     check_pixels(*file.size)
     return _to_rgb(Image.frombytes(file.mode, file.size, file.data, "raw", file.mode, file.stride))
@@ -104,8 +101,6 @@ def _upright(picture: Image.Image, opened: Image.Image) -> Image.Image:
 
 def _to_rgb(picture: Image.Image) -> Image.Image:
     if picture.mode == "CMYK" and (profile := picture.info.get("icc_profile")):
-        from PIL import ImageCms
-
         screen = ImageCms.createProfile("sRGB")
         picture = (
             ImageCms.profileToProfile(picture, io.BytesIO(profile), screen, outputMode="RGB")

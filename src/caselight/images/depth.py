@@ -1,8 +1,9 @@
-"""More than eight bits a sample. Pillow clips such grey to white, and halves the bits of colour."""
+"""Decoding images of more than eight bits a sample, whose greys Pillow would clip to white."""
 
 import io
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, TiffImagePlugin
@@ -17,18 +18,16 @@ def is_deep(opened: Image.Image, content: bytes) -> bool:
 
 
 def decode_deep(opened: Image.Image, content: bytes) -> Image.Image:
-    """The picture as it is stored, not yet upright."""
+    """Returns the picture as it is stored, not yet upright."""
     if opened.format == "TIFF":
         return _decode_tiff(content, opened.tell())
     if opened.format == "PNG":
-        import imagecodecs
-
         return _picture(imagecodecs.png_decode(content))
     return _picture(np.asarray(opened))
 
 
 def to_eight_bits(samples: NDArray[Any], most_bits: int = 16) -> NDArray[np.uint8]:
-    """Keep the eight highest of the bits in use. Files seldom say truly how many that is."""
+    """Returns the highest eight of the bits in use, whose number files seldom state truly."""
     peak = samples.max()
     if samples.dtype.kind == "f" and samples.min() >= 0 and peak <= 1:
         return stretch(samples, 0, 1)
@@ -59,7 +58,7 @@ def _bits_in_use(samples: NDArray[Any]) -> int:
 
 
 def _decode_tiff(content: bytes, number: int) -> Image.Image:
-    import tifffile
+    import tifffile  # too slow an import for every JPEG to pay
 
     with tifffile.TiffFile(io.BytesIO(content)) as file:
         page = file.pages.get(number).aspage()

@@ -1,10 +1,12 @@
-"""DICOM pixels, to the picture that a viewer shows."""
+"""Decoding DICOM pixels into the picture that a viewer shows."""
 
 import io
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -19,13 +21,19 @@ from caselight.images.jpeg import decode_jpeg
 from caselight.images.limits import check_pixels
 
 _PLAIN_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
+_EVERY_JPEG = (
+    *uid.JPEGTransferSyntaxes,
+    *uid.JPEGLSTransferSyntaxes,
+    *uid.JPEG2000TransferSyntaxes,
+)
 _ADOBE_RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
+_JPEG_LS_FRAME = b"\xff\xf7"
 _MEASURING = ("CT", "MR", "PT", "NM", "RTDOSE")
 """Modalities whose values are measurements, with no white of their own."""
 
 
 def decode_dicom(content: bytes, at_least: int | None = None) -> Image.Image:
-    """The first frame. An icon lies in a sequence of its own, and is never read."""
+    """Returns the first frame. An icon lies in a sequence of its own, and is never read."""
     return decode_frame(read_dataset(io.BytesIO(content)), 0, at_least)
 
 
@@ -56,42 +64,44 @@ def decode_frame(dataset: Dataset, index: int, at_least: int | None = None) -> I
 
 
 def _samples(dataset: Dataset, index: int, at_least: int | None) -> NDArray[Any]:
-    """RGB, grey or palette indices."""
+    """Returns a frame's RGB values, greys or palette indices."""
     syntax = dataset.file_meta.TransferSyntaxUID
-    if syntax in uid.JPEGLSTransferSyntaxes:
-        return pixel_array(dataset, index=index, decoding_plugin="pyjpegls")
-    if syntax not in (*uid.JPEGTransferSyntaxes, *uid.JPEG2000TransferSyntaxes):
+    if syntax not in _EVERY_JPEG:
         return pixel_array(dataset, index=index)
     stream = encaps.get_frame(dataset.PixelData, index, number_of_frames=frame_count(dataset))
-    if syntax in uid.JPEG2000TransferSyntaxes:
-        from openjpeg.utils import get_parameters
-
-        size = get_parameters(stream)  # the stream may be larger than the header says
-        check_pixels(int(size["columns"]), int(size["rows"]))
-        return pixel_array(dataset, index=index, decoding_plugin="pylibjpeg")
     if syntax in _PLAIN_JPEG and dataset.BitsStored <= 8:
         return _jpeg_samples(stream, dataset, at_least)
-    return _precise_jpeg_samples(stream, dataset)
-
-
-def _precise_jpeg_samples(stream: bytes, dataset: Dataset) -> NDArray[Any]:
-    """Lossless or 12-bit JPEG. pydicom's own decoder for both is under the GPL."""
-    import imagecodecs
-
-    if b"\xff\xd9" not in stream[-64:]:
-        raise ValueError("its JPEG data ends early")
-    as_stored = "RGB" if dataset.SamplesPerPixel == 3 else None
-    samples = imagecodecs.jpeg8_decode(stream, colorspace=as_stored, outcolorspace=as_stored)
-    if dataset.PhotometricInterpretation.startswith("YBR"):
+    samples = _precise_samples(stream, dataset)
+    # JPEG 2000 undoes its own colour transforms, YBR_ICT and YBR_RCT.
+    if dataset.PhotometricInterpretation.startswith(("YBR_FULL", "YBR_PARTIAL")):
         return processing.convert_color_space(to_eight_bits(samples), "YBR_FULL", "RGB")
-    if dataset.PixelRepresentation:
-        unused = 16 - dataset.BitsStored
-        samples = (samples.astype(np.int16) << unused) >> unused  # carries the sign up
+    if dataset.PixelRepresentation != (samples.dtype.kind == "i"):
+        # The header knows the sign better than the stream. The shifts carry it up, or clear it.
+        unused = max(8 * samples.itemsize - dataset.BitsStored, 0)
+        signed_or_not = f"{'ui'[dataset.PixelRepresentation]}{samples.itemsize}"
+        samples = (samples.astype(signed_or_not) << unused) >> unused
     return samples
 
 
+def _precise_samples(stream: bytes, dataset: Dataset) -> NDArray[Any]:
+    """Decodes JPEG 2000, JPEG-LS, and lossless or 12-bit JPEG, which pydicom needs plug-ins for."""
+    syntax = dataset.file_meta.TransferSyntaxUID
+    # A stream may be larger than the header says.
+    if syntax in uid.JPEG2000TransferSyntaxes:
+        check_pixels(*Image.open(io.BytesIO(stream), formats=["JPEG2000"]).size)
+        return imagecodecs.jpeg2k_decode(stream)
+    if b"\xff\xd9" not in stream[-64:]:
+        raise ValueError("its JPEG data ends early")
+    if syntax in uid.JPEGLSTransferSyntaxes:
+        rows, columns = struct.unpack_from(">HH", stream, stream.index(_JPEG_LS_FRAME) + 5)
+        check_pixels(columns, rows)
+        return imagecodecs.jpegls_decode(stream)
+    as_stored = "RGB" if dataset.SamplesPerPixel == 3 else None
+    return imagecodecs.jpeg8_decode(stream, colorspace=as_stored, outcolorspace=as_stored)
+
+
 def _jpeg_samples(stream: bytes, dataset: Dataset, at_least: int | None) -> NDArray[Any]:
-    """The stream knows its colours better than the header. Only a silent one is told "RGB"."""
+    """Decodes 8-bit JPEG. The header's "RGB" counts only if the stream names no colour space."""
     opened = Image.open(io.BytesIO(stream), formats=["JPEG"])
     check_pixels(*opened.size)
     is_subsampled = len({layer[1:3] for layer in getattr(opened, "layer", ())}) > 1

@@ -10,7 +10,7 @@ _RADIUS, _ANGLE = np.hypot(_y, _x), np.arctan2(_y, _x)
 
 
 def draw_fundus(haze: float, right_eye: bool, rng: np.random.Generator) -> Image.Image:
-    """A retina behind a lens whose `haze` runs from 0, clear, to 1, opaque."""
+    """Draws a retina behind a lens whose `haze` runs from 0, clear, to 1, opaque."""
     side = 1 if right_eye else -1
     disc = np.array([0.48 * side, -0.05]) + rng.normal(0, 0.03, 2)
     pixels = (1 - 0.45 * _RADIUS**2)[..., None] * rng.normal([205, 88, 42], [8, 5, 3])
@@ -29,7 +29,7 @@ def draw_fundus(haze: float, right_eye: bool, rng: np.random.Generator) -> Image
 
 
 def draw_esophagus(severity: int, rng: np.random.Generator) -> Image.Image:
-    """The lower esophagus: healthy at 0, with erosions that join and go all the way round by 3."""
+    """Draws the lower esophagus: healthy at 0, with erosions that go all the way round by 3."""
     lumen = rng.normal(0, 0.04, 2)
     depth = np.hypot(_x - lumen[0], _y - lumen[1])
     folds = 1 + 0.07 * np.sin(7 * _ANGLE + rng.uniform(0, 6.3)) + 0.05 * _mottle(rng, 10)

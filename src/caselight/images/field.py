@@ -24,7 +24,7 @@ class Field:
     outline: NDArray[np.float64]
 
     def box(self, size: tuple[int, int]) -> tuple[float, float, float, float]:
-        """Left, top, right and bottom in a frame of this size."""
+        """Returns left, top, right and bottom in a frame of this size."""
         left, top = self.outline.min(axis=0) * size
         right, bottom = self.outline.max(axis=0) * size
         return float(left), float(top), float(right), float(bottom)
@@ -34,7 +34,7 @@ _WHOLE_FRAME = Field(np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]]))
 
 
 def find_field(picture: Image.Image) -> Field:
-    """The convex hull of the largest lit patch; the whole frame where there is none."""
+    """Returns the convex hull of the largest lit patch, or the whole frame if there is none."""
     shrink = _SEARCH_SIDE / max(picture.size)
     size = max(1, round(picture.width * shrink)), max(1, round(picture.height * shrink))
     small = np.asarray(picture.resize(size, Image.Resampling.BOX, reducing_gap=2.0))
@@ -50,7 +50,7 @@ def find_field(picture: Image.Image) -> Field:
 
 
 def crop_to_field(picture: Image.Image, side: int) -> Image.Image:
-    """The field of view alone, stretched to a square, on black."""
+    """Returns the field of view alone, stretched to a square, on black."""
     field = find_field(picture)
     square = picture.resize(
         (side, side), Image.Resampling.BICUBIC, box=field.box(picture.size), reducing_gap=2.0
@@ -60,12 +60,12 @@ def crop_to_field(picture: Image.Image, side: int) -> Image.Image:
 
 
 def blank_outside_field(picture: Image.Image) -> Image.Image:
-    """The same frame, black everywhere but in the field of view."""
+    """Returns the same frame, black everywhere but in the field of view."""
     return _keep_inside(picture, find_field(picture).outline)
 
 
 def _differs_from_border(pixels: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    """A border is black, or one flat grey or white that fills at least three corners."""
+    """Marks the pixels unlike the border, which is black or a flat grey in three corners."""
     corners = pixels[[0, 0, -1, -1], [0, -1, 0, -1]].astype(np.int16)
     colour = np.median(corners, axis=0)
     flat = (np.abs(corners - colour).max(axis=1) <= 2).sum() >= 3 and np.ptp(colour) <= 4
@@ -77,7 +77,7 @@ def _differs_from_border(pixels: NDArray[np.uint8]) -> NDArray[np.bool_]:
 
 
 def _hull(patch: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """A patch with no hollows in its sides, since a dark lumen at the edge is still tissue."""
+    """Returns a patch's convex outline, since a dark lumen at the edge is still tissue."""
     rows = np.flatnonzero(patch.any(axis=1))
     first = patch[rows].argmax(axis=1)
     last = patch.shape[1] - patch[rows, ::-1].argmax(axis=1)

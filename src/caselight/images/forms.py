@@ -1,4 +1,4 @@
-"""What kind of file this is, by its first bytes. Names and extensions are often wrong."""
+"""Telling a file's format by its first bytes, since names and extensions are often wrong."""
 
 from enum import Enum, auto
 
@@ -37,5 +37,5 @@ def form_of(head: bytes) -> Form:
 
 
 def _starts_with_dicom_element(head: bytes) -> bool:
-    """Old archives store the data set bare, from an early element of group 2 or 8."""
+    """Whether this is DICOM with no preamble, as in old archives: it starts in group 2 or 8."""
     return head[:2] in (b"\x02\x00", b"\x08\x00") and head[2:4] <= b"\x20" and head[3:4] == b"\0"

@@ -12,7 +12,7 @@ _MOST_OPAQUE = 150
 
 
 def heat_layer(picture: Image.Image, heat: NDArray[np.floating]) -> Image.Image:
-    """`heat` covers the field of view. Only what speaks for the grade is shown."""
+    """Returns a see-through layer with the positive part of `heat` over the field of view."""
     shrink = _LONGEST_SIDE / max(picture.size)
     size = max(1, round(picture.width * shrink)), max(1, round(picture.height * shrink))
     left, top, right, bottom = map(round, find_field(picture).box(size))

@@ -1,4 +1,4 @@
-"""JPEG, strictly. Pillow fills what it cannot decode with grey, and says nothing."""
+"""Decoding JPEG strictly, since Pillow silently fills what it cannot decode with grey."""
 
 import io
 import re
@@ -15,7 +15,7 @@ _FILLER = bytes(range(255)) * 4  # holds no marker
 
 
 def decode_jpeg(content: bytes, opened: Image.Image, at_least: int | None) -> Image.Image:
-    """The picture as it is stored, not yet upright. `opened` is Pillow's view of `content`."""
+    """Returns the picture as it is stored, not yet upright. `opened` is Pillow's view of it."""
     if at_least:
         opened.draft(None, (at_least, at_least))
     try:
@@ -35,7 +35,7 @@ def decode_jpeg(content: bytes, opened: Image.Image, at_least: int | None) -> Im
 
 
 def _without_stray_bytes(content: bytes) -> tuple[bytes, bytes]:
-    """The header's segments with nothing between them, and all from the first scan on."""
+    """Returns the header's segments with nothing between them, and all from the first scan on."""
     segments, at = [content[:2]], 2
     while marker := _MARKER.search(content, at):
         if marker[0] == _START_OF_SCAN:
@@ -46,7 +46,7 @@ def _without_stray_bytes(content: bytes) -> tuple[bytes, bytes]:
 
 
 def _check_whole(header: bytes, scans: bytes, size: tuple[int, int]) -> None:
-    """More data changes nothing in a whole picture, and shows in one that was cut short."""
+    """Refuses a picture that was cut short, which is one that changes when data is appended."""
     data, end, _ = scans.partition(_END_OF_IMAGE)
 
     def pixels(filler: bytes) -> bytes:
@@ -59,7 +59,7 @@ def _check_whole(header: bytes, scans: bytes, size: tuple[int, int]) -> None:
 
 
 def _is_damage(warning: str, content: bytes) -> bool:
-    """Data left over after the last block means that the decoder lost its place, or is padding."""
+    """Whether a decoder's warning means damage. Data left over does, unless it is padding."""
     if left_over := _LEFT_OVER.search(warning):
         end = content.rfind(_END_OF_IMAGE)
         is_padding = len(set(content[end - _HARMLESS_BYTES : end])) == 1

@@ -10,7 +10,7 @@ _ROUNDS = 6
 
 
 def fingerprint(square: NDArray[np.floating]) -> NDArray[np.float32]:
-    """The fine detail inside a (side, side, 3) field of view, as a unit vector.
+    """Returns the fine detail inside a (side, side, 3) field of view, as a unit vector.
 
     Two fundi share their coarse look, but no two share their vessels.
     """
@@ -26,7 +26,10 @@ def fingerprint(square: NDArray[np.floating]) -> NDArray[np.float32]:
 
 
 def alike_pairs(prints: NDArray[np.float32]) -> dict[tuple[int, int], float]:
-    """Pairs of rows and their correlation. Large sets are halved at random, several times over."""
+    """Returns the pairs of rows that are one picture, with their correlation.
+
+    A large set is halved along random directions, several times over, and may lose a pair.
+    """
     rng = np.random.default_rng(0)
     pairs = {}
     for _ in range(_ROUNDS if len(prints) > _COMPARED_TOGETHER else 1):

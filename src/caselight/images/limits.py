@@ -1,4 +1,4 @@
-"""The most that caselight takes. Each is checked before anything is decoded."""
+"""The limits on a file's size. Each is checked before anything is decoded."""
 
 from caselight.domain.errors import UnreadableError
 
@@ -6,9 +6,9 @@ MOST_PIXELS = 150_000_000
 MOST_IMAGE_BYTES = 2**30
 MOST_VIDEO_BYTES = 64 * 2**30
 MOST_FRAMES = 1_000_000
-"""Over four hours at 60 frames a second."""
+"""The most frames in a file: over four hours at 60 frames a second."""
 MOST_VIDEO_PIXELS = 36_000_000
-"""In one frame: 8K."""
+"""The most pixels in a frame of video: 8K."""
 
 
 def check_pixels(width: int, height: int, most: int = MOST_PIXELS) -> None:

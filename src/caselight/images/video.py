@@ -16,13 +16,13 @@ from caselight.images.dicom_header import read_dataset
 _FRAMES_LOOKED_AT_EACH_SECOND = 5
 _MOST_FRAMES_LOOKED_AT = 10_000
 _LONG_SECONDS = 600
-"""From this length on, the key frames alone are enough to choose from, and far quicker."""
+"""The length from which the key frames alone are enough to choose from, and far quicker."""
 # FFmpeg also takes playlists, which would open whatever files or addresses they name.
 _CONTAINERS = "mov,mp4,avi,matroska,webm,mpeg,mpegts,mpegvideo,asf,h264,hevc"
 
 
 def video_frames(file: BinaryIO) -> Iterator[tuple[float, Image.Image]]:
-    """Upright pictures, with their times in seconds."""
+    """Yields upright pictures, each after its time in seconds."""
     if not is_installed("video"):
         raise UnreadableError(f"A video needs the extra 'video'. {install_line('video')}")
     import av
@@ -61,7 +61,7 @@ def video_frames(file: BinaryIO) -> Iterator[tuple[float, Image.Image]]:
 
 
 def dicom_video_frames(path: Path, scratch: Path) -> Iterator[tuple[float, Image.Image]]:
-    """The video is copied out of its DICOM wrapping in pieces, never whole into memory."""
+    """Yields the frames of a video in DICOM, which is copied out in pieces to spare memory."""
     with path.open("rb") as file, tempfile.TemporaryFile(dir=scratch) as video:
         read_dataset(file, stop_before_pixels=True)
         file.seek(12, 1)  # the tag, type and length of Pixel Data
@@ -74,7 +74,7 @@ def dicom_video_frames(path: Path, scratch: Path) -> Iterator[tuple[float, Image
 
 
 def _item_length(file: BinaryIO) -> int | None:
-    """None at the end of the items."""
+    """Returns the length of the next item of Pixel Data, or None after the last."""
     if len(head := file.read(8)) < 8:
         raise ValueError("the video ends early")
     _, element, length = struct.unpack("<HHI", head)
