@@ -1,1 +1,1 @@
-"""Features and keywords to text."""
+"""Drafting a report from an image's features and the doctor's keywords."""

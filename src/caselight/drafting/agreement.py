@@ -16,11 +16,11 @@ ORDERS = 4
 _RECALL = 1.44
 """How much more a missing word costs than a needless one, as in ROUGE-L."""
 _SPREAD = 8.0
-"""In words. Rare n-grams count for little in a report of quite another length."""
+"""The width, in words, of the penalty on rare n-grams in a report of another length."""
 
 
 def grams(said: Sequence[str]) -> list[str]:
-    """A text's n-grams. A second "the" is "the#2", so that only a second one can match it."""
+    """Returns a text's n-grams. A second "the" is "the#2", which only a second one matches."""
     counts = Counter(runs(said, ORDERS))
     repeats = [
         f"{gram}#{n}" for gram, count in counts.items() if count > 1 for n in range(2, count + 1)
@@ -29,6 +29,8 @@ def grams(said: Sequence[str]) -> list[str]:
 
 
 class Expectation:
+    """Likely reports with their weights, against which a text's agreement is scored."""
+
     def __init__(
         self, reports: Sequence[Sequence[str]], weights: ArrayLike, rarities: Mapping[str, float]
     ) -> None:
@@ -47,12 +49,12 @@ class Expectation:
         self._norms = np.array([rarities.get(g, 1.0) for g in self._rows]) @ self._holds[:-1]
 
         # All the reports' words as the bits of one integer, with an idle bit after each report.
-        self._places: dict[str, int] = {}
+        self._bits: dict[str, int] = {}
         self._starts = np.cumsum([0, *(self._lengths + 1)])
         for start, report in zip(self._starts.tolist(), reports, strict=False):
-            for place, word in enumerate(report, start):
-                self._places[word] = self._places.get(word, 0) | 1 << place
-        self._all_places = sum(self._places.values())
+            for bit, word in enumerate(report, start):
+                self._bits[word] = self._bits.get(word, 0) | 1 << bit
+        self._all_bits = sum(self._bits.values())
 
     def agreement(self, said: Sequence[str]) -> float:
         if not said:
@@ -76,11 +78,12 @@ class Expectation:
         return np.asarray(cosines * np.exp(-0.5 * ((length - self._lengths) / _SPREAD) ** 2))
 
     def _common_subsequences(self, said: Sequence[str]) -> NDArray[np.float64]:
-        """Bit-parallel: `row` is a row of the usual table, with a 0 wherever it steps up."""
-        row = self._all_places
+        """Returns the length of the longest common subsequence with each report."""
+        # Bit-parallel: this is a row of the usual table, with a 0 wherever it steps up.
+        row = self._all_bits
         for word in said:
-            matched = row & self._places.get(word, 0)
-            row = ((row + matched) | (row - matched)) & self._all_places
-        steps = (row ^ self._all_places).to_bytes(int(self._starts[-1]) // 8 + 1, "little")
+            matched = row & self._bits.get(word, 0)
+            row = ((row + matched) | (row - matched)) & self._all_bits
+        steps = (row ^ self._all_bits).to_bytes(int(self._starts[-1]) // 8 + 1, "little")
         bits = np.unpackbits(np.frombuffer(steps, np.uint8), bitorder="little")
         return np.add.reduceat(bits, self._starts[:-1], dtype=np.float64)

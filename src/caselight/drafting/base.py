@@ -19,7 +19,7 @@ class Example:
 
     vector: NDArray[np.float32]
     grid: NDArray[np.float16] | None = None
-    """(regions, channels)"""
+    """The features of each region: (regions, channels)."""
     keywords: tuple[str, ...] = ()
     grade: str | None = None
     """The case's own grade in training; the model's in reading."""
@@ -27,11 +27,11 @@ class Example:
     report: str | None = None
     case: int | None = None
     group: int | None = None
-    """Equal for one patient's cases: see `patient_groups`."""
+    """A number that all of one patient's cases share."""
 
 
 class Drafter(ABC):
-    """Features and keywords to text. The guard comes afterwards."""
+    """A method that turns features and keywords into text, which the guard then checks."""
 
     @abstractmethod
     def fit(
@@ -41,7 +41,7 @@ class Drafter(ABC):
 
     @abstractmethod
     def draft(self, examples: Sequence[Example], beams: int = 3) -> list[str]:
-        """Prose for each example, the same whatever else is in the batch."""
+        """Returns prose for each example, the same whatever else is in the batch."""
 
     @abstractmethod
     def state(self) -> State: ...

@@ -27,7 +27,7 @@ _MARGIN = 1.25
 _METRICS = ("bleu_avg", "cider", "rouge_l")
 
 Judge = Callable[[Drafter, list[Example], list[Example]], list[str]]
-"""The guarded drafts of a drafter that learnt from the first list, for the second."""
+"""A function that gives a drafter's guarded drafts for the second list, after the first."""
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,14 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array, vstack
+from sklearn.feature_extraction.text import TfidfTransformer
 
 from caselight.domain.state import State
 from caselight.drafting.agreement import Expectation, grams
 from caselight.drafting.base import Example
-from caselight.drafting.sharing import Holdings, patient_of, shared_by_several
+from caselight.drafting.incidence import incidence, incidence_from, incidence_state
+from caselight.drafting.sharing import patient_of, shared_by_several
 from caselight.drafting.similarity import Floats, ImageSpace, unit
 from caselight.text.negation import findings
 from caselight.text.words import words
@@ -27,17 +30,21 @@ _GAP = "_"
 
 @dataclass(frozen=True)
 class Forecast:
+    """The cases that were learnt from, to be weighted by how like a new one each is."""
+
     space: ImageSpace
-    places: Floats
+    embeddings: Floats
     grades: list[str | None]
     terms: list[str]
     """The keywords' terms. A denied one is another term than the affirmed one."""
-    term_holders: Holdings
+    term_holders: csr_array
+    """Which cases have each term: (terms, cases)."""
     reports: list[str]
-    """Their words, with a gap for each one that is not shared."""
+    """Each report's words, with a gap for each one that is not shared."""
     rarities: dict[str, float]
+    """Each shared n-gram's squared inverse document frequency, from 0 to 1."""
     shares: Floats
-    """A patient with many images counts for less in each."""
+    """Each case's weight, which is less where its patient has many images."""
 
     @classmethod
     def learn(cls, examples: Sequence[Example]) -> Self:
@@ -58,18 +65,18 @@ class Forecast:
         images = Counter(patients)
         return cls(
             space,
-            space.places(examples),
+            space.embed_all(examples),
             [example.grade for example in examples],
             list(holders),
-            Holdings.of(holders.values()),
+            incidence(holders.values(), len(examples)),
             [" ".join(word if word in rarities else _GAP for word in text) for text in said],
             rarities,
             np.array([images[patient] ** -0.5 for patient in patients], np.float32),
         )
 
     def weights(self, example: Example) -> Floats:
-        """A weight for each case that was learnt from. They sum to 1, and most are 0."""
-        likeness = self.places @ self.space.place(example)
+        """Returns a weight for each case that was learnt from. They sum to 1, and most are 0."""
+        likeness = self.embeddings @ self.space.embed(example)
         likeness += self.keyword_likeness(example)
         if example.grade:
             likeness += [grade == example.grade for grade in self.grades]
@@ -86,24 +93,18 @@ class Forecast:
         )
 
     def keyword_likeness(self, example: Example) -> Floats:
-        """The cosine of the keywords' terms, each weighted by its rarity."""
-        overlap = np.zeros(len(self.places), np.float32)
-        own = 1e-9
-        for term in _keyword_terms(example):
-            rows = self.term_holders[self._terms[term]] if term in self._terms else overlap[:0]
-            weight = self._rarity(len(rows)) ** 2
-            overlap[rows.astype(int)] += weight
-            own += weight
-        likeness: Floats = overlap / np.sqrt(own * self._term_norms, dtype=np.float32)
-        return likeness
-
-    def _rarity(self, holders: int) -> float:
-        return float(np.log((len(self.places) + 1) / (holders + 1)) + 1)
+        """Returns for each case the cosine of its keywords' TF-IDF vector and the example's."""
+        weighting, cases = self._tf_idf
+        numbers = [self._terms.get(term, len(self.terms)) for term in _keyword_terms(example)]
+        # Unknown terms share the last column, whose square must count them.
+        own = np.sqrt(np.bincount(numbers, minlength=len(self.terms) + 1))
+        return np.asarray(cases @ weighting.transform([own]).toarray()[0], np.float32)
 
     @cached_property
-    def _term_norms(self) -> Floats:
-        weights = np.array([self._rarity(n) ** 2 for n in np.diff(self.term_holders.starts)])
-        return (self.term_holders.totals(weights, len(self.places)) + 1e-9).astype(np.float32)
+    def _tf_idf(self) -> tuple[TfidfTransformer, csr_array]:
+        counts = vstack([self.term_holders, csr_array((1, len(self.grades)))]).T
+        weighting = TfidfTransformer().fit(counts)
+        return weighting, weighting.transform(counts)
 
     @cached_property
     def _terms(self) -> dict[str, int]:
@@ -117,12 +118,12 @@ class Forecast:
                 "reports": self.reports,
                 "rarities": self.rarities,
             },
-            {"places": self.places, "shares": self.shares},
+            {"places": self.embeddings, "shares": self.shares},
         )
         return State.of(
             own=own,
             space=self.space.state(),
-            term_holders=self.term_holders.state(),
+            term_holders=incidence_state(self.term_holders),
         )
 
     @classmethod
@@ -130,15 +131,15 @@ class Forecast:
         own = state.part("own")
         return cls(
             space=ImageSpace.from_state(state.part("space")),
-            term_holders=Holdings.from_state(state.part("term_holders")),
-            places=own.arrays["places"],
+            term_holders=incidence_from(state.part("term_holders"), len(own.arrays["shares"])),
+            embeddings=own.arrays["places"],
             shares=own.arrays["shares"],
             **own.metadata,
         )
 
 
 def _word_table(said: list[list[str]], shared: dict[str, float]) -> Floats:
-    """(reports, words): which of the commonest words each report has, the rarer weighing more."""
+    """Returns (reports, words): which common words each report has, the rarer weighing more."""
     common = sorted((gram for gram in shared if gram.isalnum()), key=shared.__getitem__)
     common = common[:_MOST_WORDS]
     weights = np.array([shared[word] ** 0.5 for word in common], np.float32)

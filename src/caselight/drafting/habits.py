@@ -27,7 +27,7 @@ class Habits:
     person: bool = False
     """Whether it gives the age and sex."""
     woman_and_man: bool = False
-    """Whether it says so rather than "female" and "male"."""
+    """Whether it says "woman" and "man" rather than "female" and "male"."""
     chinese: bool = False
 
     @classmethod
@@ -45,7 +45,7 @@ class Habits:
         )
 
     def describe(self, record: Record) -> str | None:
-        """The record's age and sex, as this clinic would write them."""
+        """Returns the record's age and sex, as this clinic would write them."""
         if not self.person:
             return None
         if self.chinese:
@@ -55,7 +55,7 @@ class Habits:
 
 
 def with_clinics_disease(scale: Scale | None, examples: Sequence[Example]) -> Scale | None:
-    """An unnamed scale, with the disease that the clinic's own text attaches to its grades.
+    """Returns an unnamed scale with the disease that the clinic's text attaches to its grades.
 
     It serves only to recognise a grade in a text, and is never written into one.
     """

@@ -23,10 +23,10 @@ from caselight.text.sides import has_fixed_side, own_part, sides_in, with_side, 
 from caselight.text.words import is_unspaced, terms, tidy
 
 LONGEST_REPORT = 5_000
-"""In characters. Sentences past it are not learnt from."""
+"""The number of characters past which a report is not learnt from."""
 LONGEST_SENTENCE = 800
 ANY_EYE = Eye.RIGHT
-"""Both eyes' reports are learnt as this one's, to share wording. The guard sets the true eye."""
+"""The eye that all reports are learnt as, so that they share wording. The guard sets it right."""
 _NOTES = {
     "split_by_eye": "Reports about both eyes, of which only the case's own part was learnt: {}.",
     "left_out_for_eye": "Reports left out because no part could be tied to the case's eye: {}. "
@@ -71,7 +71,7 @@ def prepare(examples: Sequence[Example], scale: Scale | None, paired: bool) -> P
 
 
 def kept_clauses(sentence: str, is_kept: Callable[[str], bool]) -> list[str]:
-    """A sentence's clauses that pass, less those that lean on one that does not."""
+    """Returns the clauses that pass, less those that depend on one that does not."""
     kept: list[str] = []
     after_gap = False
     for clause in clauses(sentence):
@@ -85,7 +85,7 @@ def kept_clauses(sentence: str, is_kept: Callable[[str], bool]) -> list[str]:
 
 
 def fits_grade(clause: str, grade: str | None, scale: Scale | None) -> bool:
-    """A clause may name this grade alone: "mild to moderate" fits neither of the two."""
+    """Whether a clause names no grade but this one: "mild to moderate" fits neither."""
     return scale is None or all(
         claim.grades == {grade} if claim.named else grade in claim.grades
         for claim in claims(clause, scale)
@@ -133,13 +133,13 @@ def _grouped(examples: list[Example], reports: list[str]) -> list[Example]:
     copies: Counter[str] = Counter()
     numbers: dict[object, int] = {}
     grouped = []
-    for place, (example, report) in enumerate(zip(examples, reports, strict=True)):
+    for row, (example, report) in enumerate(zip(examples, reports, strict=True)):
         record = example.record
         known = record.patient or (example.group is not None and sizes[example.group] > 1)
         if known:
             key: object = ("group", record.patient if example.group is None else example.group)
         elif record.name or not report:
-            key = ("name", record.name or place)
+            key = ("name", record.name or row)
         else:
             personal = without_demographics(report) != report or has_detail(report)
             key = ("text", report, 0 if personal else copies[report] // 2)

@@ -8,70 +8,43 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from caselight.domain.state import State
 from caselight.drafting.base import Example
+from caselight.drafting.incidence import incidence, incidence_from, incidence_state
 from caselight.text.sentences import all_clauses
 from caselight.text.words import is_unspaced, runs, words
 
 SEVERAL = 3
 """The fewest patients whose reports must have a run of words before it is reused."""
 _SURPRISING_ABSENCE = 5.0
-"""Wording is foreign to a grade, eye or sex that chance would have given it this often."""
+"""Wording is foreign to a grade, eye or sex that never has it, though this many were expected."""
 _TRAITS = ("grade", "eye", "sex")
 
 
-def patient_of(example: Example, place: int) -> int:
-    """An example without a group counts as a patient of its own."""
-    return -1 - place if example.group is None else example.group
+def patient_of(example: Example, row: int) -> int:
+    """Returns a number for the example's patient. One without a group is a patient of its own."""
+    return -1 - row if example.group is None else example.group
 
 
 def shared_by_several(holdings: Iterable[Iterable[str]], examples: Sequence[Example]) -> list[str]:
-    """Of the things that each example holds, those that several patients do, in sorted order."""
+    """Returns, in sorted order, the things that the examples of several patients hold."""
     by_patient: dict[int, set[str]] = defaultdict(set)
-    for place, (held, example) in enumerate(zip(holdings, examples, strict=True)):
-        by_patient[patient_of(example, place)].update(held)
+    for row, (held, example) in enumerate(zip(holdings, examples, strict=True)):
+        by_patient[patient_of(example, row)].update(held)
     counts = Counter(thing for held in by_patient.values() for thing in held)
     return sorted(thing for thing, count in counts.items() if count >= SEVERAL)
 
 
 @dataclass(frozen=True)
-class Holdings:
-    """Which rows hold which columns: a sparse table that NumPy alone can read."""
-
-    starts: NDArray[np.int64]
-    columns: NDArray[np.int32]
-
-    @classmethod
-    def of(cls, rows: Iterable[Iterable[int]]) -> Self:
-        listed = [sorted(set(row)) for row in rows]
-        starts = np.cumsum([0, *map(len, listed)], dtype=np.int64)
-        return cls(starts, np.array([column for row in listed for column in row], np.int32))
-
-    def __getitem__(self, row: int) -> NDArray[np.int32]:
-        return self.columns[self.starts[row] : self.starts[row + 1]]
-
-    def totals(self, weights: NDArray[np.floating], width: int) -> NDArray[np.floating]:
-        """For each column, the summed weights of the rows that hold it."""
-        each = np.repeat(weights, np.diff(self.starts))
-        return np.bincount(self.columns, each, width).astype(np.float64)
-
-    def state(self) -> State:
-        return State({}, {"starts": self.starts, "columns": self.columns})
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(state.arrays["starts"], state.arrays["columns"])
-
-
-@dataclass(frozen=True)
 class SharedWording:
-    """Words, and pairs of neighbours within a clause; in Chinese, up to three characters."""
+    """The shared runs: words and pairs within a clause, and in Chinese up to three characters."""
 
     runs: list[str]
     longest: int
-    holders: Holdings
-    """For each run, the places of the examples that have it."""
+    holders: csr_array
+    """Which examples have each run: (runs, examples)."""
     traits: dict[str, list[str | None]]
     """Each example's grade, eye and sex."""
 
@@ -84,11 +57,11 @@ class SharedWording:
             for report in reports
         ]
         holders: dict[str, list[int]] = {run: [] for run in shared_by_several(held, examples)}
-        for place, own in enumerate(held):
+        for row, own in enumerate(held):
             for run in own & holders.keys():
-                holders[run].append(place)
+                holders[run].append(row)
         traits = {trait: [_trait(example, trait) for example in examples] for trait in _TRAITS}
-        return cls(list(holders), longest, Holdings.of(holders.values()), traits)
+        return cls(list(holders), longest, incidence(holders.values(), len(examples)), traits)
 
     def has(self, clause: str, own: Collection[str] = ()) -> bool:
         """Whether every run is shared, but for those with one of this case's `own` words."""
@@ -99,23 +72,21 @@ class SharedWording:
 
         It needs no knowledge of the language, so it also works where the other checks are blind.
         """
-        held = [self.holders[self.numbers[run]] for run in self._borrowed(clause, own)]
+        held = self.holders[[self.numbers[run] for run in self._borrowed(clause, own)]]
+        uses = np.diff(held.indptr)
         for trait, cases_of in self._cases_by_trait.items():
             value = _trait(example, trait)
             for name, cases in cases_of.items():
                 if value == name or (value is None and trait != "grade"):
                     expected = _SURPRISING_ABSENCE / cases.mean()
-                    if any(len(rows) >= expected and not cases[rows].any() for rows in held):
+                    if np.any((uses >= expected) & (held @ cases == 0)):
                         return True
         return False
 
-    def coverage(self, text: str) -> NDArray[np.float64]:
-        """For each example, how many of the text's shared runs its report has."""
-        counts = np.zeros(len(self.traits["grade"]))
-        for run in runs(words(text), self.longest):
-            if run in self.numbers:
-                counts[self.holders[self.numbers[run]]] += 1
-        return counts
+    def coverage(self, text: str) -> NDArray[np.int64]:
+        """Returns for each example how many of the text's shared runs its report has."""
+        shared = [run for run in runs(words(text), self.longest) if run in self.numbers]
+        return np.asarray(self.holders[[self.numbers[run] for run in shared]].sum(axis=0))
 
     def _borrowed(self, clause: str, own: Collection[str]) -> list[str]:
         every = runs(words(clause), self.longest)
@@ -133,12 +104,15 @@ class SharedWording:
         }
 
     def state(self) -> State:
-        facts = {"runs": self.runs, "longest": self.longest, "traits": self.traits}
-        return State(facts, self.holders.state().arrays)
+        return incidence_state(
+            self.holders, runs=self.runs, longest=self.longest, traits=self.traits
+        )
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(holders=Holdings.from_state(state), **state.metadata)
+        return cls(
+            holders=incidence_from(state, len(state.metadata["traits"]["grade"])), **state.metadata
+        )
 
 
 def _trait(example: Example, trait: str) -> str | None:

@@ -1,4 +1,4 @@
-"""How like a new image, with its keywords and grade, is each case that was learnt from."""
+"""A small embedding of an image's features, in which similar images lie close."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,11 +16,11 @@ _MOST_SAMPLES = 2_000
 
 @dataclass(frozen=True)
 class ImageSpace:
-    """Standardised features on their main axes, at unit length."""
+    """A projection of standardised features onto their principal axes, at unit length."""
 
     mean: Floats
     axes: Floats
-    """(features, dimensions)"""
+    """The projection: (features, dimensions)."""
 
     @classmethod
     def learn(cls, examples: Sequence[Example], dimensions: int) -> Self:
@@ -40,23 +40,23 @@ class ImageSpace:
     def turned_to(
         self, examples: Sequence[Example], targets: Floats, dimensions: int
     ) -> "ImageSpace":
-        """The space in which images are near if a ridge regression expects like `targets`."""
-        places = self.places(examples)
-        spread = places.T @ places
+        """Returns a space in which images are near if a ridge regression gives like `targets`."""
+        embeddings = self.embed_all(examples)
+        spread = embeddings.T @ embeddings
         ridge = np.trace(spread) / len(spread) + 1e-6
         weights = np.linalg.solve(
-            spread + ridge * np.eye(len(spread)), places.T @ (targets - targets.mean(axis=0))
+            spread + ridge * np.eye(len(spread)), embeddings.T @ (targets - targets.mean(axis=0))
         )
         # Only inner products matter, so a square root of their matrix serves, and is smaller.
         powers, turns = np.linalg.eigh(weights @ weights.T)
         root = (turns * np.sqrt(np.maximum(powers, 0)))[:, -dimensions:]
         return ImageSpace(self.mean, (self.axes @ root).astype(np.float32))
 
-    def place(self, example: Example) -> Floats:
+    def embed(self, example: Example) -> Floats:
         return unit((example.vector.astype(np.float32) - self.mean) @ self.axes)
 
-    def places(self, examples: Sequence[Example]) -> Floats:
-        return np.array([self.place(example) for example in examples])
+    def embed_all(self, examples: Sequence[Example]) -> Floats:
+        return np.array([self.embed(example) for example in examples])
 
     def state(self) -> State:
         return State({}, {"mean": self.mean, "axes": np.ascontiguousarray(self.axes)})

@@ -15,31 +15,33 @@ from caselight.drafting.similarity import Floats
 
 @dataclass(frozen=True)
 class Sources:
-    """A row for each report, in the order in which `SharedWording` learnt them."""
+    """Each report's case, patient and embedding, in the order of `SharedWording`'s columns."""
 
     cases: NDArray[np.int64]
     patients: NDArray[np.int64]
-    places: Floats
+    embeddings: Floats
 
     @classmethod
-    def of(cls, examples: Sequence[Example], places: Floats) -> Self:
+    def of(cls, examples: Sequence[Example], embeddings: Floats) -> Self:
         cases = [row if e.case is None else e.case for row, e in enumerate(examples)]
         patients = [patient_of(example, row) for row, example in enumerate(examples)]
-        return cls(np.array(cases, np.int64), np.array(patients, np.int64), places)
+        return cls(np.array(cases, np.int64), np.array(patients, np.int64), embeddings)
 
-    def behind(self, wording: SharedWording, place: Floats, sentence: str) -> tuple[int, ...]:
-        """Cases of different patients that have most of its wording, the likest images first."""
+    def behind(self, wording: SharedWording, embedding: Floats, sentence: str) -> tuple[int, ...]:
+        """Returns different patients' cases with most of its wording, the nearest image first."""
         coverage = wording.coverage(sentence)
         found: dict[int, int] = {}
-        for row in np.lexsort((-self.places @ place, -coverage)):
+        for row in np.lexsort((-self.embeddings @ embedding, -coverage)):
             if not coverage[row] or len(found) == SEVERAL:
                 break
             found.setdefault(int(self.patients[row]), int(self.cases[row]))
         return tuple(found.values())
 
     def state(self) -> State:
-        return State({}, dict(vars(self)))
+        return State(
+            {}, {"cases": self.cases, "patients": self.patients, "places": self.embeddings}
+        )
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(**state.arrays)
+        return cls(state.arrays["cases"], state.arrays["patients"], state.arrays["places"])

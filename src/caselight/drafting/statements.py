@@ -31,7 +31,7 @@ class Statements:
     scale: Scale | None
 
     def complete(self, borrowed: list[Sentence]) -> list[Sentence]:
-        """The borrowed sentences, with whatever is known that they do not yet say."""
+        """Returns the borrowed sentences, with whatever is known that they do not yet say."""
         body = list(borrowed)
         # The fullest first, so that "drusen" is not said again after "soft drusen".
         missing: list[str] = []
@@ -78,7 +78,7 @@ class Statements:
         return wording
 
     def _bare_grade(self, keyword: str) -> str | None:
-        """The grade that a keyword gives, if it says nothing else."""
+        """Returns the grade that a keyword gives, if it says nothing else."""
         grade = self.scale.find(keyword) if self.scale else None
         return grade if grade == self.settled.grade else None
 

@@ -34,10 +34,10 @@ class Suggester:
 
     keywords: list[str]
     weights: Floats
-    """(keywords, dimensions + 1), the last being the intercept."""
+    """The coefficients, with the intercept last: (keywords, dimensions + 1)."""
 
     @classmethod
-    def learn(cls, examples: Sequence[Example], places: Floats, names: Names) -> Self:
+    def learn(cls, examples: Sequence[Example], embeddings: Floats, names: Names) -> Self:
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
         held = []
         for example in examples:
@@ -49,22 +49,22 @@ class Suggester:
         keys = sorted(keys, key=lambda key: -spellings[key].total())[:_MOST_KEYWORDS]
         # A case without keywords does not say that the findings are absent.
         rows = [row for row, example in enumerate(examples) if example.keywords]
-        weights = [_fit(places[rows], [key in held[row] for row in rows]) for key in keys]
+        weights = [_fit(embeddings[rows], [key in held[row] for row in rows]) for key in keys]
         return cls(
             [spellings[key].most_common(1)[0][0] for key in keys],
-            np.array(weights, np.float32).reshape(len(keys), places.shape[1] + 1),
+            np.array(weights, np.float32).reshape(len(keys), embeddings.shape[1] + 1),
         )
 
-    def chances(self, place: Floats) -> dict[str, float]:
-        """Each keyword's chance, the likeliest first."""
-        odds = self.weights[:, :-1] @ place + self.weights[:, -1]
+    def chances(self, embedding: Floats) -> dict[str, float]:
+        """Returns each keyword's probability, the likeliest first."""
+        odds = self.weights[:, :-1] @ embedding + self.weights[:, -1]
         chances = (1 + np.tanh(odds / 2)) / 2
         return {self.keywords[i]: float(chances[i]) for i in np.argsort(-odds, kind="stable")}
 
-    def suggest(self, place: Floats, grade: str | None, scale: Scale | None) -> tuple[str, ...]:
-        """The likely keywords that agree with each other and with the grade."""
+    def suggest(self, embedding: Floats, grade: str | None, scale: Scale | None) -> tuple[str, ...]:
+        """Returns the likely keywords that agree with each other and with the grade."""
         chosen: list[str] = []
-        for keyword, chance in self.chances(place).items():
+        for keyword, chance in self.chances(embedding).items():
             gives_grade = bool(scale and grade and claims(keyword, scale))
             if scale and grade and contradicts_grade(keyword, grade, scale):
                 continue
@@ -96,16 +96,16 @@ def _impersonal(example: Example, names: Names) -> list[str]:
 
 
 def _key(keyword: str) -> str:
-    """One key for "Non-proliferative" and "nonproliferative"."""
+    """Returns one key for "Non-proliferative" and "nonproliferative"."""
     return "".join(words(keyword))
 
 
-def _fit(places: Floats, present: list[bool]) -> Floats:
-    from sklearn.linear_model import LogisticRegression
+def _fit(embeddings: Floats, present: list[bool]) -> Floats:
+    from sklearn.linear_model import LogisticRegression  # reading does not pay for its import
 
     if all(present):
-        return np.append(np.zeros(places.shape[1]), np.log(len(present))).astype(np.float32)
-    model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=300).fit(places, present)
+        return np.append(np.zeros(embeddings.shape[1]), np.log(len(present))).astype(np.float32)
+    model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=300).fit(embeddings, present)
     return np.append(model.coef_, model.intercept_)
 
 

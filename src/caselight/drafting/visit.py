@@ -14,7 +14,7 @@ _ORDER = (Eye.RIGHT, Eye.LEFT, None)
 
 
 def visit_draft(parts: Sequence[Reading], paired: bool = False) -> str:
-    """A line for each image, the right eye first. In a paired library no eye is left unsaid."""
+    """Returns a line for each image, the right eye first. If `paired`, each names its eye."""
     chinese = is_unspaced(" ".join(part.draft or "" for part in parts))
     paired = paired or any(part.eye for part in parts)
     ordered = sorted(parts, key=lambda part: _ORDER.index(part.eye))

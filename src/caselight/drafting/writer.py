@@ -58,7 +58,7 @@ class Writer:
         scale = with_clinics_disease(scale, examples)
         prepared = prepare(examples, scale, paired)
         space = ImageSpace.learn(examples, _DIMENSIONS)
-        places = space.places(examples)
+        embeddings = space.embed_all(examples)
         rows = [row for row, example in enumerate(prepared.examples) if example.report]
         reported = [prepared.examples[row] for row in rows]
         habits = Habits.learn([example.report for example in examples if example.report])
@@ -80,15 +80,15 @@ class Writer:
             choice.drafter if choice else None,
             guard,
             space,
-            Sources.of(reported, places[rows]),
-            Suggester.learn(prepared.examples, places, prepared.names),
+            Sources.of(reported, embeddings[rows]),
+            Suggester.learn(prepared.examples, embeddings, prepared.names),
             {**summary, **prepared.counts, "notes": notes},
         )
 
     def draft(
         self, example: Example, *, chosen_grade: str | None = None, beams: int = 3
     ) -> Draft | None:
-        """`example.grade` is the model's. None where the library only grades."""
+        """Returns the draft, or None if the library only grades. `example.grade` is the model's."""
         scale = self.guard.scale
         if not self.summary["reports"] and not (scale and scale.wording):
             return None
@@ -97,7 +97,7 @@ class Writer:
         settled = settle(example.keywords, example.record, example.grade, chosen_grade, scale)
         case = settled.applied_to(example)
         text = self.drafter.draft([case], beams)[0] if self.drafter else ""
-        cases = partial(self.sources.behind, self.guard.wording, self.space.place(example))
+        cases = partial(self.sources.behind, self.guard.wording, self.space.embed(example))
         draft = self.guard.hold(text, case, settled, cases)
         if self.summary["reports"] and not self.drafter:
             draft = replace(draft, warnings=(*draft.warnings, _NOTHING_SHARED))
@@ -107,18 +107,18 @@ class Writer:
         return draft
 
     def suggest(self, example: Example) -> tuple[str, ...]:
-        """Keywords for the doctor to accept. They never enter a draft by themselves."""
-        return self.suggester.suggest(self.space.place(example), example.grade, self.guard.scale)
+        """Returns keywords for the doctor to accept. They never enter a draft by themselves."""
+        return self.suggester.suggest(self.space.embed(example), example.grade, self.guard.scale)
 
     def state(self) -> State:
         scale = self.guard.scale
-        facts = {
+        metadata = {
             "summary": self.summary,
             "habits": asdict(self.guard.habits),
             "scale": scale and scale.to_json(),
         }
         return State.of(
-            writer=State(facts),
+            writer=State(metadata),
             drafter=self.drafter.state() if self.drafter else State(),
             wording=self.guard.wording.state(),
             space=self.space.state(),
@@ -128,24 +128,24 @@ class Writer:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        facts = state.part("writer").metadata
-        name = facts["summary"]["chosen"]
+        metadata = state.part("writer").metadata
+        name = metadata["summary"]["chosen"]
         return cls(
             drafter_class(name).from_state(state.part("drafter")) if name else None,
             Guard(
                 SharedWording.from_state(state.part("wording")),
-                Habits(**facts["habits"]),
-                Scale.from_json(facts["scale"]) if facts["scale"] else None,
+                Habits(**metadata["habits"]),
+                Scale.from_json(metadata["scale"]) if metadata["scale"] else None,
             ),
             ImageSpace.from_state(state.part("space")),
             Sources.from_state(state.part("sources")),
             Suggester.from_state(state.part("suggester")),
-            facts["summary"],
+            metadata["summary"],
         )
 
 
 def _within_limits(example: Example) -> Example:
-    """One overlong row of an archive must not stop the training."""
+    """Returns the example cut to size, so that one overlong row cannot stop a training."""
     keywords = tuple(k for k in example.keywords if len(k) <= LONGEST_KEYWORD)[:MOST_KEYWORDS]
     report = example.report and example.report[: 2 * LONGEST_REPORT]
     return replace(example, keywords=keywords, report=report)

@@ -25,17 +25,17 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class PairScores:
-    """Every array has a row for each pair of reference and draft."""
+    """What the metrics are summed from, with a row for each pair of reference and draft."""
 
     reference_lengths: Integers
     draft_lengths: Integers
     matches: Floats
-    """(pairs, 4): the draft's n-grams that the reference has too."""
+    """How many of the draft's n-grams the reference has too: (pairs, 4)."""
     cider: Floats
     rouge_l: Floats
 
     def summary(self, rows: Integers | slice = slice(None)) -> dict[str, float]:
-        """`CAPTION_METRICS` over these pairs. CIDEr keeps the n-gram weights of the whole set."""
+        """Returns the metrics of these pairs. CIDEr keeps the n-gram weights of the whole set."""
         lengths = self.draft_lengths[rows]
         guesses = np.maximum(lengths[:, None] - _ORDERS + 1, 0).sum(axis=0)
         precisions = (self.matches[rows].sum(axis=0) + _TINY) / (guesses + _SMALL)
@@ -46,7 +46,7 @@ class PairScores:
 
 
 def caption_scores(references: Sequence[str], drafts: Sequence[str]) -> dict[str, float]:
-    """`CAPTION_METRICS` of one or more drafts, each against its own reference."""
+    """Returns the `CAPTION_METRICS` of one or more drafts, each against its own reference."""
     return score_pairs(references, drafts).summary()
 
 
@@ -68,7 +68,7 @@ def score_pairs(references: Sequence[str], drafts: Sequence[str]) -> PairScores:
 
 
 def _ngrams(texts: Sequence[list[str]]) -> Iterator[tuple[Integers, Integers]]:
-    """For n from 1 to 4: the text that holds each n-gram, and a number that equal n-grams share."""
+    """Yields for n from 1 to 4 each n-gram's text, and a number that equal n-grams share."""
     numbers: dict[str, int] = {}
     numbered = [numbers.setdefault(word, len(numbers)) for text in texts for word in text]
     words = np.array(numbered, dtype=np.int64)
@@ -82,22 +82,22 @@ def _ngrams(texts: Sequence[list[str]]) -> Iterator[tuple[Integers, Integers]]:
 
 
 def _compare(owners: Integers, grams: Integers, pairs: int) -> Floats:
-    """(2, pairs): BLEU's clipped matches, and CIDEr-D's clipped cosine of TF-IDF vectors.
+    """Returns (2, pairs): BLEU's clipped matches, and CIDEr-D's clipped TF-IDF cosine.
 
     Text `i` is a reference, and text `pairs + i` is its draft.
     """
-    kinds = int(grams.max(initial=0)) + 1
-    keys, counts = np.unique(owners * kinds + grams, return_counts=True)
-    text, gram = np.divmod(keys, kinds)
+    distinct = int(grams.max(initial=0)) + 1
+    keys, counts = np.unique(owners * distinct + grams, return_counts=True)
+    text, gram = np.divmod(keys, distinct)
     is_reference = text < pairs
-    holders = np.bincount(gram[is_reference], minlength=kinds)
+    holders = np.bincount(gram[is_reference], minlength=distinct)
     weights = counts * (np.log(pairs) - np.log(np.maximum(holders, 1)))[gram]
     norms = np.sqrt(np.bincount(text, weights**2, minlength=2 * pairs))
 
     first_draft = int(is_reference.sum())
     _, reference, draft = np.intersect1d(
         keys[:first_draft],
-        keys[first_draft:] - pairs * kinds,
+        keys[first_draft:] - pairs * distinct,
         assume_unique=True,
         return_indices=True,
     )
@@ -118,12 +118,12 @@ def _rouge_l(reference: list[str], draft: list[str]) -> float:
 
 
 def _longest_common_subsequence(first: list[str], second: list[str]) -> int:
-    """Bit-parallel: one integer holds a row of the usual table, with a 0 where the row steps up."""
-    places: dict[str, int] = {}
-    for place, word in enumerate(first):
-        places[word] = places.get(word, 0) | 1 << place
+    # Bit-parallel: one integer holds a row of the usual table, with a 0 where the row steps up.
+    bits: dict[str, int] = {}
+    for bit, word in enumerate(first):
+        bits[word] = bits.get(word, 0) | 1 << bit
     row = full = (1 << len(first)) - 1
     for word in second:
-        matched = row & places.get(word, 0)
+        matched = row & bits.get(word, 0)
         row = ((row + matched) | (row - matched)) & full
     return len(first) - row.bit_count()

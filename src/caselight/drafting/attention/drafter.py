@@ -1,4 +1,4 @@
-"""The network writes several drafts, and the one of the best expected agreement is kept."""
+"""A drafter that samples several drafts, and keeps the one of the best expected agreement."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -67,7 +67,7 @@ class AttentionDrafter(Drafter):
         )
 
         def agreement(text: str) -> float:
-            """Of the text as the guard will complete it."""
+            """Returns the expected agreement of the text as the guard will complete it."""
             unsaid = [keyword for keyword in example.keywords if not reflects(text, keyword)]
             return expectation.agreement(words(" ".join([text, *unsaid])))
 
@@ -77,9 +77,9 @@ class AttentionDrafter(Drafter):
 
     def _item(self, example: Example) -> Item:
         source = self.vocabulary.source(example.keywords)
-        place = self.forecast.space.place(example)
+        embedding = self.forecast.space.embed(example)
         return Item(
-            torch.from_numpy(place * np.float32(len(place) ** 0.5)),
+            torch.from_numpy(embedding * np.float32(len(embedding) ** 0.5)),
             _regions(example),
             self.grades.index(example.grade) + 1 if example.grade in self.grades else 0,
             source.numbers,
@@ -87,7 +87,7 @@ class AttentionDrafter(Drafter):
         )
 
     def _new_network(self) -> Network:
-        dimensions = self.forecast.places.shape[1]
+        dimensions = self.forecast.embeddings.shape[1]
         return Network(len(self.vocabulary), len(self.grades), dimensions, *self.grid_shape)
 
     @cached_property
@@ -97,10 +97,10 @@ class AttentionDrafter(Drafter):
         return Sampler(self.network, self.paths, filler)
 
     def state(self) -> State:
-        facts = {name: getattr(self, name) for name in _FACTS}
+        metadata = {name: getattr(self, name) for name in _STORED}
         weights = {name: weight.numpy() for name, weight in self.network.state_dict().items()}
         return State.of(
-            own=State(facts, weights),
+            own=State(metadata, weights),
             vocabulary=State(
                 {"spellings": self.vocabulary.spellings, "joints": self.vocabulary.joints}
             ),
@@ -111,7 +111,7 @@ class AttentionDrafter(Drafter):
     @classmethod
     def from_state(cls, state: State) -> Self:
         drafter, own = cls(), state.part("own")
-        for name in _FACTS:
+        for name in _STORED:
             setattr(drafter, name, own.metadata[name])
         drafter.vocabulary = Vocabulary(**state.part("vocabulary").metadata)
         drafter.paths = Paths(**state.part("paths").metadata)
@@ -121,9 +121,9 @@ class AttentionDrafter(Drafter):
         return drafter
 
 
-_FACTS = ("seed", "grades", "grid_shape")
+_STORED = ("seed", "grades", "grid_shape")
 
 
 def _regions(example: Example) -> torch.Tensor:
-    """Without a grid there is one blank region, and the network has the whole image alone."""
+    """Returns the example's grid, or one blank region if it has none."""
     return torch.zeros(1, 1) if example.grid is None else torch.tensor(example.grid)

@@ -38,7 +38,7 @@ class Memory:
     keywords: Tensor
 
     def repeated(self, times: int) -> "Memory":
-        """One example's memory, for each of several drafts."""
+        """Returns one example's memory, repeated for each of several drafts."""
         return Memory(*(part.expand(times, *part.shape[1:]) for part in vars(self).values()))
 
 
@@ -79,7 +79,7 @@ class Network(nn.Module):
         return Memory(states, padding, inputs.keywords)
 
     def decode(self, memory: Memory, so_far: Tensor) -> Tensor:
-        """(b, t, d). The state at a word has seen no later one."""
+        """Returns the (b, t, d) states. The state at a word has seen no later one."""
         length = so_far.shape[1]
         states = self._embed(so_far) + self.target_places[:length] * _WIDTH**0.5 / 2
         later = torch.ones(length, length, dtype=torch.bool).triu(1)
@@ -91,7 +91,7 @@ class Network(nn.Module):
         return decoded
 
     def chances(self, memory: Memory, states: Tensor) -> Tensor:
-        """(b, t, v + MOST_KEYWORD_WORDS): the next word, written or copied."""
+        """Returns each next word's probability, written or copied: (b, t, v + copyable words)."""
         absent = (memory.keywords == PAD)[:, None]
         keywords = memory.states[:, -memory.keywords.shape[1] :]
         pointing = self.pointer(states) @ keywords.transpose(1, 2) / _WIDTH**0.5

@@ -19,7 +19,7 @@ from caselight.text.words import runs
 @dataclass(frozen=True)
 class Paths:
     steps: list[list[int]]
-    """Runs of two or three numbers. Those with a keyword have two."""
+    """The allowed runs of two or three word numbers. Those with a keyword have two."""
 
     @classmethod
     def learn(cls, examples: Sequence[Example], vocabulary: Vocabulary) -> Self:
@@ -27,7 +27,7 @@ class Paths:
         return cls([list(map(int, step.split())) for step in shared_by_several(held, examples)])
 
     def after(self, path: Sequence[int]) -> list[int]:
-        """What may follow a path, with KEYWORD among the words where one may stand."""
+        """Returns what may follow a path, with KEYWORD among the words where one may stand."""
         last = path[-1]
         near = self._followers[(last,)]
         if last in (START, STOP):

@@ -13,7 +13,7 @@ from caselight.drafting.attention.tokens import END, FIRST_WORD, KEYWORD, MOST_W
 
 _TEMPERATURE = 0.7
 _EAGERNESS = 3.0
-"""Reports often leave their keywords unsaid, but a draft never may."""
+"""The factor on a keyword's probability. Reports often omit keywords, but a draft never may."""
 
 
 @dataclass
@@ -21,7 +21,7 @@ class _Draft:
     unsaid: list[list[int]]
     numbers: list[int] = field(default_factory=lambda: [START])
     path: list[int] = field(default_factory=lambda: [START])
-    """The same, with each copied keyword as one step."""
+    """The same numbers, with each copied keyword as one step."""
     copying: list[int] = field(default_factory=list)
 
 
@@ -36,7 +36,7 @@ class Sampler:
     def sample(
         self, memory: Memory, keywords: list[list[int]], count: int, length: float, seed: int
     ) -> list[list[int]]:
-        """Paths that go on to `length` words if they can, so that each may be cut to size."""
+        """Returns paths that go on to `length` words if they can, so that they can be cut."""
         generator = np.random.default_rng(seed)
         drafts = [_Draft(list(keywords)) for _ in range(count)]
         while going := [d for d in drafts if d.numbers[-1] != END and len(d.numbers) < MOST_WORDS]:

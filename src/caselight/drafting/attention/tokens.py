@@ -16,7 +16,7 @@ from caselight.text.words import UNSPACED, WORD
 PAD, START, END, UNKNOWN, COMMA, STOP = range(6)
 FIRST_WORD = 6
 KEYWORD = -1
-"""Stands in a path for a whole keyword."""
+"""The number that stands in a path for a whole keyword."""
 MOST_KEYWORD_WORDS = 30
 MOST_WORDS = 90
 
@@ -32,18 +32,18 @@ class Source:
     @property
     def keywords(self) -> list[list[int]]:
         """The numbers of each keyword that is there in full."""
-        commas = [place for place, number in enumerate(self.numbers) if number == COMMA]
+        commas = [index for index, number in enumerate(self.numbers) if number == COMMA]
         spans = (self.numbers[start + 1 : end] for start, end in pairwise([-1, *commas]))
         return [span for span in spans if span]
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Only words that several patients share, each in its usual spelling."""
+    """The words that several patients share, each in its usual spelling."""
 
     spellings: list[str]
     joints: dict[str, str]
-    """What stands between two words where it is as a rule no space: a hyphen, say."""
+    """The mark, such as a hyphen, that usually stands for the space in a pair of words."""
 
     @classmethod
     def learn(cls, examples: Sequence[Example]) -> Self:
@@ -93,7 +93,7 @@ class Vocabulary:
         return [*numbers, END][:MOST_WORDS]
 
     def prose(self, path: Sequence[int], keywords: Sequence[str]) -> str:
-        """Finished sentences only. Each KEYWORD is the next of the `keywords`, as it was typed."""
+        """Returns a path's finished sentences, with each KEYWORD as the next of the `keywords`."""
         unsaid = list(keywords)
         finished: list[str] = []
         parts: list[str] = []

@@ -1,4 +1,4 @@
-"""Teaching the network, until the held-out reports stop becoming likelier."""
+"""Training the network, until the held-out reports stop becoming likelier."""
 
 import copy
 import math
@@ -18,7 +18,7 @@ _BATCH = 16
 _RATE = 0.002
 _WARM_STEPS = 30
 _FEWEST_STEPS, _MOST_STEPS = 10, 250
-"""In a round, which is otherwise one pass over the reports."""
+"""The bounds of a round, which is otherwise one pass over the reports."""
 _MOST_ROUNDS = 30
 _ROUNDS_WITHOUT_VALIDATION = 12
 _PATIENCE = 3
@@ -76,7 +76,7 @@ def train_network(
 
 
 def _losses(network: Network, items: Sequence[Item], without_keywords: float = 0.0) -> Tensor:
-    """Minus the log chance of each word."""
+    """Returns the negative log-likelihood of each word."""
     inputs = inputs_of(items)
     inputs.keywords[torch.rand(len(items)) < without_keywords] = PAD
     reports = _padded([item.report for item in items])
@@ -95,7 +95,7 @@ def _mean_loss(network: Network, items: Sequence[Item]) -> float:
 
 
 def _endless_batches(items: Sequence[Item]) -> Iterator[list[Item]]:
-    """Reports of about one length go together, since padding costs as much as words."""
+    """Yields batches of reports of about one length, since padding costs as much as words."""
     lengths = torch.tensor([len(item.report) for item in items])
     while True:
         batches = torch.argsort(lengths * (1 + 0.5 * torch.rand(len(items)))).split(_BATCH)

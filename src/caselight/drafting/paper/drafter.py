@@ -24,7 +24,7 @@ _NO_GRID = np.zeros((0, 0), dtype=np.float16)
 
 
 class PaperDrafter(Drafter):
-    """With `fusion=None` it ignores keywords, as in the "without" rows of the paper's Table 1."""
+    """A fusion and a decoder. With no fusion it ignores keywords, as half of Table 1 does."""
 
     vocabulary: Vocabulary
     network: Network
@@ -38,10 +38,10 @@ class PaperDrafter(Drafter):
         seed: int = 0,
         settings: Settings = DEFAULT,
     ) -> None:
-        for kind, name, known in (("decoder", decoder, DECODERS), ("fusion", fusion, FUSIONS)):
+        for option, name, known in (("decoder", decoder, DECODERS), ("fusion", fusion, FUSIONS)):
             if name is not None and name not in known:
                 raise InvalidValueError(
-                    f"There is no {kind} '{name}'. Choose from {', '.join(known)}."
+                    f"There is no {option} '{name}'. Choose from {', '.join(known)}."
                 )
         self.decoder, self.fusion, self.seed, self.settings = decoder, fusion, seed, settings
 
@@ -80,7 +80,7 @@ class PaperDrafter(Drafter):
         return [self.vocabulary.prose(text) for text in texts]
 
     def state(self) -> State:
-        facts = {
+        metadata = {
             "decoder": self.decoder,
             "fusion": self.fusion,
             "seed": self.seed,
@@ -89,16 +89,19 @@ class PaperDrafter(Drafter):
             "widths": list(self._widths),
             "steps": self.steps,
         }
-        return State(facts, {k: v.numpy() for k, v in self.network.state_dict().items()})
+        return State(metadata, {k: v.numpy() for k, v in self.network.state_dict().items()})
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        facts = state.metadata
+        metadata = state.metadata
         drafter = cls(
-            facts["decoder"], facts["fusion"], facts["seed"], Settings(**facts["settings"])
+            metadata["decoder"],
+            metadata["fusion"],
+            metadata["seed"],
+            Settings(**metadata["settings"]),
         )
-        drafter.vocabulary = Vocabulary.from_json(facts["vocabulary"])
-        drafter._widths, drafter.steps = tuple(facts["widths"]), facts["steps"]
+        drafter.vocabulary = Vocabulary.from_json(metadata["vocabulary"])
+        drafter._widths, drafter.steps = tuple(metadata["widths"]), metadata["steps"]
         drafter.network = drafter._new_network().eval()
         drafter.network.load_state_dict({k: torch.tensor(v) for k, v in state.arrays.items()})
         return drafter

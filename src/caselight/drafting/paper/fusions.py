@@ -41,7 +41,7 @@ class ProductFusion(Fusion):
 
 
 class AverageFusion(Fusion):
-    """DeepOpht's."""
+    """The mean of the image and the mean keyword, as in DeepOpht."""
 
     def forward(self, image: Tensor, keywords: Tensor, counts: Tensor) -> Tensor:
         return torch.where(counts[:, None] > 0, (image + _mean(keywords, counts)) / 2, image)

@@ -16,7 +16,7 @@ from caselight.drafting.paper.vocabulary import END, PAD, START, UNKNOWN
 def beam_search(
     network: Network, batch: Batch, beams: int, settings: Settings, loop_length: int
 ) -> list[list[int]]:
-    """The best text for each image: START, its words, END if it got that far, and padding."""
+    """Returns each image's best text: START, its words, END if it got that far, and padding."""
     images = len(batch.vectors)
     context = Context(*(part.repeat_interleave(beams, dim=0) for part in network.encode(batch)))
     memory = network.decoder.start(context)

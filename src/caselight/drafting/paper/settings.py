@@ -13,7 +13,7 @@ DECODERS = {
     "context": "caselight.drafting.paper.decoders.context:ContextDecoder",
 }
 GRID_DECODERS = ("jing", "li")
-"""Those that attend to image regions."""
+"""The decoders that attend to image regions."""
 
 FUSIONS = {
     "sum": "caselight.drafting.paper.fusions:SumFusion",
@@ -28,18 +28,18 @@ class Settings:
     letters_only: bool = False
     """Whether digits, punctuation and capitals are thrown away."""
     max_words: int = 100
-    """Punctuation marks count as words."""
+    """The longest text. Punctuation marks count as words."""
     embedding: int = 300
     hidden: int = 256
     backward_hidden: int = 64
-    """The backward direction reads every prefix anew, so its width decides the cost of training."""
+    """The backward LSTM's width, which decides the cost of training: it rereads every prefix."""
     dropout: float = 0.5
     keyword_dropout: float = 0.15
     """The share of examples shown without their keywords, since doctors may give none."""
     rate: float = 0.002
     batch: int = 16
     epochs: int | None = None
-    """None trains until the validation loss stops falling."""
+    """The number of passes, or None to train until the validation loss stops falling."""
     plain_search: bool = False
     """Whether the likeliest text wins as it is, which favours short ones and allows loops."""
 

@@ -19,7 +19,7 @@ _MOST_ROUNDS = 40
 _ROUNDS_WITHOUT_VALIDATION = 12
 _PATIENCE = 2
 _LEAST_GAIN = 0.003
-"""In nats for each word."""
+"""The least fall in the validation loss that counts, in nats for each word."""
 _SORTED_BATCHES = 8
 _LONGEST_GRADIENT = 50.0
 
@@ -70,7 +70,7 @@ def _learn(network: Network, optimiser: torch.optim.Optimizer, batch: Batch) -> 
 
 
 def _endless_batches(items: Sequence[Item], settings: Settings) -> Iterator[Batch]:
-    """Shuffled, but with reports of like length together, since padding costs as much as words."""
+    """Yields shuffled batches of reports of like length, since padding costs as much as words."""
     size = settings.batch
     while True:
         shuffled = [items[index] for index in torch.randperm(len(items)).tolist()]

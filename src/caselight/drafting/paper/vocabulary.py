@@ -22,12 +22,12 @@ class Vocabulary:
     """The words of reports and keywords that were seen more than once."""
 
     words: tuple[Word, ...]
-    """Each as it is usually written. Word `i` has the number `FIRST_WORD + i`."""
+    """Each word as it is usually written. Word `i` has the number `FIRST_WORD + i`."""
     rarity: tuple[float, ...]
     """Each word's inverse document frequency."""
     letters_only: bool
     loop_length: int
-    """So many words in a row seldom come twice in a real report."""
+    """The length of a run of words that a real report seldom has twice."""
 
     @classmethod
     def learn(cls, reports: Sequence[str], keywords: Sequence[str], letters_only: bool) -> Self:
@@ -52,7 +52,7 @@ class Vocabulary:
         return [self._numbers.get(word.spelling.lower(), UNKNOWN) for word in words]
 
     def prose(self, numbers: Sequence[int]) -> str:
-        """`numbers` ends with END, unless the text was cut at the limit of length."""
+        """Returns the text. One that was cut before its END stops at its last whole sentence."""
         words = [self.words[number - FIRST_WORD] for number in numbers if number >= FIRST_WORD]
         ends = [place for place, word in enumerate(words) if word.spelling in SENTENCE_ENDS]
         if ends and END not in numbers:
@@ -74,9 +74,9 @@ class Vocabulary:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, facts: dict[str, Any]) -> Self:
-        words = tuple(Word(**word) for word in facts["words"])
-        return cls(words, tuple(facts["rarity"]), facts["letters_only"], facts["loop_length"])
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        words = tuple(Word(**word) for word in stored["words"])
+        return cls(words, tuple(stored["rarity"]), stored["letters_only"], stored["loop_length"])
 
 
 def _split(text: str, letters_only: bool) -> list[Word]:
@@ -86,7 +86,7 @@ def _split(text: str, letters_only: bool) -> list[Word]:
 
 
 def _usual_forms(reports: Sequence[list[Word]]) -> dict[str, Word]:
-    """So that "CT" keeps its capitals, and a comma its place."""
+    """Returns each word's commonest spelling and spacing, so that "CT" keeps its capitals."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     joins_previous: Counter[str] = Counter()
     joins_next: Counter[str] = Counter()

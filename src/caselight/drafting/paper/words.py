@@ -23,7 +23,7 @@ class Word:
 
 
 def split_words(text: str) -> list[Word]:
-    """Only marks and the characters of unspaced scripts are said to join their neighbours."""
+    """Returns a text's words. Only marks and unspaced scripts can join their neighbours."""
     text = f" {unicodedata.normalize('NFC', text)} "
     shape = "".join(map(_shape, text))
     words = []
@@ -36,7 +36,7 @@ def split_words(text: str) -> list[Word]:
 
 
 def join_words(words: list[Word]) -> str:
-    """Prose: spaced as the words ask, with a capital at the start of each sentence."""
+    """Returns prose, spaced as the words ask, with a capital at the start of each sentence."""
     pieces = []
     previous = None
     for word in words:

@@ -7,9 +7,12 @@ from dataclasses import astuple, dataclass
 from statistics import mean
 from typing import Self
 
+from scipy.sparse import csr_array
+
 from caselight.domain.state import State
 from caselight.drafting.base import Example
-from caselight.drafting.sharing import SEVERAL, Holdings, SharedWording, patient_of
+from caselight.drafting.incidence import incidence, incidence_from, incidence_state
+from caselight.drafting.sharing import SEVERAL, SharedWording, patient_of
 from caselight.text.negation import findings, reflects
 from caselight.text.sentences import (
     beginnings,
@@ -34,8 +37,10 @@ _ONCE = 0.35
 
 @dataclass(frozen=True)
 class Phrase:
+    """Wording that several patients share. It is a frame if it has a slot for the keywords."""
+
     clauses: tuple[str, ...]
-    """A statement, and any clauses that lean on it."""
+    """A main clause, and any that depend on it."""
     position: float
     """Where it stands in a report, from 0 to 1."""
     opens: float
@@ -43,7 +48,7 @@ class Phrase:
     grades: tuple[str, ...]
     """The grades of the cases that have it."""
     keywords: tuple[str, ...]
-    """The keywords of which it is the wording."""
+    """The keywords that it expresses."""
 
     @property
     def text(self) -> str:
@@ -61,17 +66,20 @@ class Phrase:
 
 @dataclass(frozen=True)
 class _Use:
+    """One occurrence of a phrase in a report."""
+
     clauses: tuple[str, ...]
     position: float
     opens: bool
     keywords: tuple[str, ...]
-    """Those that it says, or that stood in its slot."""
+    """The keywords that it expresses, or that stood in its slot."""
 
 
 @dataclass(frozen=True)
 class PhraseBook:
     phrases: list[Phrase]
-    by_case: Holdings
+    by_case: csr_array
+    """Which phrases each case's report has: (cases, phrases)."""
     topics: list[str]
     """Terms such as "disc", of which a report speaks once. Two phrases never share one."""
 
@@ -91,11 +99,11 @@ class PhraseBook:
             for row, _ in found:
                 by_case[row].append(number)
         phrases = [_phrase(found, examples) for found in kept]
-        return cls(phrases, Holdings.of(by_case), _topics(examples, wording))
+        return cls(phrases, incidence(by_case, len(phrases)), _topics(examples, wording))
 
     def state(self) -> State:
-        facts = {"phrases": [astuple(phrase) for phrase in self.phrases], "topics": self.topics}
-        return State(facts, self.by_case.state().arrays)
+        phrases = [astuple(phrase) for phrase in self.phrases]
+        return incidence_state(self.by_case, phrases=phrases, topics=self.topics)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -103,17 +111,17 @@ class PhraseBook:
             Phrase(tuple(said), position, opens, tuple(grades), tuple(keywords))
             for said, position, opens, grades, keywords in state.metadata["phrases"]
         ]
-        return cls(phrases, Holdings.from_state(state), state.metadata["topics"])
+        return cls(phrases, incidence_from(state, len(phrases)), state.metadata["topics"])
 
 
 def subjects(chain: Sequence[str]) -> set[str]:
-    """What a statement is about, and its leaning clauses too where they have a subject."""
+    """Returns the terms in the subjects of a main clause and of those that depend on it."""
     own = [chain[0], *filter(has_verb, chain[1:])]
     return {term for clause in own for term in terms(subject(clause))}
 
 
 def _statements(report: str) -> Iterator[tuple[list[str], bool]]:
-    """Each statement with the clauses that lean on it, and whether it opens a sentence."""
+    """Yields each main clause with those that depend on it, and whether it opens a sentence."""
     for sentence in sentences(report):
         chains: list[list[str]] = []
         for clause in clauses(sentence):
@@ -121,13 +129,13 @@ def _statements(report: str) -> Iterator[tuple[list[str], bool]]:
                 chains[-1].append(clause)
             else:
                 chains.append([without_joiner(clause)])
-        yield from ((chain, place == 0) for place, chain in enumerate(chains))
+        yield from ((chain, index == 0) for index, chain in enumerate(chains))
 
 
 def _uses(example: Example) -> Iterator[_Use]:
     statements = list(_statements(example.report or ""))
-    for place, (chain, opens) in enumerate(statements):
-        position = place / max(len(statements) - 1, 1)
+    for index, (chain, opens) in enumerate(statements):
+        position = index / max(len(statements) - 1, 1)
         for length, clause in enumerate(chain, start=1):
             said = _said(example, ", ".join(chain[:length]))
             if is_finished(clause):
@@ -138,7 +146,7 @@ def _uses(example: Example) -> Iterator[_Use]:
             yield _Use((beginning,), position, opens, _said(example, beginning))
         if opens and (frame := _frame(chain[0], example.keywords)):
             yield _Use((frame,), position, True, example.keywords)
-        if place == 0 and (opening := _OPENING.match(chain[0])):
+        if index == 0 and (opening := _OPENING.match(chain[0])):
             yield _Use((f"{opening[0]} {SLOT}",), 0.0, True, ())
 
 
@@ -147,7 +155,7 @@ def _said(example: Example, text: str) -> tuple[str, ...]:
 
 
 def _frame(clause: str, keywords: tuple[str, ...]) -> str | None:
-    """The clause with a slot in place of its keywords, where they stand together and affirmed."""
+    """Returns the clause with a slot for its keywords, if they stand together and affirmed."""
     if not keywords or any(finding.denied for finding in findings(clause)):
         return None
     edge = "" if is_unspaced(clause) else r"\b"
@@ -158,7 +166,7 @@ def _frame(clause: str, keywords: tuple[str, ...]) -> str | None:
 
 
 def _is_general(found: list[tuple[int, _Use]], examples: Sequence[Example]) -> bool:
-    """A frame must have held different keywords, or it may be true of one finding only."""
+    """Whether a phrase suits other reports. A frame does once it has held different keywords."""
     uses = [use for _, use in found]
     first = uses[0].clauses[0]
     if SLOT not in first:

@@ -1,4 +1,4 @@
-"""Picks the shared phrases that together agree best with the reports of similar cases."""
+"""A drafter that picks the shared phrases that agree best with similar cases' reports."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -15,10 +15,7 @@ from caselight.drafting.phrases.book import SLOT, Phrase, PhraseBook, subjects
 from caselight.drafting.phrases.search import Candidate, Search
 from caselight.text.conflicts import undermines
 from caselight.text.negation import is_affirmed, reflects
-from caselight.text.sentences import (
-    in_mid_sentence,
-    listed,
-)
+from caselight.text.sentences import in_mid_sentence, listed
 from caselight.text.words import is_unspaced, words
 
 _MOST_CANDIDATES = 120
@@ -40,25 +37,27 @@ class PhraseDrafter(Drafter):
         return self
 
     def draft(self, examples: Sequence[Example], beams: int = 3) -> list[str]:
-        """`beams` is the number of similar reports from which the search starts."""
+        """Returns a draft for each example, searching from the `beams` most similar reports."""
         return [self._draft(example, beams) for example in examples]
 
     def _draft(self, example: Example, beams: int) -> str:
         weights = self.forecast.weights(example)
         expectation = self.forecast.expectation(weights)
-        support = self.book.by_case.totals(weights, len(self.book.phrases))
+        support = weights @ self.book.by_case
         if example.keywords and example.grade is None:
             # With no grade to go by, a mere look-alike may lend its frame but none of its findings.
             akin = weights * (self.forecast.keyword_likeness(example) >= _AKIN)
             frames = np.array([phrase.is_frame for phrase in self.book.phrases], bool)
-            support = np.where(frames, support, self.book.by_case.totals(akin, len(frames)))
+            support = np.where(frames, support, akin @ self.book.by_case)
         phrases = (self.book.phrases[number] for number in np.flatnonzero(support))
         candidates = [self._candidate(p, example) for p in phrases if _is_open_to(p, example)]
         candidates.sort(key=lambda c: -expectation.agreement(c.words) / (len(c.words) + 5))
         fitting = (c for c in candidates if _fits_keywords(c, example.keywords))
         search = Search(list(islice(fitting, _MOST_CANDIDATES)), example.keywords, expectation)
         nearest = np.argsort(-weights, kind="stable")[:beams]
-        starts = [{self.book.phrases[n] for n in self.book.by_case[row]} for row in nearest]
+        starts = [
+            {self.book.phrases[n] for n in self.book.by_case[[row]].indices} for row in nearest
+        ]
         return search.prose(search.best(starts))
 
     def _candidate(self, phrase: Phrase, example: Example) -> Candidate:
@@ -91,7 +90,7 @@ def _is_open_to(phrase: Phrase, example: Example) -> bool:
 
 
 def _fits_keywords(candidate: Candidate, keywords: tuple[str, ...]) -> bool:
-    """A doctor who gave keywords would have named another case's diagnosis if it were there."""
+    """Whether a phrase neither contradicts the keywords nor adds a diagnosis that they omit."""
     given = ". ".join(keywords)
     foreign = (k for k in candidate.phrase.keywords if is_affirmed(k) and not reflects(given, k))
     if keywords and any(foreign):

@@ -37,7 +37,7 @@ class Search:
         self._clashes: dict[tuple[int, int], bool] = {}
 
     def best(self, reports: list[set[Phrase]]) -> frozenset[int]:
-        """Climbs from nothing, and from the phrases of each of these reports."""
+        """Returns the best set, climbing from nothing and from each of these reports' phrases."""
         starts = [frozenset[int](), *map(self._skeleton, reports)]
         return max(map(self._climb, starts), key=self._score)
 
@@ -84,7 +84,7 @@ class Search:
         return self._scores[chosen]
 
     def _unsaid(self, chosen: frozenset[int]) -> list[str]:
-        """The keywords that the guard will add."""
+        """Returns the keywords that the guard will add."""
         said = {keyword for number in chosen for keyword in self.candidates[number].says}
         return [keyword for keyword in self.keywords if keyword not in said]
 

@@ -44,17 +44,17 @@ class Decoder(nn.Module, ABC):
 
     @abstractmethod
     def read(self, context: Context, words: Tensor, memory: Memory) -> tuple[Tensor, Memory]:
-        """From words (batch, steps) to outputs (batch, steps, width). No step sees a later one."""
+        """Returns (batch, steps, width) outputs for the words. No step sees a later one."""
 
     def side_loss(self, context: Context, words: Tensor) -> Tensor:
-        """What the decoder learns besides the next word, summed over the batch."""
+        """Returns the loss of what is learnt besides the next word, summed over the batch."""
         return torch.zeros(())
 
     def blank(self, context: Context) -> Tensor:
         return context.image.new_zeros(len(context.image), self.hidden)
 
     def inputs(self, context: Context, words: Tensor) -> Tensor:
-        """Each word beside the fused vector, which is how keywords reach the cited decoders."""
+        """Returns each word beside the fused vector, by which keywords reach the cited decoders."""
         return beside(self.embedding(words), context.fused)
 
 
@@ -69,13 +69,13 @@ def run_lstm(lstm: nn.LSTM, inputs: Tensor, memory: Memory) -> tuple[Tensor, Mem
 
 
 def lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-    """The next hidden and cell state, for loops that project their inputs once, beforehand."""
+    """Returns the next hidden and cell state, for loops that project their inputs beforehand."""
     enter, keep, update, show = gates.chunk(4, dim=1)
     cell = keep.sigmoid() * cell + enter.sigmoid() * update.contiguous().tanh()
     return show.sigmoid() * cell.tanh(), cell
 
 
 def attend(queries: Tensor, items: Tensor) -> Tensor:
-    """For each query (batch, steps, width), a weighted mean of items (batch, count, width)."""
+    """Returns for each query (batch, steps, width) a weighted mean of (batch, count, width)."""
     scores: Tensor = queries @ items.transpose(1, 2) / items.shape[2] ** 0.5
     return scores.softmax(dim=2) @ items

@@ -41,7 +41,7 @@ class ContextDecoder(Decoder):
         return torch.cat([forward, backward], dim=2), (hidden, cell, projected)
 
     def _read_prefixes(self, projected: Tensor, wanted: Tensor) -> Tensor:
-        """The backward state of each wanted prefix. `wanted` covers the last of the steps.
+        """Returns the backward state of each wanted prefix. `wanted` covers the last of the steps.
 
         All prefixes move together from the last word to the first. Each joins the batch when its
         own last word comes, so no work is spent on padding.

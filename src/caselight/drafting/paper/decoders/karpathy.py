@@ -14,7 +14,7 @@ class KarpathyDecoder(Decoder):
         self.from_hidden = nn.Linear(self.hidden, self.hidden, bias=False)
 
     def start(self, context: Context) -> Memory:
-        """The memory is what the past adds to the next state. At first that is the image."""
+        """Returns the image as the first memory, which is what is added to the next state."""
         return (self.from_image(context.image),)
 
     def read(self, context: Context, words: Tensor, memory: Memory) -> tuple[Tensor, Memory]:
