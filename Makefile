@@ -1,27 +1,42 @@
 PYTHON ?= python3
-BIN := .venv/bin
+# `demo` and `test` use the light install. `test-torch` and `lint` have one of their own.
+VENV ?= .venv
+TORCH_VENV ?= .venv-torch
+# What is installed: this checkout, or the path of a wheel.
+PACKAGE ?= --editable .
+# Each worker keeps to one thread, or their idle threads would spin on each other's cores.
+PYTEST := OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo test lint
+.PHONY: demo test test-torch lint
 
-demo: .venv/.installed
-	$(BIN)/caselight demo
+demo: $(VENV)/.installed
+	$(VENV)/bin/caselight demo
 
-test: .venv/.installed-dev
-	$(BIN)/pytest
+test: $(VENV)/.installed-dev
+	PATH="$(abspath $(VENV))/bin:$$PATH" $(PYTEST)
 
-lint: .venv/.installed-dev
-	$(BIN)/ruff check
-	$(BIN)/ruff format --check
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+test-torch: $(TORCH_VENV)/.installed-torch
+	PATH="$(abspath $(TORCH_VENV))/bin:$$PATH" $(PYTEST) -m torch
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+lint: $(TORCH_VENV)/.installed-torch
+	$(TORCH_VENV)/bin/ruff check
+	$(TORCH_VENV)/bin/ruff format --check
+	$(TORCH_VENV)/bin/mypy
+	$(TORCH_VENV)/bin/lint-imports
 
-.venv/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+$(addsuffix /bin/pip,$(sort $(VENV) $(TORCH_VENV))): %/bin/pip:
+	$(PYTHON) -m venv $*
+
+$(VENV)/.installed: pyproject.toml | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet $(PACKAGE)
 	touch $@
 
-.venv/.installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
-	touch $@ .venv/.installed
+$(VENV)/.installed-dev: pyproject.toml | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet $(PACKAGE)'[dev]'
+	touch $@ $(VENV)/.installed
+
+# The oldest PyTorch that is supported. pip takes its CPU build wherever it is offered one.
+$(TORCH_VENV)/.installed-torch: pyproject.toml | $(TORCH_VENV)/bin/pip
+	$(TORCH_VENV)/bin/pip install --quiet $(PACKAGE)'[dev,torch]' torch==2.13.0
+	$(TORCH_VENV)/bin/python .ci/mend_torchvision.py
+	touch $@
