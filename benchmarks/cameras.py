@@ -11,7 +11,7 @@ from caselight.features.base import regions_of
 from caselight.images.field import crop_to_field
 from caselight.intake.entry import Entry
 from caselight.metrics.intervals import bootstrap
-from caselight.models.reading.reader import HEAT_SIDE
+from caselight.models.predictor import HEAT_SIDE
 
 _ALTERED, _MASKED, _REGIONS = 250, 60, 6
 
@@ -47,8 +47,10 @@ def other_cameras(reader, rows, readings, column):
             files = [Path(folder, f"{number}.png") for number in range(len(rows))]
             for row, file in zip(rows, files, strict=True):
                 alter(Image.open(row["file"]).convert("RGB")).save(file, compress_level=1)
-            altered = list(reader.read(Entry(file.name, file) for file in files))
-            results[camera] = _compared(reader.model.scale, rows, column, readings, altered)
+            altered = list(reader.read([Entry(file.name, file) for file in files]))
+            results[camera] = _compared(
+                reader.model.predictor.scale, rows, column, readings, altered
+            )
     return results
 
 
@@ -68,11 +70,11 @@ def _compared(scale, rows, column, before, after):
 def masking(reader, rows, readings):
     """How far the grade's log odds fall when the hottest regions are smoothed away, or any."""
     rng = np.random.default_rng(0)
-    model, falls, patients = reader.model, [], []
+    predictor, falls, patients = reader.model.predictor, [], []
     diseased = [
         (row, reading.grade)
         for row, reading in zip(rows, readings, strict=True)
-        if reading.grade not in (None, model.grader.grades[0])
+        if reading.grade not in (None, predictor.grader.grades[0])
     ]
     side = 336
     regions = regions_of(side, HEAT_SIDE).reshape(side, side)
@@ -82,14 +84,16 @@ def masking(reader, rows, readings):
         picture = crop_to_field(Image.open(row["file"]).convert("RGB"), side)
         inside = np.asarray(picture).max(axis=2) > 0
         smooth = picture.filter(ImageFilter.GaussianBlur(8))
-        hottest = np.argsort(-reader.heat(picture, grade).ravel())[:_REGIONS]
+        hottest = np.argsort(-predictor.heat(picture, grade).ravel())[:_REGIONS]
         vectors = []
         for hidden in ([], hottest, rng.choice(in_field, _REGIONS, replace=False)):
             masked = Image.composite(
                 smooth, picture, Image.fromarray(np.isin(regions, hidden) & inside)
             )
-            vectors.append(np.hstack([e.extract(masked).vector for e in model.grading_extractors]))
-        whole, *others = model.grader.evidence(np.stack(vectors), grade)
+            vectors.append([e.extract(masked).vector for e in predictor.extractors])
+        whole, *others = predictor.grader.evidence(
+            list(map(np.stack, zip(*vectors, strict=True))), grade
+        )
         falls.append(whole - np.array(others))
         patients.append(row["patient"])
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from caselight.models.featurize import featurize
 
 from caselight import Library
 from caselight.domain.parsing import parse_keywords
@@ -19,7 +20,6 @@ from caselight.domain.record import Record
 from caselight.drafting.base import Example
 from caselight.drafting.writer import Writer
 from caselight.features.table import load_extractor
-from caselight.models.featurize import featurize
 from caselight.studies.evaluate import Evaluation
 from caselight.text.words import words
 

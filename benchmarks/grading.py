@@ -16,21 +16,18 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import cameras, upkeep
-from benchmarks.judging import OUT, figures, rows_of, shown
+from benchmarks.judging import OUT, features_of, figures, rows_of, shown
 from caselight import Library
-from caselight.domain.case import patient_groups
-from caselight.domain.progress import silent
 from caselight.domain.record import Record
+from caselight.domain.training import TrainOptions
 from caselight.grading.folds import patient_folds
 from caselight.intake.entry import Entry
 from caselight.metrics.intervals import share
-from caselight.models.case_features import case_features, joined_vectors
-from caselight.models.featurize import featurize
-from caselight.models.fingerprints import fingerprints
-from caselight.models.model import TrainOptions, load_model
+from caselight.models.dataset import Dataset
+from caselight.models.feature_source import FeatureSource
 from caselight.models.reading.reader import Reader
-from caselight.models.training.train import fit_model
-from caselight.store.cases import list_cases
+from caselight.models.registry import load_model
+from caselight.models.training.fit import fit_model
 from caselight.store.store import Store
 
 TASKS = {
@@ -52,7 +49,7 @@ def on_test_rows(data, library, name, column):
     rows = [row for row in rows_of(data / name) if row["split"] == "test" and row[column]]
     with closing(Store(library.folder)) as store:
         reader = Reader(store, load_model(store))
-        yield "chosen", reader.model.summary["grading"]
+        yield "chosen", library.models()[-1].summary["grading"]
         entries = [Entry(r["image"], r["file"], Record(r["patient"])) for r in rows]
         readings = list(reader.read(entries))
         truths, patients = [row[column] for row in rows], [row["patient"] for row in rows]
@@ -69,26 +66,23 @@ def on_test_rows(data, library, name, column):
 def by_five_folds(library, repeats=2):
     """Every choice is made again inside each fold. Copies of one picture stay together."""
     with closing(Store(library.folder)) as store:
-        with store.database.read() as db:
-            cases = [replace(case, report=None, keywords=()) for case in list_cases(db)]
-        files = [store.images.path(case.image) for case in cases]
-        pictures = fingerprints(files, store.cache_folder, silent)
-        groups = np.array(patient_groups([case.record.patient for case in cases], pictures))
+        dataset, features = Dataset.of_library(store), FeatureSource.of_library(store)
+        cases = [replace(case, report=None, keywords=()) for case in dataset.cases]
+        groups = features.groups(cases)
         labels = np.array([case.grade for case in cases])
-        rows, opinions, refused, chosen = [], [], [], []
+        rows, predictions, refused, chosen = [], [], [], []
         for repeat in range(repeats):
             for learn, check in patient_folds(labels, groups, 5, repeat):
-                model = fit_model(store, [cases[row] for row in learn], TrainOptions())
-                new = [cases[row] for row in check]
-                vectors = joined_vectors(store, model.grading_extractors, new)
-                kinds = case_features(store, model.extractors["scope"], new).kinds
-                opinions += [model.grader.opinion(vector, model.scale) for vector in vectors]
-                refused += [not model.scope.holds(kind) for kind in kinds]
+                learnt = replace(dataset, cases=[cases[row] for row in learn])
+                model, summary = fit_model(learnt, TrainOptions(), features)
+                images = [features.recall(model.extractors, cases[row].image) for row in check]
+                predictions += map(model.predictor.predict, images)
+                refused += [bool(model.predictor.refusal(image)) for image in images]
                 rows += check.tolist()
-                chosen.append(model.grader.name)
+                chosen.append(summary["grading"]["chosen"])
         yield "chosen", {name: chosen.count(name) for name in sorted(set(chosen))}
         yield "refused", share(refused, groups[rows])
-        yield "folds", figures(store.scale, labels[rows].tolist(), opinions, groups[rows])
+        yield "folds", figures(store.scale, labels[rows].tolist(), predictions, groups[rows])
 
 
 def scope(data, reader):
@@ -96,9 +90,9 @@ def scope(data, reader):
     refused = {}
     for name in ("edd", "medpix", "csdi"):
         rows = rows_of(data / name)
-        files = [row["file"] for row in rows]
-        kinds = featurize(reader.model.extractors["scope"], files, OUT / "features").kinds
-        foreign = reader.model.scope.gaps(kinds) > reader.model.scope.cut
+        predictor = reader.model.predictor
+        embeddings = features_of(predictor.scope_extractor, rows).scope_embeddings
+        foreign = predictor.scope.gaps(embeddings) > predictor.scope.cut
         refused[name] = share(foreign, [row["patient"] for row in rows])
     return refused
 

@@ -17,7 +17,7 @@ import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from caselight.clinic.archive.add import add_to_folder
+from caselight import Library
 from caselight.images.decode import decode
 from caselight.intake.sources import gather
 
@@ -66,7 +66,7 @@ def adding(_, scratch, count):
             hashlib.sha256(content := file.read_bytes())
             Image.open(io.BytesIO(content)).load()
 
-    ours, result = timed(lambda: add_to_folder(scratch / "library", [scratch / "cases.csv"]))
+    ours, result = timed(lambda: Library(scratch / "library").add(scratch / "cases.csv"))
     assert result.added == count
     return {"cases": count, "ms_each": 1000 * ours / count, "against_bare": ours / timed(bare)[0]}
 

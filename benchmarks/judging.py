@@ -7,7 +7,11 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score
 
+from caselight.domain.case import Case
+from caselight.domain.hashing import file_hash
 from caselight.metrics.intervals import Figure, bootstrap, share
+from caselight.models.feature_source import FeatureSource
+from caselight.store.feature_cache import FeatureCache
 
 OUT = Path(__file__).parent / "out"
 
@@ -15,6 +19,14 @@ OUT = Path(__file__).parent / "out"
 def rows_of(folder):
     with (folder / "cases.csv").open(encoding="utf-8") as table:
         return [{**row, "file": folder / row["image"]} for row in csv.DictReader(table)]
+
+
+def features_of(extractor, rows, grids=False):
+    """Returns the feature table of some rows' files, which is cached between runs."""
+    cases = [Case(0, file_hash(row["file"]), "") for row in rows]
+    files = {case.image: row["file"] for case, row in zip(cases, rows, strict=True)}
+    source = FeatureSource(files.get, FeatureCache(OUT / "features"))
+    return source.table(extractor, cases, grids=grids)
 
 
 def agreement(scale, truths, grades):

@@ -30,8 +30,6 @@ from caselight.domain.record import Eye, Record
 from caselight.intake.sources import SourceOptions, gather
 from caselight.server.accounts import Accounts
 from caselight.store.accounts import Role
-from caselight.store.cases import list_cases
-from caselight.store.reports import list_reports
 from caselight.store.store import Store
 
 OUT = Path(__file__).parent / "out"
@@ -154,7 +152,7 @@ def prepare(folder, arguments):
         options = SourceOptions(split=("test",), answers=False)
         with gather([arguments.table], options) as found:
             count = 2 * arguments.readers * arguments.visits
-            queue(store, list(pairs(found.entries, count)), "benchmark")
+            queue(store, list(pairs(found.entries, count)))
         grow(store, arguments.grow)
 
 
@@ -178,8 +176,8 @@ def grow(store, cases):
                 (turn, min(present, cases - present * (turn + 1))),
             )
         db.exec_driver_sql(
-            "INSERT INTO visits (patient, state, urgency, queued_at, changed_at, revision, "
-            "edited_revision) SELECT patient, 'signed', 0, '2020', '2020', 1, 1 FROM cases "
+            "INSERT INTO visits (patient, state, urgency, changed_at, revision, "
+            "edited_revision) SELECT patient, 'signed', 0, '2020', 1, 1 FROM cases "
             "WHERE patient LIKE 'repeat %'"
         )
         db.exec_driver_sql(
@@ -226,9 +224,9 @@ def measure(port, arguments, signed):
 
 
 def losses(folder, signed):
-    with closing(Store(folder)) as store, store.database.read() as db:
-        reports = {report.uid: report for report in list_reports(db)}
-        cases = {(c.image, c.record.patient): c.report for c in list_cases(db) if c.signed}
+    with closing(Store(folder)) as store, store.read() as db:
+        reports = {report.uid: report for report in db.reports.all()}
+        cases = {(c.image, c.record.patient): c.report for c in db.cases.all() if c.signed}
 
     def is_whole(uid, words):
         return uid in reports and all(

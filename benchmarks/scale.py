@@ -3,7 +3,7 @@
 python -m benchmarks.scale [CASES ...]
 
 Features take the same time for every image, so made-up ones are put in the cache beforehand.
-A million cases are rows and places only, with no files.
+A million cases are rows and embeddings only, with no files.
 """
 
 import csv
@@ -21,11 +21,14 @@ import sqlalchemy as sa
 
 from benchmarks.judging import OUT, shown
 from caselight.clinic.archive.info import info
+from caselight.domain.identity import Identity
 from caselight.features.table import load_extractor
 from caselight.images.drawing import draw_fundus
-from caselight.models.model import load_model
-from caselight.models.reading.neighbours import Neighbours, Query
-from caselight.store.cases import list_cases
+from caselight.models.case_index import CaseIndex
+from caselight.models.extraction import extract
+from caselight.models.feature_source import FeatureSource
+from caselight.models.reading.neighbours import Neighbours
+from caselight.models.registry import load_model
 from caselight.store.feature_cache import FeatureCache
 from caselight.store.schema import cases as case_rows
 from caselight.store.store import Store
@@ -72,8 +75,8 @@ def _invent_features(folder):
     def noisy(values, spread):
         return (values + spread * rng.standard_normal(len(values), np.float32)).astype(np.float16)
 
-    with closing(Store(folder)) as store, store.database.read() as db:
-        cases = list_cases(db)
+    with closing(Store(folder)) as store, store.read() as db:
+        cases = db.cases.all()
     for start in range(0, len(cases), 1000):
         invented = {
             case.image: {
@@ -82,7 +85,7 @@ def _invent_features(folder):
             }
             for case in cases[start : start + 1000]
         }
-        FeatureCache(store.cache_folder).put(extractor.key, invented)
+        FeatureCache(store.cache_folder).put(extractor.cache_key, invented)
 
 
 def a_million(trained):
@@ -90,9 +93,12 @@ def a_million(trained):
     shutil.rmtree(folder, ignore_errors=True)
     with closing(Store(trained)) as store:
         model = load_model(store)
-    places = np.random.default_rng(0).standard_normal((count, 256), np.float32)
-    model = replace(model, case_ids=np.arange(1, count + 1), places=places)
-    query = Query(places[0] + 0.1, np.zeros(1, np.float16), "0" * 64, "P7", "mild")
+    PICTURES[1].save(file := OUT / "scale-query.jpg")
+    image = extract(model.extractors, file)
+    width = len(model.predictor.search_embedding(image))
+    embeddings = np.random.default_rng(0).standard_normal((count, width), np.float32)
+    model = replace(model, index=CaseIndex(np.arange(1, count + 1), embeddings, "euclidean"))
+    query = image, file, Identity("P7"), "mild"
     results = {}
 
     def timed(name, work):
@@ -118,9 +124,9 @@ def a_million(trained):
     with closing(Store.open_or_create(folder)) as store:
         timed("store the rows", insert)
         timed("count them for info", lambda: info(store))
-        neighbours = Neighbours(store, model)
-        timed("find the first nearest cases", lambda: neighbours.find(query))
-        timed("find the next", lambda: neighbours.find(query))
+        neighbours = Neighbours(store, model, FeatureSource.of_library(store))
+        timed("find the first nearest cases", lambda: neighbours.find(*query))
+        timed("find the next", lambda: neighbours.find(*query))
     results["database GB"] = store.database.path.stat().st_size / 2**30
     shutil.rmtree(folder)
     return results

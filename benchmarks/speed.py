@@ -23,7 +23,7 @@ from caselight import Library
 from caselight.grading.fisher import FisherGrader
 from caselight.grading.nearest import NearestIndex
 from caselight.grading.pca import PCAGrader
-from caselight.models.model import load_model
+from caselight.models.registry import load_model
 from caselight.store.store import Store
 
 LIBRARY, LARGE = OUT / "speed-library", OUT / "speed-jpegs"
@@ -41,16 +41,18 @@ def reading(data):
     rows = [row for row in rows if quick[row["file"].name]]
     truths, tuned = [row["dr_grade"] for row in rows], [quick[row["file"].name] for row in rows]
     with closing(Store(LIBRARY)) as store, mock.patch.dict(os.environ, CASELIGHT_BACKEND="torch"):
-        model = load_model(store)
+        predictor = load_model(store).predictor
         pictures = (Image.open(LARGE / row["file"].name) for row in rows)
-        vectors = (model.extractors["grader"].extract(picture).vector for picture in pictures)
-        exact = [model.grader.opinion(vector, model.scale).grade for vector in vectors]
+        vectors = (predictor.extractors[0].extract(picture).vector for picture in pictures)
+        exact = [
+            predictor.grader.predict([vector[None]], predictor.scale).grade for vector in vectors
+        ]
     return {
         **_beside(seconds, peer),
         "graded": len(rows),
         "same grade as in 32 bits at full size": np.mean(np.array(tuned) == exact),
-        "kappa": agreement(model.scale, truths, tuned),
-        "kappa in 32 bits at full size": agreement(model.scale, truths, exact),
+        "kappa": agreement(predictor.scale, truths, tuned),
+        "kappa in 32 bits at full size": agreement(predictor.scale, truths, exact),
     }
 
 

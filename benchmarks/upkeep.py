@@ -7,14 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.judging import OUT, agreement
-from caselight.clinic.curation.audit import audit
-from caselight.clinic.curation.prune import Pruning, apply_pruning, plan_pruning, undo_pruning
+from benchmarks.judging import OUT, agreement, features_of
+from caselight import Library
+from caselight.clinic.curation.prune import Pruning
 from caselight.metrics.intervals import bootstrap, share
-from caselight.models.featurize import featurize
-from caselight.models.model import TrainOptions, load_model
-from caselight.models.training.train import train
-from caselight.store.cases import change_case, list_cases
+from caselight.models.registry import load_model
 from caselight.store.store import Store
 
 _PLANTED_SHARE = 0.03
@@ -26,8 +23,8 @@ def _copy_of(store):
     with tempfile.TemporaryDirectory(dir=OUT) as folder:
         shutil.copytree(store.folder, Path(folder, "library"))
         with closing(Store(Path(folder, "library"))) as copy:
-            with copy.database.read() as db:
-                graded = [case for case in list_cases(db) if case.grade]
+            with copy.read() as db:
+                graded = [case for case in db.cases.all() if case.grade]
             yield copy, graded
 
 
@@ -37,12 +34,12 @@ def planted_errors(store):
     with _copy_of(store) as (copy, graded):
         grades = copy.scale.grades
         planted = rng.choice(graded, round(_PLANTED_SHARE * len(graded)), replace=False)
-        with copy.database.write() as db:
+        with copy.write() as db:
             for case in planted:
                 rank = grades.index(case.grade)
                 wrong = rng.choice([r for r in (rank - 2, rank + 2) if 0 <= r < len(grades)])
-                change_case(db, case.id, "benchmark", grade=grades[wrong])
-        findings = audit(copy, least_doubt=0)
+                db.cases.change(case.id, grade=grades[wrong])
+        findings = Library(copy.folder).audit(every_grade=True)
     listed = [finding.cases[0] for finding in findings if finding.kind == "doubtful_grade"]
     found = np.isin([case.id for case in planted], listed[: len(listed) // 10])
     others = [finding.kind for finding in findings if finding.kind != "doubtful_grade"]
@@ -55,25 +52,29 @@ def planted_errors(store):
 
 def pruning(store, rows, column):
     """A quarter by usefulness against the whole and against random quarters, after a new train."""
-    defaults = {"tuned": TrainOptions("tuned"), "frozen": TrainOptions("ridge", "dinov2-small")}
+    defaults = {
+        "tuned": {"grader": "tuned"},
+        "frozen": {"grader": "ridge", "features": "dinov2-small"},
+    }
     return {name: _pruned(store, options, rows, column) for name, options in defaults.items()}
 
 
 def _pruned(store, options, rows, column):
     truths = np.array([row[column] for row in rows])
-    files = [row["file"] for row in rows]
 
     def grades_after(copy, retire):
-        apply_pruning(copy, Pruning(retire, [], ""), "benchmark")
-        train(copy, options)
-        undo_pruning(copy, "benchmark")
-        model = load_model(copy)
-        parts = [featurize(e, files, OUT / "features").vectors for e in model.grading_extractors]
-        return np.array([model.grader.opinion(v, model.scale).grade for v in np.hstack(parts)])
+        library = Library(copy.folder)
+        library.apply_pruning(Pruning(retire, [], ""))
+        library.train(**options)
+        library.undo_pruning()
+        predictor = load_model(copy).predictor
+        inputs = [features_of(each, rows).vectors[:, None] for each in predictor.extractors]
+        each_image = zip(*inputs, strict=True)
+        return np.array([predictor.grader.predict(v, predictor.scale).grade for v in each_image])
 
     with _copy_of(store) as (copy, graded):
         whole = grades_after(copy, [])
-        retire = plan_pruning(copy, 0.25).retire
+        retire = Library(copy.folder).prune(0.25).retire
         pruned = grades_after(copy, retire)
         ids = [case.id for case in graded]
         at_random = [

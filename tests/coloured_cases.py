@@ -5,10 +5,8 @@ import csv
 import numpy as np
 from PIL import Image
 
-from caselight.models.training.train import TrainOptions
-
 GRADES = ("mild", "moderate", "severe")
-ON_PIXELS = TrainOptions(grader="pca", features="pixels", drafter_features="pixels")
+ON_PIXELS = {"grader": "pca", "features": "pixels", "drafter_features": "pixels"}
 
 
 def coloured_rows(folder, patients, first=0):

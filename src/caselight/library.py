@@ -1,43 +1,45 @@
-"""`Library`: the command line's verbs in Python.
+"""`Library`: every verb, for the command line, the reading room and Python alike.
 
-Each verb imports its workflow when called, so that `import caselight` costs next to nothing.
+The packages that do the work load on first use, so that `import caselight` costs next to nothing.
 """
 
 from __future__ import annotations
 
+import copy
+import getpass
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
 
+from caselight import clinic, models, store, studies
+from caselight.domain.errors import CaselightError
+from caselight.domain.identity import Identity
+from caselight.domain.parsing import parse_birth_date, parse_sex, typed_record
 from caselight.domain.progress import Progress, silent
+from caselight.domain.training import TrainOptions
+from caselight.intake.options import table_options
 
 if TYPE_CHECKING:
-    from caselight.clinic.archive.add import AddResult
-    from caselight.clinic.curation.audit import Finding
-    from caselight.clinic.curation.prune import Pruning
-    from caselight.clinic.delivery.export import Exported
-    from caselight.clinic.safekeeping.backup import Copy
-    from caselight.clinic.safekeeping.erase import Erasure
-    from caselight.clinic.safekeeping.research import ResearchCopy
     from caselight.domain.reading import Reading
-    from caselight.intake.options import SourceOptions
-    from caselight.store.models import ModelInfo
-    from caselight.store.store import Store
-    from caselight.studies.evaluate import Evaluation
+    from caselight.domain.record import Record
+    from caselight.domain.report import Report
+    from caselight.domain.visit import Visit
+    from caselight.intake.entry import Entry, LeftOut
 
 Source = str | PathLike[str]
+Split = str | Sequence[str] | None
+Columns = Mapping[str, str] | None
 _log = logging.getLogger("caselight")
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 class Library:
-    """A library's folder. Nothing stays open between calls.
-
-    `add`, `read` and `evaluate` also take the options that say how to understand a table:
-    split, grade_from, encoding, columns and date_order.
-    """
+    """A library's folder. Nothing stays open between calls, unless inside `opened`."""
 
     def __init__(
         self,
@@ -46,30 +48,145 @@ class Library:
         progress: Progress = silent,
         cluster: str | None = None,
         notes: Callable[[str], None] = _log.warning,
+        by: str | None = None,
     ) -> None:
-        """`notes` is told what `read` has to say beside its readings, such as ignored files."""
-        self.folder = Path(folder)
+        """`notes` is told what a verb has to say on its way. `by` is whom the log names."""
+        self.folder, self.by = Path(folder), by or local_user("Python")
         self.progress, self.cluster, self.notes = progress, cluster, notes
+        self._store: store.Store | None = None
+
+    # Cases
 
     def add(
-        self, *sources: Source, scale: str | None = None, update: bool = False, **table: Any
-    ) -> AddResult:
-        """Creates the library if need be. The result's `left_out` names what did not go in."""
-        from caselight.clinic.archive.add import AddOptions, add_to_folder
+        self,
+        *sources: Source,
+        scale: str | None = None,
+        update: bool = False,
+        new_grades: bool = False,
+        dry_run: bool = False,
+        folder_grades: bool = True,
+        split: Split = None,
+        grade_from: str | None = None,
+        encoding: str | None = None,
+        columns: Columns = None,
+        date_order: str | None = None,
+        inside: Path | None = None,
+    ) -> clinic.AddResult:
+        """Creates the library if need be. A table can name no file outside the folder `inside`."""
+        table = table_options(split, grade_from, encoding, columns, date_order)
+        source = replace(table, folder_grades=folder_grades, inside=inside)
+        options = clinic.AddOptions(source, scale, update, new_grades, dry_run)
+        with ExitStack() as stack:
+            exists = (self.folder / store.DATABASE_FILE).is_file()
+            target = stack.enter_context(self._open()) if exists else self.folder
+            return clinic.add(target, _paths(sources), options, self.by, self.progress)
 
-        flags = {name: table.pop(name) for name in ("new_grades", "dry_run") if name in table}
-        options = AddOptions(_source_options(**table), scale, update, **flags)
-        return add_to_folder(self.folder, _paths(sources), options, self.progress)
+    def set_up(self, scale: str | None, paired: bool = False) -> None:
+        """Chooses an empty library's scale."""
+        self._do(clinic.set_up, scale, paired)
 
-    def train(self, **options: Any) -> ModelInfo:
-        """Takes grader, features, distance, drafter, drafter_features, fusion and seed."""
-        with self._open() as store:
-            from caselight.models.training.train import TrainOptions, train
+    def set_paired(self, paired: bool) -> None:
+        self._do(clinic.set_paired, paired)
 
-            return train(store, TrainOptions(**options), self.progress)
+    def info(self) -> clinic.LibraryInfo:
+        return self._do(clinic.info)
 
-    def read(self, *sources: Source, **options: Any) -> list[Reading]:
-        """A reading for every image, in order. It takes the options of `readings`."""
+    def regrade(self, case: int, grade: str | None) -> None:
+        self._do(clinic.regrade, case, grade)
+
+    def retire(self, case: int) -> None:
+        self._do(clinic.retire, case)
+
+    def reinstate(self, case: int) -> None:
+        self._do(clinic.reinstate, case)
+
+    def audit(self, *, every_grade: bool = False) -> list[clinic.AuditEntry]:
+        with self._computing() as (opened, features):
+            return clinic.audit(opened, features, every_grade=every_grade)
+
+    def accept_audit_entry(self, key: str) -> None:
+        self._do(clinic.accept_audit_entry, key)
+
+    def prune(self, keep: float, *, apply: bool = False) -> clinic.Pruning:
+        with self._computing() as (opened, features):
+            pruning = clinic.plan_pruning(opened, keep, features)
+        if apply:
+            self.apply_pruning(pruning)
+        return pruning
+
+    def apply_pruning(self, pruning: clinic.Pruning) -> int:
+        return self._do(clinic.apply_pruning, pruning)
+
+    def undo_pruning(self) -> int:
+        return self._do(clinic.undo_pruning)
+
+    # Models
+
+    def train(
+        self,
+        *,
+        grader: str = "auto",
+        features: str = "auto",
+        distance: str = "euclidean",
+        drafter: str = "auto",
+        drafter_features: str = "auto",
+        fusion: str = "lstm",
+        seed: int = 0,
+        switch: bool = True,
+    ) -> store.ModelInfo:
+        """Without `switch`, the new model waits for `use_model`."""
+        options = TrainOptions(grader, features, distance, drafter, drafter_features, fusion, seed)
+        with self._computing() as (opened, source):
+            return models.train(opened, options, source, switch=switch, note=self.notes)
+
+    def models(self) -> list[store.ModelInfo]:
+        with self._open() as opened, opened.read() as db:
+            return db.models.all()
+
+    def use_model(self, number: int) -> None:
+        self._do(models.switch_model, number)
+
+    def delete_model(self, number: int) -> None:
+        self._do(models.delete_model, number)
+
+    def evaluate(
+        self,
+        *sources: Source,
+        seed: int = 0,
+        split: Split = None,
+        grade_from: str | None = None,
+        encoding: str | None = None,
+        columns: Columns = None,
+        date_order: str | None = None,
+    ) -> studies.Evaluation:
+        """Scores new cases or, with no source, cross-validates by patient."""
+        options = table_options(split, grade_from, encoding, columns, date_order)
+        with self._computing() as (opened, features):
+            return studies.evaluate_library(opened, _paths(sources), options, seed, features)
+
+    def read(
+        self,
+        *sources: Source,
+        keywords: str | Sequence[str] | None = None,
+        patient: str | None = None,
+        date: object = None,
+        eye: str | None = None,
+        age: int | str | None = None,
+        sex: str | None = None,
+        beams: int = 3,
+        by_visit: bool = False,
+        out: Source | None = None,
+        queue: bool = False,
+        split: Split = None,
+        grade_from: str | None = None,
+        encoding: str | None = None,
+        columns: Columns = None,
+        date_order: str | None = None,
+    ) -> list[Reading]:
+        """Returns a reading for every image, in order."""
+        options = {
+            name: value for name, value in locals().items() if name not in ("self", "sources")
+        }
         return list(self.readings(*sources, **options))
 
     def readings(
@@ -85,119 +202,224 @@ class Library:
         by_visit: bool = False,
         out: Source | None = None,
         queue: bool = False,
-        **table: Any,
+        split: Split = None,
+        grade_from: str | None = None,
+        encoding: str | None = None,
+        columns: Columns = None,
+        date_order: str | None = None,
     ) -> Iterator[Reading]:
-        """As `read`, giving each reading as soon as it is made."""
-        with self._open() as store:
-            from caselight.models.reading.sources import ReadOptions, read_sources, typed_record
+        """Gives each reading as soon as it is made."""
+        table = table_options(split, grade_from, encoding, columns, date_order)
+        options = models.ReadOptions(
+            replace(table, record=typed_record(patient, date, eye, age, sex, date_order)),
+            keywords if isinstance(keywords, str | None) else "; ".join(keywords),
+            beams,
+            by_visit,
+            Path(out) if out else None,
+            self._queue_read if queue else None,
+        )
+        with self._computing() as (opened, features):
+            yield from models.read_sources(opened, _paths(sources), options, features, self.notes)
 
-            record = typed_record(patient, date, eye, age, sex, table.get("date_order"))
-            source = _source_options(record=record, **table)
-            words = keywords if isinstance(keywords, str | None) else "; ".join(keywords)
-            options = ReadOptions(source, words, beams, by_visit, Path(out) if out else None, queue)
-            yield from read_sources(store, _paths(sources), options, self.notes, self.progress)
+    # Visits. Each change names the revision of the visit that it was based on.
 
-    def evaluate(self, *sources: Source, seed: int = 0, **table: Any) -> Evaluation:
-        """On new cases, or with no source by cross-validation by patient."""
-        from caselight.studies.evaluate import evaluate
+    def queue(
+        self,
+        *sources: Source,
+        patient: str | None = None,
+        date: object = None,
+        encoding: str | None = None,
+        columns: Columns = None,
+        date_order: str | None = None,
+        inside: Path | None = None,
+    ) -> clinic.Queued:
+        """Puts images on the worklist. It needs no model."""
+        table = table_options(None, None, encoding, columns, date_order)
+        options = replace(table, record=typed_record(patient, date), inside=inside)
+        return self._do(clinic.queue_sources, _paths(sources), options, self.progress)
 
-        with self._open() as store:
-            return evaluate(store, _paths(sources), _source_options(**table), seed, self.progress)
+    def clear_left_out(self, first: int, last: int) -> None:
+        self._do(clinic.clear_left_out, first, last)
 
-    def prune(self, keep: float, *, apply: bool = False) -> Pruning:
-        from caselight.clinic.curation.prune import apply_pruning, plan_pruning
+    def edit(
+        self,
+        visit: int,
+        revision: int,
+        images: Mapping[int, clinic.ImageEdit],
+        reason: str | None = None,
+    ) -> Visit:
+        return self._do(clinic.edit, visit, revision, images, reason)
 
-        with self._open() as store:
-            pruning = plan_pruning(store, keep, self.progress)
-            if apply:
-                apply_pruning(store, pruning, "prune")
-        return pruning
+    def set_record(self, visit: int, revision: int, record: Record) -> Visit:
+        return self._do(clinic.set_record, visit, revision, record)
 
-    def undo_pruning(self) -> int:
-        from caselight.clinic.curation.prune import undo_pruning
+    def join(self, visit: int, revision: int, other: int) -> Visit:
+        return self._do(clinic.join, visit, revision, other)
 
-        with self._open() as store:
-            return undo_pruning(store, "prune")
+    def detach(self, visit: int, revision: int, image: int) -> Visit:
+        return self._do(clinic.detach, visit, revision, image)
 
-    def audit(self, *, every_grade: bool = False) -> list[Finding]:
-        from caselight.clinic.curation.audit import WORTH_A_LOOK, audit
+    def dismiss(self, visit: int, revision: int) -> Visit:
+        return self._do(clinic.dismiss, visit, revision)
 
-        with self._open() as store:
-            return audit(store, self.progress, least_doubt=0 if every_grade else WORTH_A_LOOK)
+    def reopen(self, visit: int, revision: int) -> Visit:
+        return self._do(clinic.reopen, visit, revision)
 
-    def info(self) -> dict[str, Any]:
-        from caselight.clinic.archive.info import info
+    def sign(self, visit: int, revision: int, *, confirmed: bool = False) -> Report:
+        """The signer is `by`."""
+        return self._do(clinic.sign, visit, revision, confirmed=confirmed)
 
-        with self._open() as store:
-            return info(store)
+    def begin_amendment(self, visit: int, revision: int) -> Visit:
+        return self._do(clinic.begin_amendment, visit, revision)
+
+    def discard_amendment(self, visit: int, revision: int) -> Visit:
+        return self._do(clinic.discard_amendment, visit, revision)
+
+    # Reports out
+
+    def export(
+        self,
+        out: Source,
+        formats: Sequence[str] = ("pdf",),
+        *,
+        patient: str | None = None,
+        visit: int | None = None,
+    ) -> clinic.Exported:
+        """Writes signed reports as files: all, or those of one patient or visit."""
+        return self._do(
+            clinic.export_reports,
+            Path(out),
+            formats,
+            patient=patient,
+            visit=visit,
+            progress=self.progress,
+        )
+
+    def export_report(self, uid: str, format: str) -> tuple[str, bytes]:
+        """Returns a file's name and content, for any version of a report."""
+        return self._do(clinic.export_report, uid, format)
+
+    def export_research(self, out: Source, *, with_text: bool = False) -> clinic.ResearchCopy:
+        return self._do(
+            clinic.export_research, Path(out), with_text=with_text, progress=self.progress
+        )
+
+    def deliver(self) -> dict[str, store.Delivery]:
+        """Tries each undelivered report once, and returns the state of all, by uid."""
+        self._do(clinic.deliver, self.progress)
+        return self._do(clinic.delivery_states)
+
+    # Safekeeping
 
     def verify(self) -> list[str]:
-        """A message for each thing that is damaged or missing."""
-        from caselight.clinic.safekeeping.verify import verify
+        """Returns a message for each thing that is damaged or missing."""
+        return self._do(clinic.verify, self.progress)
 
-        with self._open() as store:
-            return verify(store, self.progress)
+    def backup(self, folder: Source) -> clinic.Copy:
+        with suppress(CaselightError):  # a library that cannot be written needs its backup most
+            self._do(store.Store.log, "started a backup")
+        return clinic.backup(self.folder, Path(folder), self.progress)
 
-    def models(self) -> list[ModelInfo]:
-        with self._open() as store:
-            return store.models.all()
+    def restore(self, backup: Source) -> clinic.Copy:
+        """Makes this folder, which must be new, a library again from a backup."""
+        restored = clinic.restore(Path(backup), self.folder, self.progress)
+        self._do(store.Store.log, f"restored the backup of {restored.taken_at}")
+        return restored
 
-    def use_model(self, number: int) -> None:
-        from caselight.models.switch import switch_model
+    def erase(
+        self,
+        patient: str | None = None,
+        *,
+        issuer: str | None = None,
+        name: str | None = None,
+        birth_date: object = None,
+        sex: str | None = None,
+        dry_run: bool = False,
+    ) -> clinic.Erasure:
+        """Removes one person for good, without asking. The details tell two under one ID apart."""
+        born = parse_birth_date(None if birth_date is None else str(birth_date))
+        wanted = Identity(patient and patient.strip(), issuer, name, born, parse_sex(sex))
+        if dry_run:
+            return self._do(clinic.plan_erasure, wanted)
+        with self._computing() as (opened, features):
+            return clinic.erase(opened, wanted, features)
 
-        with self._open() as store:
-            switch_model(store, number, "models")
-
-    def export(self, out: Source, formats: Sequence[str] = ("pdf",), **which: Any) -> Exported:
-        """Signed reports as files: all, or those of one `patient` or `visit`."""
-        from caselight.clinic.delivery.export import export_reports
-
-        with self._open() as store:
-            return export_reports(store, Path(out), formats, progress=self.progress, **which)
-
-    def export_research(self, out: Source, *, with_text: bool = False) -> ResearchCopy:
-        from caselight.clinic.safekeeping.research import export_research
-
-        with self._open() as store:
-            return export_research(store, Path(out), with_text=with_text, progress=self.progress)
-
-    def backup(self, folder: Source) -> Copy:
-        from caselight.clinic.safekeeping.backup import backup
-
-        with self._open() as store:
-            return backup(store, Path(folder), self.progress)
-
-    def restore(self, backup: Source) -> Copy:
-        """Make this folder, which must be new, a library again from a backup."""
-        from caselight.clinic.safekeeping.backup import restore
-
-        return restore(Path(backup), self.folder, self.progress)
-
-    def erase(self, patient: str) -> Erasure:
-        """Removes the patient for good, without asking."""
-        from caselight.clinic.safekeeping.erase import erase
-
-        with self._open() as store:
-            return erase(store, patient, progress=self.progress)
+    # Keeping it open
 
     @contextmanager
-    def _open(self) -> Iterator[Store]:
-        from caselight.store.store import Store
+    def opened(self, *, create: bool = False) -> Iterator[store.Store]:
+        """Keeps the library open for all calls within the block, as a server does."""
+        opening = store.Store.open_or_create if create else store.Store
+        with closing(opening(self.folder, self.by)) as self._store:
+            try:
+                self._finish_erasure(self._store)
+                yield self._store
+            finally:
+                self._store = None
 
-        with ExitStack() as stack:
-            store = stack.enter_context(closing(Store(self.folder)))
+    def acting_as(self, by: str) -> Self:
+        """Returns the same library, for another person's actions."""
+        other = copy.copy(self)
+        other.by = by
+        return other
+
+    @contextmanager
+    def _open(self) -> Iterator[store.Store]:
+        if self._store:
+            yield self._store.acting_as(self.by)
+        else:
+            with copy.copy(self).opened() as opened:
+                yield opened
+
+    def _do(
+        self,
+        verb: Callable[Concatenate[store.Store, _Arguments], _Result],
+        *arguments: _Arguments.args,
+        **options: _Arguments.kwargs,
+    ) -> _Result:
+        with self._open() as opened:
+            return verb(opened, *arguments, **options)
+
+    @contextmanager
+    def _computing(self) -> Iterator[tuple[store.Store, _Features]]:
+        with self._open() as opened, ExitStack() as stack:
+            features = models.FeatureSource.of_library(opened, self.progress)
             if self.cluster:
-                from caselight.models.cluster import on_cluster
+                workers = stack.enter_context(models.on_cluster(self.cluster))
+                features = replace(features, workers=workers)
+            yield opened, features
 
-                stack.enter_context(on_cluster(self.cluster))
-            yield store
+    def _finish_erasure(self, opened: store.Store) -> None:
+        with opened.read() as db:
+            unfinished = db.settings.get("unfinished_erasure")
+        if unfinished and not unfinished.get("cleaned"):
+            try:
+                clinic.finish_erasure(opened)
+                self.notes("An erasure had been interrupted. The patient's files are now removed.")
+            except CaselightError as error:
+                self.notes(str(error))
+
+    def _queue_read(self, items: Sequence[Entry | LeftOut]) -> None:
+        queued = self._do(clinic.queue, items, self.progress)
+        self.notes(f"Put {queued.images} on the worklist; {len(queued.already)} already there.")
+        for note in (
+            *queued.notes,
+            *(f"Not queued: {i.source}: {i.cause}" for i in queued.left_out),
+        ):
+            self.notes(note)
+
+
+if TYPE_CHECKING:
+    _Features = models.FeatureSource  # within the class, `models` is a method
+
+
+def local_user(interface: str) -> str:
+    """Returns whom the log names outside the reading room, such as "ana (command line)"."""
+    try:
+        return f"{getpass.getuser()} ({interface})"
+    except (KeyError, OSError):  # a container's user may have no name
+        return interface
 
 
 def _paths(sources: Sequence[Source]) -> list[Path]:
     return [Path(source) for source in sources]
-
-
-def _source_options(**options: Any) -> SourceOptions:
-    from caselight.intake.options import SourceOptions
-
-    return SourceOptions.typed(**options)

@@ -6,9 +6,9 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import faults
 from caselight.domain.errors import CaselightError
 from caselight.store.store import Store
+from tests.clinic import faults
 
 FREE_KILOBYTES = (0, 60, 150)
 
@@ -34,7 +34,7 @@ def main(template, disk):
                 assert faults.faults_of(store, confirmed, finished) == []
                 job(store, template.parent, confirmed.append)
                 assert faults.faults_of(store, confirmed[-1:], finished) == []
-                assert store.models.current() is not None
+                assert store.current_model is not None
             shutil.rmtree(disk / "work")
         assert failures, f"the disk was never full for {job.__name__}"
     print("Every job finished once there was room.")

@@ -3,9 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from caselight.clinic.archive.add import AddOptions, add_to_folder
+from caselight import Library
 from caselight.domain.errors import CaselightError
-from caselight.store.cases import change_case, history_of, list_cases
 from caselight.store.store import Store
 from tests.images.pictures import write_picture
 
@@ -21,18 +20,18 @@ class Clinic:
         return self.folder / "t.csv"
 
     def add(self, text, **options):
-        return add_to_folder(self.library, [self.table(text)], AddOptions(**options))
+        return Library(self.library).add(self.table(text), **options)
 
-    def ask(self, question, *arguments, **values):
-        with closing(Store(self.library)) as store, store.database.write() as db:
-            return question(db, *arguments, **values)
+    def ask(self, question):
+        with closing(Store(self.library)) as store, store.write() as db:
+            return question(db)
 
     def cases(self):
-        return [(case.record.patient, case.grade) for case in self.ask(list_cases)]
+        return [(case.record.patient, case.grade) for case in self.ask(lambda db: db.cases.all())]
 
     def is_paired(self):
         with closing(Store(self.library)) as store:
-            return store.paired
+            return bool(store.paired)
 
 
 @pytest.fixture
@@ -51,14 +50,14 @@ def test_adding_again_fills_blanks_and_only_reports_what_differs(clinic):
 def test_update_applies_differences_and_keeps_the_history(clinic):
     clinic.add("image,patient,grade,age / a,1,mild,50", scale="icdr")
     clinic.add("image,patient,grade,age / a,1,severe,", update=True)
-    assert [(h["field"], h["old"], h["new"]) for h in clinic.ask(history_of, 1)] == [
-        ("grade", "mild", "severe")
-    ]
+    assert [
+        (h["field"], h["old"], h["new"]) for h in clinic.ask(lambda db: db.cases.history(1))
+    ] == [("grade", "mild", "severe")]
 
 
 def test_update_never_overrides_a_signed_grade(clinic):
     clinic.add("image,patient,grade / a,1,mild", scale="icdr")
-    clinic.ask(change_case, 1, "Ana", signed=True)
+    clinic.ask(lambda db: db.cases.change(1, signed=True))
     result = clinic.add("image,patient,grade / a,1,severe", update=True)
     assert "signed report" in result.left_out[0].cause
     assert clinic.cases() == [("1", "mild")]
@@ -112,7 +111,7 @@ def test_rows_left_out_can_be_mended_and_added_again(clinic):
     assert "Grade 'V' in row 3 is not on the Savary-Miller" in result.left_out[0].cause
     table = result.left_out_table
     table.write_text(table.read_text().replace('"V"', "IV").replace('"?!"', "R"))
-    assert add_to_folder(clinic.library, [table]).added == 2
+    assert Library(clinic.library).add(table).added == 2
     assert clinic.cases() == [("01", "I"), ("02", "IV"), ("03", "II")]
 
 
@@ -138,8 +137,8 @@ def test_a_failed_start_leaves_no_library(clinic):
 
 
 def test_a_library_inside_its_source_folder_is_not_added_to_itself(clinic):
-    add_to_folder(clinic.library, [clinic.folder])
-    again = add_to_folder(clinic.library, [clinic.folder])
+    Library(clinic.library).add(clinic.folder)
+    again = Library(clinic.library).add(clinic.folder)
     assert (again.present, again.changed, again.left_out) == (4, 0, [])
 
 

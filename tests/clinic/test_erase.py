@@ -3,9 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.faults import PIXELS, ask, counts, draw_cases
-from caselight.clinic.archive.add import add
-from caselight.clinic.safekeeping.erase import erase
+from caselight import Library
 from caselight.clinic.safekeeping.verify import verify
 from caselight.clinic.worklist.queueing import queue
 from caselight.clinic.worklist.regrouping import set_record
@@ -13,23 +11,20 @@ from caselight.clinic.worklist.signing import begin_amendment, sign
 from caselight.domain.errors import NotFoundError
 from caselight.domain.hashing import content_hash
 from caselight.domain.reading import Ground, Reading, Sentence, Status
-from caselight.models.model import load_model
-from caselight.models.training.train import train
-from caselight.store.cases import change_case, list_cases
-from caselight.store.outbox import deliveries, record_attempt
-from caselight.store.reports import list_reports
-from caselight.store.visits import set_reading
+from caselight.domain.training import TrainOptions
+from caselight.models.registry import load_model
+from tests.clinic.faults import PIXELS, counts, draw_cases
 from tests.clinic.visits import entry, eye_library, fresh, queued_visit, signed_report, write
 
 PATIENT, NAME, WORDS = "MRN-47110815", "Zelda Quistgaard", "Xanthopsia since boyhood."
-OPTIONS = replace(PIXELS, drafter_features="pixels")
+OPTIONS = PIXELS | {"drafter_features": "pixels"}
 
 
 @pytest.fixture
 def store(tmp_path):
     with closing(eye_library(tmp_path / "library")) as store:
-        add(store, [draw_cases(tmp_path, "old", 12)])
-        train(store, OPTIONS)
+        Library(store.folder).add(draw_cases(tmp_path, "old", 12))
+        Library(store.folder).train(**OPTIONS)
         yield store
 
 
@@ -43,54 +38,67 @@ def traces(store, *secrets):
 def test_no_byte_of_the_patient_is_left_and_the_model_is_trained_anew(store, tmp_path):
     signed, waiting = (entry(tmp_path, PATIENT, name=NAME) for _ in range(2))
     report = signed_report(store, signed, text=WORDS)
-    queue(store, [waiting, replace(waiting, source=f"{PATIENT}.jpg").left_out("Damaged.")], "test")
+    queue(store, [waiting, replace(waiting, source=f"{PATIENT}.jpg").left_out("Damaged.")])
     (tmp_path / "bad.csv").write_text(f"image,patient,name\ngone.png,{PATIENT},{NAME}")
-    add(store, [tmp_path / "bad.csv"])
-    other, case = queued_visit(store, entry(tmp_path, "other")), ask(store, list_cases)[-1].id
-    with store.database.write() as db:
-        change_case(db, case, "test", name="Someone Else")
-        record_attempt(db, [report.uid], "The PACS is down.")
+    Library(store.folder).add(tmp_path / "bad.csv")
+    other, case = (
+        queued_visit(store, entry(tmp_path, "other")),
+        store.ask(lambda db: db.cases.all())[-1].id,
+    )
+    with store.write() as db:
+        db.cases.change(case, name="Quistgaard, Z.")
+        db.outbox.record_attempt([report.uid], "The PACS is down.")
         borrowed = Sentence(WORDS, Ground.CASES, (case,))
-        set_reading(db, other.images[0].id, Reading("", Status.READ, draft=WORDS), [borrowed])
-    train(store, OPTIONS)
+        db.visits.set_reading(other.images[0].id, Reading("", Status.READ, draft=WORDS), [borrowed])
+    Library(store.folder).train(**OPTIONS)
     hashes = [content_hash(each.file.read_bytes()) for each in (signed, waiting)]
     secrets = PATIENT, NAME, "Xanthopsia", report.uid, *hashes
     assert {secret for _, secret in traces(store, *secrets)} == set(secrets)
 
-    result = erase(store, PATIENT)
+    result = Library(store.folder).erase(PATIENT)
 
     assert traces(store, *secrets) == set()
     assert (result.cases, result.visits, result.reports, result.models) == (1, 2, 1, [2])
-    assert [model.number for model in store.models.all()] == [1, 3]
-    assert (load_model(store).number, load_model(store).options) == (3, OPTIONS)
-    assert (counts(store)["cases"], ask(store, deliveries), verify(store)) == (12, {}, [])
+    assert [model.number for model in store.ask(lambda db: db.models.all())] == [1, 3]
+    assert (load_model(store).number, load_model(store).manifest.options) == (
+        3,
+        TrainOptions(**OPTIONS),
+    )
+    assert (counts(store)["cases"], store.ask(lambda db: db.outbox.states()), verify(store)) == (
+        12,
+        {},
+        [],
+    )
     assert "Backups" in result.notes[-1]
 
 
 def test_a_report_that_was_moved_to_the_right_patient_stays_theirs(store, tmp_path):
     first = signed_report(store, entry(tmp_path, PATIENT, name=NAME))
-    visit = begin_amendment(store, first.visit, fresh(store, first.visit).revision, "Ana")
+    visit = begin_amendment(store.acting_as("Ana"), first.visit, fresh(store, first.visit).revision)
     visit = set_record(
-        store, visit.id, visit.revision, "Ana", replace(visit.record, patient="7", name=None)
+        store.acting_as("Ana"),
+        visit.id,
+        visit.revision,
+        replace(visit.record, patient="7", name=None),
     )
     visit = write(store, visit, reason="Wrong patient.")
-    sign(store, visit.id, visit.revision, "Ana", confirmed=True)
-    erase(store, PATIENT)
+    sign(store.acting_as("Ana"), visit.id, visit.revision, confirmed=True)
+    Library(store.folder).erase(PATIENT)
     assert traces(store, PATIENT, NAME) == set()
-    assert [report.record.patient for report in ask(store, list_reports)] == ["7"]
+    assert [report.record.patient for report in store.ask(lambda db: db.reports.all())] == ["7"]
     assert verify(store) == []
 
 
 def test_an_image_that_another_patient_has_too_stays_and_is_pointed_out(store, tmp_path):
     (tmp_path / "twin.csv").write_text(f"image,patient\nold0.png,{PATIENT}")
-    add(store, [tmp_path / "twin.csv"])
-    assert "has the same image" in erase(store, PATIENT).notes[0]
-    assert (verify(store), store.models.current()) == ([], 1)
+    Library(store.folder).add(tmp_path / "twin.csv")
+    assert "has the same image" in Library(store.folder).erase(PATIENT).notes[0]
+    assert (verify(store), store.current_model) == ([], 1)
 
 
 def test_an_unknown_patient_is_an_error(store):
     with pytest.raises(NotFoundError, match="leading zeros"):
-        erase(store, "old-1")
+        Library(store.folder).erase("old-1")
 
 
 def test_the_command_erases_only_once_it_is_confirmed(store, tmp_path, cli):

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from PIL import Image, ImageDraw
 
-from caselight.clinic.archive.add import AddOptions, add_to_folder
+from caselight import Library
 from caselight.clinic.safekeeping.research import export_research
 from caselight.domain.errors import CaselightError
 from caselight.store.store import Store
@@ -31,7 +31,7 @@ def library(folder, name="library"):
         content = dicom_bytes(dicom(photograph(seed), InstitutionName="Quist Clinic"))
         (folder / f"{seed}.dcm").write_bytes(content)
     (folder / "t.csv").write_text(TABLE)
-    add_to_folder(folder / name, [folder / "t.csv"], AddOptions(scale="icdr"))
+    Library(folder / name).add(folder / "t.csv", scale="icdr")
     return Store(folder / name)
 
 
@@ -60,7 +60,7 @@ def test_the_copy_holds_no_identity_and_add_takes_it_back(store, tmp_path):
     assert image.crop((0, 0, 90, 200)).getbbox() is None
     assert image.getpixel((190, 100)) == photograph(0).getpixel((190, 100))
     assert copy.notes == []
-    back = add_to_folder(tmp_path / "second", [copy.table], AddOptions(scale="icdr"))
+    back = Library(tmp_path / "second").add(copy.table, scale="icdr")
     assert (back.added, back.left_out) == (3, [])
 
 
@@ -78,7 +78,7 @@ def test_text_on_request_loses_the_name_and_dates_and_is_no_formula(store, tmp_p
 
 def test_a_picture_with_no_border_is_pointed_out(store, tmp_path):
     picture(9, (200, 200)).save(tmp_path / "full.png")
-    add_to_folder(store.folder, [tmp_path / "full.png"])
+    Library(store.folder).add(tmp_path / "full.png")
     assert "no border to blank: 1" in export_research(store, tmp_path / "copy").notes[0]
 
 
@@ -94,7 +94,7 @@ def test_dates_go_however_they_are_written_and_measurements_stay(tmp_path):
     report = "".join(f"于{date}检查" for date in dates) + kept
     picture().save(tmp_path / "a.png")
     (tmp_path / "t.csv").write_text(f'image,grade,report\na.png,mild,"{report}"', "utf-8")
-    add_to_folder(tmp_path / "library", [tmp_path / "t.csv"])
+    Library(tmp_path / "library").add(tmp_path / "t.csv")
     with closing(Store(tmp_path / "library")) as store:
         row = rows_of(export_research(store, tmp_path / "copy", with_text=True))["mild"]
     assert row["report"] == "于[removed]检查" * len(dates) + kept

@@ -10,15 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import faults
-from caselight.clinic.archive.add import AddOptions, add, add_to_folder
-from caselight.clinic.safekeeping.backup import backup, restore
+from caselight import Library
 from caselight.clinic.safekeeping.verify import verify
 from caselight.domain.errors import CaselightError
 from caselight.intake.sources import gather
-from caselight.models.model import load_model
 from caselight.models.reading.reader import Reader
+from caselight.models.registry import load_model
 from caselight.store.store import DATABASE_FILE, Store
+from tests.clinic import faults
 from tests.programs import in_namespaces
 
 ROOT = Path(__file__).parents[2]
@@ -49,9 +48,9 @@ def test_a_restored_library_gives_the_same_readings_and_keeps_its_settings(
 ):
     faults.signing(store, None, lambda _: None)
     (store.folder / "clinic.toml").write_text("[letterhead]")
-    backup(store, tmp_path / "backup")
+    Library(store.folder).backup(tmp_path / "backup")
     before = contents(tmp_path / "backup")
-    assert restore(tmp_path / "backup", tmp_path / "new").problems == []
+    assert Library(tmp_path / "new").restore(tmp_path / "backup").problems == []
     assert contents(tmp_path / "backup") == before
     with closing(Store(tmp_path / "new")) as restored:
         table = template.with_name("visit.csv")
@@ -64,31 +63,35 @@ def test_a_backup_taken_while_others_write_is_whole(store, template, tmp_path):
     begun = threading.Event()
     with ThreadPoolExecutor() as pool:
         adding = pool.submit(
-            add, store, [template.with_name("new.csv")], None, lambda *_: begun.set()
+            Library(store.folder, progress=lambda *_: begun.set()).add,
+            template.with_name("new.csv"),
         )
         begun.wait()
         faults.signing(store, None, lambda _: None)
-        assert backup(store, tmp_path / "backup").problems == []
+        assert Library(store.folder).backup(tmp_path / "backup").problems == []
         assert adding.result().added == faults.NEW
-    restore(tmp_path / "backup", tmp_path / "new")
+    Library(tmp_path / "new").restore(tmp_path / "backup")
     with closing(Store(tmp_path / "new")) as restored:
         assert (verify(restored), faults.counts(restored)["reports"]) == ([], faults.VISITS)
 
 
 def test_a_damaged_backup_is_noticed_and_nothing_is_overwritten(store, tmp_path):
-    copy = backup(store, tmp_path / "backup").folder
-    for refused in (lambda: backup(store, copy), lambda: restore(copy, store.folder)):
+    copy = Library(store.folder).backup(tmp_path / "backup").folder
+    for refused in (
+        lambda: Library(store.folder).backup(copy),
+        lambda: Library(store.folder).restore(copy),
+    ):
         with pytest.raises(CaselightError, match="never overwritten"):
             refused()
     with pytest.raises(CaselightError, match="no caselight backup"):
-        restore(store.folder, tmp_path / "swapped")
+        Library(tmp_path / "swapped").restore(store.folder)
     next(copy.glob("images/*/*")).write_bytes(b"rot")
-    assert len(restore(copy, tmp_path / "nearly").problems) == 1
+    assert len(Library(tmp_path / "nearly").restore(copy).problems) == 1
     (copy / DATABASE_FILE).write_bytes(
         (copy / DATABASE_FILE).read_bytes().replace(b"mild", b"wild")
     )
     with pytest.raises(CaselightError, match=r"database .* is damaged"):
-        restore(copy, tmp_path / "never")
+        Library(tmp_path / "never").restore(copy)
     assert not list(tmp_path.glob("*never*"))
 
 
@@ -97,7 +100,7 @@ def test_verify_names_each_damaged_or_missing_file(store):
     first, second, *_ = sorted(store.folder.glob("images/*/*"))
     first.write_bytes(b"rot")
     second.unlink()
-    (store.models.path(1) / "model.json").write_text("{}")
+    (store.model_files.path(1) / "model.json").write_text("{}")
     damaged, missing, model = verify(store)
     assert (first.name in damaged, second.name in missing) == (True, True)
     assert ("is damaged" in damaged, "is missing" in missing, "model.json" in model) == (True,) * 3
@@ -116,14 +119,14 @@ def test_a_newer_library_is_refused_untouched(store, template):
     with closing(sqlite3.connect(store.database.path)) as db, db:
         db.execute("UPDATE alembic_version SET version_num = '9999'")
     before = contents(store.folder)
-    for options in (AddOptions(), AddOptions(dry_run=True)):
+    for dry_run in (False, True):
         with pytest.raises(CaselightError, match="newer caselight"):
-            add_to_folder(store.folder, [template.with_name("visit.csv")], options)
+            Library(store.folder).add(template.with_name("visit.csv"), dry_run=dry_run)
     assert contents(store.folder) == before
 
 
 def test_a_library_and_its_backup_are_private(store, template, tmp_path):
-    backup(store, tmp_path / "backup")
+    Library(store.folder).backup(tmp_path / "backup")
     for folder in (template, tmp_path / "backup"):
         assert [path for path in (folder, *folder.rglob("*")) if path.stat().st_mode & 0o077] == []
 
@@ -139,7 +142,7 @@ def test_two_programs_can_create_and_fill_one_library_at_once(template, tmp_path
 
 
 def test_a_killed_job_loses_nothing_and_finishes_when_run_again():
-    command = [sys.executable, "-m", "benchmarks.faults", "1"]
+    command = [sys.executable, "-m", "tests.clinic.faults", "1"]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     assert result.stdout.count('"kills": 1') == len(faults.JOBS)

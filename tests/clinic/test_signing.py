@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from caselight.clinic.archive.pairing import set_pairing
+from caselight import Library
+from caselight.clinic.archive.setup import set_paired
 from caselight.clinic.worklist.editing import edit
 from caselight.clinic.worklist.queueing import queue
 from caselight.clinic.worklist.regrouping import set_record
@@ -13,10 +14,7 @@ from caselight.domain.errors import ConflictError, InvalidValueError
 from caselight.domain.reading import BLANK, Ground, Reading, Sentence, Status
 from caselight.domain.record import Eye, Record, Sex
 from caselight.domain.visit import VisitState
-from caselight.store.cases import insert_case, list_cases
-from caselight.store.reports import get_report, list_reports, versions_of
 from caselight.store.store import Store
-from caselight.store.visits import erase_patient, images_in_use, list_visits, set_reading
 from tests.clinic.visits import DAY, entry, eye_library, fresh, queued_visit, signed_report, write
 
 
@@ -26,12 +24,14 @@ def store(tmp_path):
 
 
 def cases(store):
-    with store.database.read() as db:
-        return list_cases(db)
+    with store.read() as db:
+        return db.cases.all()
 
 
 def amending(store, report):
-    return begin_amendment(store, report.visit, fresh(store, report.visit).revision, "Ben")
+    return begin_amendment(
+        store.acting_as("Ben"), report.visit, fresh(store, report.visit).revision
+    )
 
 
 def test_each_graded_image_joins_the_library_with_its_own_part(store, tmp_path):
@@ -39,15 +39,15 @@ def test_each_graded_image_joins_the_library_with_its_own_part(store, tmp_path):
     visit = queued_visit(store, *(entry(tmp_path, eye=eye) for eye in eyes))
     parts = [("mild", "One dot."), ("severe", "Many blots."), (None, "Blurred.")]
     edits = {i.id: {"grade": g, "text": t} for i, (g, t) in zip(visit.images, parts, strict=True)}
-    visit = edit(store, visit.id, visit.revision, "Ana", edits)
+    visit = edit(store.acting_as("Ana"), visit.id, visit.revision, edits)
     assert cases(store) == []
-    report = sign(store, visit.id, visit.revision, "Ana")
+    report = sign(store.acting_as("Ana"), visit.id, visit.revision)
     assert [(c.record.eye, c.grade, c.report, c.signed) for c in cases(store)] == [
         (Eye.RIGHT, "mild", "One dot.", True),
         (Eye.LEFT, "severe", "Many blots.", True),
     ]
-    with store.database.read() as db:
-        assert get_report(db, report.uid) == report
+    with store.read() as db:
+        assert db.reports.get(report.uid) == report
 
 
 @pytest.mark.parametrize(
@@ -62,27 +62,27 @@ def test_each_graded_image_joins_the_library_with_its_own_part(store, tmp_path):
 def test_what_is_unknown_blocks_signing(store, tmp_path, record, text, message):
     visit = write(store, queued_visit(store, entry(tmp_path, **record)), text=text)
     with pytest.raises(InvalidValueError, match=message):
-        sign(store, visit.id, visit.revision, "Ana", confirmed=True)
+        sign(store.acting_as("Ana"), visit.id, visit.revision, confirmed=True)
 
 
 def test_a_marked_sentence_needs_confirmation_while_it_stands(store, tmp_path):
     visit = queued_visit(store, entry(tmp_path))
     marked = Sentence("Hard exudates.", Ground.CASES, (1, 2), check=True)
     reading = Reading("", Status.READ, grade="mild", draft=marked.text, model=1)
-    with store.database.write() as db:
-        set_reading(db, visit.images[0].id, reading, [marked])
+    with store.write() as db:
+        db.visits.set_reading(visit.images[0].id, reading, [marked])
     visit = write(store, visit, text="Hard exudates. A small disc.")
     with pytest.raises(InvalidValueError, match="Hard exudates"):
-        sign(store, visit.id, visit.revision, "Ana")
+        sign(store.acting_as("Ana"), visit.id, visit.revision)
     visit = write(store, visit, text="A small disc.")
-    assert sign(store, visit.id, visit.revision, "Ana").parts[0].grade == "mild"
+    assert sign(store.acting_as("Ana"), visit.id, visit.revision).parts[0].grade == "mild"
 
 
 def test_an_image_that_arrived_unseen_is_not_signed(store, tmp_path):
     visit = write(store, queued_visit(store, entry(tmp_path)), grade="none")
-    queue(store, [entry(tmp_path, eye=Eye.LEFT)], "camera")
+    queue(store, [entry(tmp_path, eye=Eye.LEFT)])
     with pytest.raises(ConflictError, match="Look at the visit again"):
-        sign(store, visit.id, visit.revision, "Ana", confirmed=True)
+        sign(store.acting_as("Ana"), visit.id, visit.revision, confirmed=True)
 
 
 def test_a_signed_visit_is_locked(store, tmp_path):
@@ -90,7 +90,7 @@ def test_a_signed_visit_is_locked(store, tmp_path):
     with pytest.raises(ConflictError, match="locked"):
         write(store, visit, text="Something else.")
     with pytest.raises(ConflictError, match="locked"):
-        sign(store, visit.id, visit.revision, "Ana")
+        sign(store.acting_as("Ana"), visit.id, visit.revision)
 
 
 def test_an_amendment_needs_a_reason_and_the_case_follows_it(store, tmp_path):
@@ -98,55 +98,55 @@ def test_an_amendment_needs_a_reason_and_the_case_follows_it(store, tmp_path):
     visit = write(store, amending(store, first), by="Ben", grade="moderate", text="Blots.")
     assert cases(store)[0].grade == "mild"
     with pytest.raises(InvalidValueError, match="why"):
-        sign(store, visit.id, visit.revision, "Ben")
+        sign(store.acting_as("Ben"), visit.id, visit.revision)
     visit = write(store, visit, by="Ben", reason="Missed the blots.")
-    second = sign(store, visit.id, visit.revision, "Ben")
+    second = sign(store.acting_as("Ben"), visit.id, visit.revision)
     assert (second.version, second.signer, second.reason) == (2, "Ben", "Missed the blots.")
     assert [(case.grade, case.report) for case in cases(store)] == [("moderate", "Blots.")]
-    with store.database.read() as db:
-        assert versions_of(db, visit.id) == [first, second]
+    with store.read() as db:
+        assert db.reports.of_visit(visit.id) == [first, second]
 
 
 def test_an_amendment_that_takes_the_grade_away_retires_the_case(store, tmp_path):
     visit = amending(store, signed_report(store, entry(tmp_path)))
     visit = write(store, visit, grade=None, text="Too dark.", reason="Cannot be judged.")
-    sign(store, visit.id, visit.revision, "Ben")
+    sign(store.acting_as("Ben"), visit.id, visit.revision)
     assert [(case.grade, case.retired) for case in cases(store)] == [(None, "withdrawn")]
 
 
 def test_an_amendment_moves_the_case_to_the_right_patient(store, tmp_path):
     visit = amending(store, signed_report(store, entry(tmp_path, name="Wrong Name")))
-    visit = set_record(store, visit.id, visit.revision, "Ben", Record("0107", date=DAY))
+    visit = set_record(store.acting_as("Ben"), visit.id, visit.revision, Record("0107", date=DAY))
     visit = write(store, visit, by="Ben", reason="Wrong patient.")
-    sign(store, visit.id, visit.revision, "Ben")
+    sign(store.acting_as("Ben"), visit.id, visit.revision)
     assert [case.record for case in cases(store)] == [Record("0107", date=DAY, eye=Eye.RIGHT)]
-    with store.database.write() as db:
-        erase_patient(db, "0042")
-        assert [report.record.patient for report in list_reports(db)] == ["0107"]
+    Library(store.folder).erase("0042")
+    with store.read() as db:
+        assert [report.record.patient for report in db.reports.all()] == ["0107"]
 
 
 def test_an_unsigned_amendment_does_not_expose_a_report_to_another_s_erasure(store, tmp_path):
     report = signed_report(store, entry(tmp_path))
     visit = amending(store, report)
-    set_record(store, visit.id, visit.revision, "Ben", Record("0107", "Li Wei"))
-    with store.database.write() as db:
-        erase_patient(db, "0107")
-        assert list_reports(db) == [report]
+    set_record(store.acting_as("Ben"), visit.id, visit.revision, Record("0107", "Li Wei"))
+    Library(store.folder).erase("0107")
+    with store.read() as db:
+        assert db.reports.all() == [report]
     assert fresh(store, visit.id).record == report.record
 
 
 def test_discarding_an_amendment_brings_back_what_was_signed(store, tmp_path):
     report = signed_report(store, entry(tmp_path))
     visit = write(store, amending(store, report), grade="severe", text="Other.", eye=Eye.LEFT)
-    visit = discard_amendment(store, visit.id, visit.revision, "Ben")
+    visit = discard_amendment(store.acting_as("Ben"), visit.id, visit.revision)
     assert (visit.state, visit.images[0].part()) == (VisitState.SIGNED, report.parts[0])
 
 
 def test_signing_an_archived_image_makes_no_second_case(store, tmp_path):
     image = entry(tmp_path)
-    with store.database.write() as db:
+    with store.write() as db:
         kept = store.images.put(image.file.read_bytes())
-        insert_case(db, kept, "old.png", Record("0042", age=70), grade="none")
+        db.cases.insert(kept, "old.png", Record("0042", age=70), grade="none")
     signed_report(store, image)
     assert [(c.grade, c.record.age, c.signed) for c in cases(store)] == [("mild", 70, True)]
 
@@ -164,35 +164,37 @@ def test_signing_an_archived_image_makes_no_second_case(store, tmp_path):
 )
 def test_the_database_itself_guards_reports_and_the_log(store, tmp_path, statement):
     signed_report(store, entry(tmp_path))
-    with store.database.write() as db:
-        erase_patient(db, "someone else")
+    signed_report(store, entry(tmp_path, "someone else"))
+    Library(store.folder).erase("someone else")
     with closing(sqlite3.connect(store.database.path)) as db, pytest.raises(sqlite3.IntegrityError):
         db.execute(statement)
 
 
 def test_erasing_removes_one_patient_s_visits_and_reports(store, tmp_path):
     _, kept = (signed_report(store, entry(tmp_path, patient)) for patient in ("0042", "0107"))
-    with store.database.write() as db:
-        erase_patient(db, "0042")
-        assert (list_reports(db), images_in_use(db)) == ([kept], {kept.parts[0].image})
+    Library(store.folder).erase("0042")
+    with store.read() as db:
+        assert (db.reports.all(), db.integrity.images()) == ([kept], {kept.parts[0].image})
 
 
 @pytest.mark.parametrize("patient", [None, "0107"])
 def test_an_unsigned_amendment_does_not_shield_a_visit_from_erasure(store, tmp_path, patient):
     visit = amending(store, signed_report(store, entry(tmp_path, name="First Name")))
-    set_record(store, visit.id, visit.revision, "Ben", Record(patient, "First Name"))
-    with store.database.write() as db:
-        erase_patient(db, "0042")
-        assert (list_visits(db), list_reports(db), images_in_use(db)) == ([], [], set())
+    set_record(store.acting_as("Ben"), visit.id, visit.revision, Record(patient, "First Name"))
+    Library(store.folder).erase("0042")
+    with store.read() as db:
+        assert (db.visits.all(), db.reports.all(), db.integrity.images()) == ([], [], set())
 
 
 def test_a_text_that_no_longer_fits_the_amended_record_needs_confirmation(store, tmp_path):
     image = entry(tmp_path, age=81, sex=Sex.FEMALE)
     visit = amending(store, signed_report(store, image, text="An 81-year-old woman."))
-    visit = set_record(store, visit.id, visit.revision, "Ben", Record("7", age=30, sex=Sex.MALE))
+    visit = set_record(
+        store.acting_as("Ben"), visit.id, visit.revision, Record("7", age=30, sex=Sex.MALE)
+    )
     visit = write(store, visit, reason="Wrong patient.")
     with pytest.raises(InvalidValueError) as refusal:
-        sign(store, visit.id, visit.revision, "Ben")
+        sign(store.acting_as("Ben"), visit.id, visit.revision)
     assert str(refusal.value) == (
         "Confirm these before signing: Right eye: the text gives an age that the record does not. "
         "Right eye: the text gives a sex that the record does not."
@@ -208,39 +210,39 @@ def test_doubts_about_the_patient_need_confirmation(store, tmp_path):
     ):
         visit = write(store, queued_visit(store, doubtful), grade="mild")
         with pytest.raises(InvalidValueError, match=message):
-            sign(store, visit.id, visit.revision, "Ana")
+            sign(store.acting_as("Ana"), visit.id, visit.revision)
 
 
 def test_a_blank_clears_what_was_signed_but_not_what_the_archive_knew(store, tmp_path):
     image = entry(tmp_path)
-    with store.database.write() as db:
+    with store.write() as db:
         kept = store.images.put(image.file.read_bytes())
-        insert_case(db, kept, "old.png", Record("0042", age=70), grade="none", report="Old.")
+        db.cases.insert(kept, "old.png", Record("0042", age=70), grade="none", report="Old.")
     report = signed_report(store, image, text="")
     assert [(case.grade, case.report) for case in cases(store)] == [("mild", "Old.")]
     for text, expected in (("", "Old."), ("New.", "New."), ("", None)):
         visit = write(store, amending(store, report), grade="severe", text=text, reason="Again.")
-        sign(store, visit.id, visit.revision, "Ben")
+        sign(store.acting_as("Ben"), visit.id, visit.revision)
         assert [(case.report, case.record.age) for case in cases(store)] == [(expected, 70)]
 
 
 def test_a_report_names_no_model_that_refused_every_image(store, tmp_path):
     visit = queued_visit(store, entry(tmp_path))
-    with store.database.write() as db:
-        set_reading(db, visit.images[0].id, Reading("", Status.OUT_OF_SCOPE, model=1), [])
+    with store.write() as db:
+        db.visits.set_reading(visit.images[0].id, Reading("", Status.OUT_OF_SCOPE, model=1), [])
     visit = write(store, visit, grade="mild")
-    assert sign(store, visit.id, visit.revision, "Ana").model is None
+    assert sign(store.acting_as("Ana"), visit.id, visit.revision).model is None
 
 
 def test_an_image_needs_its_eye_until_someone_says_that_these_are_not_eyes(tmp_path):
     store = Store.open_or_create(tmp_path / "unstated")
     visit = write(store, queued_visit(store, entry(tmp_path, eye=None)), text="Clear.")
     with pytest.raises(InvalidValueError, match="If these are not eyes"):
-        sign(store, visit.id, visit.revision, "Ana", confirmed=True)
-    set_pairing(store, "Ana", False)
-    assert sign(store, visit.id, visit.revision, "Ana").parts[0].eye is None
+        sign(store.acting_as("Ana"), visit.id, visit.revision, confirmed=True)
+    set_paired(store, False)
+    assert sign(store.acting_as("Ana"), visit.id, visit.revision).parts[0].eye is None
 
 
 def test_a_scale_for_eyes_cannot_be_unpaired(store):
     with pytest.raises(ConflictError, match="settles it"):
-        set_pairing(store, "Ana", False)
+        set_paired(store, False)

@@ -10,7 +10,6 @@ from caselight.domain.errors import ConflictError, InvalidValueError
 from caselight.domain.record import Eye, Record
 from caselight.domain.visit import VisitState
 from caselight.intake.entry import Entry, LeftOut
-from caselight.store.visits import list_visits
 from tests.clinic.visits import DAY, entry, eye_library, fresh, queued_visit, signed_report, write
 
 
@@ -20,13 +19,13 @@ def store(tmp_path):
 
 
 def all_visits(store):
-    with store.database.read() as db:
-        return list_visits(db)
+    with store.read() as db:
+        return db.visits.all()
 
 
 def test_one_patient_and_day_make_one_visit_with_the_right_eye_first(store, tmp_path):
-    queue(store, [entry(tmp_path, eye=Eye.LEFT)], "camera")
-    queue(store, [entry(tmp_path, eye=Eye.RIGHT, age=61)], "camera")
+    queue(store, [entry(tmp_path, eye=Eye.LEFT)])
+    queue(store, [entry(tmp_path, eye=Eye.RIGHT, age=61)])
     (visit,) = all_visits(store)
     assert [image.eye for image in visit.images] == [Eye.RIGHT, Eye.LEFT]
     assert visit.record == Record(patient="0042", date=DAY, age=61)
@@ -44,16 +43,16 @@ def test_one_patient_and_day_make_one_visit_with_the_right_eye_first(store, tmp_
     ],
 )
 def test_images_are_never_grouped_by_guess(store, tmp_path, first, second):
-    result = queue(store, [entry(tmp_path, **first), entry(tmp_path, **second)], "Ana")
+    result = queue(store, [entry(tmp_path, **first), entry(tmp_path, **second)])
     assert len(result.visits) == 2
 
 
 def test_undated_images_share_a_visit_only_if_they_came_together(store, tmp_path):
-    queue(store, [entry(tmp_path, date=None), entry(tmp_path, date=None)], "Ana")
-    queue(store, [entry(tmp_path, date=None)], "Ana")
+    queue(store, [entry(tmp_path, date=None), entry(tmp_path, date=None)])
+    queue(store, [entry(tmp_path, date=None)])
     first, second = all_visits(store)
     assert (len(first.images), len(second.images)) == (2, 1)
-    assert len(join(store, first.id, first.revision, "Ana", second.id).images) == 3
+    assert len(join(store.acting_as("Ana"), first.id, first.revision, second.id).images) == 3
 
 
 def test_a_late_image_leaves_a_signed_visit_alone(store, tmp_path):
@@ -66,7 +65,7 @@ def test_every_item_is_queued_or_named(store, tmp_path):
     broken = tmp_path / "broken.jpg"
     broken.write_bytes(b"\xff\xd8 not much of a picture")
     items = [good, good, Entry("broken.jpg", broken), LeftOut("row.jpg", "No such file.")]
-    result = queue(store, items, "Ana")
+    result = queue(store, items)
     assert (result.images, result.already) == (1, [good.source])
     assert [item.source for item in result.left_out] == ["broken.jpg", "row.jpg"]
 
@@ -87,14 +86,14 @@ def test_a_second_editor_gets_a_conflict(store, tmp_path):
 
 def test_an_image_that_arrives_during_typing_is_no_conflict(store, tmp_path):
     visit = queued_visit(store, entry(tmp_path))
-    queue(store, [entry(tmp_path, eye=Eye.LEFT)], "camera")
+    queue(store, [entry(tmp_path, eye=Eye.LEFT)])
     assert [image.text for image in write(store, visit, text="Clear.").images] == ["Clear.", ""]
 
 
 def test_assigning_an_image_joins_it_to_the_visit_of_that_day(store, tmp_path):
     known = write(store, queued_visit(store, entry(tmp_path)), text="Kept.")
     alone = queued_visit(store, entry(tmp_path, patient=None, eye=Eye.LEFT, date=None))
-    joined = set_record(store, alone.id, alone.revision, "Ana", Record("0042", date=DAY))
+    joined = set_record(store.acting_as("Ana"), alone.id, alone.revision, Record("0042", date=DAY))
     assert (joined.id, [image.text for image in joined.images]) == (known.id, ["Kept.", ""])
     assert len(all_visits(store)) == 1
 
@@ -102,12 +101,12 @@ def test_assigning_an_image_joins_it_to_the_visit_of_that_day(store, tmp_path):
 def test_visits_of_two_patients_cannot_be_joined(store, tmp_path):
     one, other = (queued_visit(store, entry(tmp_path, patient)) for patient in "ab")
     with pytest.raises(InvalidValueError, match="one patient"):
-        join(store, one.id, one.revision, "Ana", other.id)
+        join(store.acting_as("Ana"), one.id, one.revision, other.id)
 
 
 def test_a_detached_image_waits_unassigned(store, tmp_path):
     visit = queued_visit(store, entry(tmp_path), entry(tmp_path, eye=Eye.LEFT))
-    detach(store, visit.id, visit.revision, "Ana", visit.images[1].id)
+    detach(store.acting_as("Ana"), visit.id, visit.revision, visit.images[1].id)
     assert [(v.record.patient, len(v.images)) for v in all_visits(store)] == [
         ("0042", 1),
         (None, 1),
@@ -116,18 +115,18 @@ def test_a_detached_image_waits_unassigned(store, tmp_path):
 
 def test_a_dismissed_visit_comes_back_whole(store, tmp_path):
     visit = write(store, queued_visit(store, entry(tmp_path)), text="Kept.")
-    gone = dismiss(store, visit.id, visit.revision, "Ana")
+    gone = dismiss(store.acting_as("Ana"), visit.id, visit.revision)
     assert gone.state == VisitState.DISMISSED
-    back = reopen(store, gone.id, gone.revision, "Ana")
+    back = reopen(store.acting_as("Ana"), gone.id, gone.revision)
     assert back == replace(visit, revision=back.revision, edited_revision=back.revision)
 
 
 @pytest.mark.parametrize("date", [DAY, None])
 def test_images_that_come_again_with_their_patient_are_assigned(store, tmp_path, date):
     named = [entry(tmp_path, eye=eye, date=date) for eye in (Eye.RIGHT, Eye.LEFT)]
-    queue(store, [replace(one, record=Record()) for one in named], "Ana")
+    queue(store, [replace(one, record=Record()) for one in named])
     write(store, fresh(store, 2), text="Typed before.")
-    assert queue(store, named, "Ana").visits == {1}
+    assert queue(store, named).visits == [1]
     (visit,) = all_visits(store)
     assert visit.record == Record("0042", date=date)
     assert [(image.eye, image.text) for image in visit.images] == [
@@ -141,11 +140,11 @@ def test_a_patient_never_gets_one_image_in_two_visits(store, tmp_path):
     stray = queued_visit(store, replace(named, record=Record(eye=Eye.RIGHT)))
     first = queued_visit(store, named)
     with pytest.raises(InvalidValueError, match="already has this image"):
-        set_record(store, stray.id, stray.revision, "Ana", Record("0042"))
-    first = dismiss(store, first.id, first.revision, "Ana")
-    set_record(store, stray.id, stray.revision, "Ana", Record("0042"))
+        set_record(store.acting_as("Ana"), stray.id, stray.revision, Record("0042"))
+    first = dismiss(store.acting_as("Ana"), first.id, first.revision)
+    set_record(store.acting_as("Ana"), stray.id, stray.revision, Record("0042"))
     with pytest.raises(ConflictError, match="same image"):
-        reopen(store, first.id, first.revision, "Ana")
+        reopen(store.acting_as("Ana"), first.id, first.revision)
 
 
 @pytest.mark.parametrize("field", ["date", "birth_date"])
@@ -154,4 +153,4 @@ def test_a_slip_in_a_year_is_refused(store, tmp_path, field, year):
     visit = queued_visit(store, entry(tmp_path))
     record = Record("0042", **{field: DAY.replace(year=year)})
     with pytest.raises(InvalidValueError, match="between 1880 and today"):
-        set_record(store, visit.id, visit.revision, "Ana", record)
+        set_record(store.acting_as("Ana"), visit.id, visit.revision, record)

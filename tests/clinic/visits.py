@@ -12,9 +12,7 @@ from caselight.clinic.worklist.signing import sign
 from caselight.domain.record import Eye, Record
 from caselight.domain.scale import named_scale
 from caselight.intake.entry import Entry
-from caselight.store.settings import set_setting
 from caselight.store.store import Store
-from caselight.store.visits import get_visit
 
 DAY = datetime.date(2024, 3, 5)
 _seeds = itertools.count()
@@ -22,9 +20,9 @@ _seeds = itertools.count()
 
 def eye_library(folder):
     store = Store.open_or_create(folder)
-    with store.database.write() as db:
-        set_setting(db, "scale", named_scale("icdr").to_json())
-        set_setting(db, "paired", True)
+    with store.write() as db:
+        db.settings.set("scale", named_scale("icdr").to_json())
+        db.settings.set("paired", True)
     return store
 
 
@@ -37,21 +35,21 @@ def entry(folder, patient="0042", eye=Eye.RIGHT, date=DAY, **record):
 
 
 def fresh(store, visit_id):
-    with store.database.read() as db:
-        return get_visit(db, visit_id)
+    with store.read() as db:
+        return db.visits.get(visit_id)
 
 
 def queued_visit(store, *entries):
-    (visit_id,) = queue(store, entries, "test").visits
+    (visit_id,) = queue(store, entries).visits
     return fresh(store, visit_id)
 
 
 def write(store, visit, by="Ana", reason=None, **changes):
     """Make the same changes to every image of the visit."""
     edits = {image.id: changes for image in visit.images}
-    return edit(store, visit.id, visit.revision, by, edits, reason)
+    return edit(store.acting_as(by), visit.id, visit.revision, edits, reason)
 
 
 def signed_report(store, *entries, grade="mild", text="A few microaneurysms."):
     visit = write(store, queued_visit(store, *entries), grade=grade, text=text)
-    return sign(store, visit.id, visit.revision, "Ana", confirmed=True)
+    return sign(store.acting_as("Ana"), visit.id, visit.revision, confirmed=True)

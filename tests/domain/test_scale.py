@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from caselight.domain.case import patient_groups
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.scale import Scale, built_in_names, inferred_scale, named_scale
 
@@ -53,8 +52,3 @@ def test_a_built_in_scale_words_every_grade(name):
     scale = named_scale(name)
     assert tuple(scale.wording) == scale.grades
     assert Scale.from_json(scale.to_json()) == scale
-
-
-def test_patients_who_share_an_image_are_one_group():
-    groups = patient_groups(["a", "b", "b", None, None, "a"], ["1", "1", "2", "3", "4", "5"])
-    assert [groups.index(group) for group in groups] == [0, 0, 0, 3, 4, 0]

@@ -44,9 +44,9 @@ def sign_photographs(store, folder, **said):
 
 def amend(store, report, text="Second thoughts.", reason="A haemorrhage was missed."):
     visit = fresh(store, report.visit)
-    visit = begin_amendment(store, visit.id, visit.revision, "Ben")
+    visit = begin_amendment(store.acting_as("Ben"), visit.id, visit.revision)
     visit = write(store, visit, "Ben", reason, text=text, grade="moderate")
-    return sign(store, visit.id, visit.revision, "Ben", confirmed=True)
+    return sign(store.acting_as("Ben"), visit.id, visit.revision, confirmed=True)
 
 
 def free_port():
@@ -61,8 +61,10 @@ def name_pacs(store, port):
 
 def move(store, report, patient):
     """Amend the report to another patient."""
-    visit = begin_amendment(store, report.visit, fresh(store, report.visit).revision, "Ben")
+    visit = begin_amendment(
+        store.acting_as("Ben"), report.visit, fresh(store, report.visit).revision
+    )
     record = replace(visit.record, patient=patient, name=None)
-    visit = set_record(store, visit.id, visit.revision, "Ben", record)
+    visit = set_record(store.acting_as("Ben"), visit.id, visit.revision, record)
     visit = write(store, visit, "Ben", "Wrong patient.")
-    return sign(store, visit.id, visit.revision, "Ben", confirmed=True)
+    return sign(store.acting_as("Ben"), visit.id, visit.revision, confirmed=True)

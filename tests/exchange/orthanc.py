@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx
 from pydicom import dcmread
 
-from caselight.clinic.delivery.deliver import Courier, deliver, delivery_states, undelivered
+from caselight.clinic.delivery.deliver import DeliveryThread, deliver, delivery_states, undelivered
 from caselight.clinic.delivery.export import export_report
 from tests.clinic.visits import eye_library
 from tests.exchange.clinic import STUDY, amend, name_pacs, sign_photographs
@@ -50,12 +50,12 @@ def main(folder):
         try:
             wait_until(lambda: web.get("/system").is_success)
             store = eye_library(folder / "library")
-            courier = Courier(store)
-            courier.start()
-            wait_until(lambda: courier.wake() or not undelivered(store))
+            delivery = DeliveryThread(store)
+            delivery.start()
+            wait_until(lambda: delivery.wake() or not undelivered(store))
             second = amend(store, first)
-            wait_until(lambda: courier.wake() or not undelivered(store))
-            courier.stop()
+            wait_until(lambda: delivery.wake() or not undelivered(store))
+            delivery.stop()
             with store.database.write() as db:  # as if every confirmation had been lost
                 db.exec_driver_sql("DELETE FROM outbox")
             deliver(store)

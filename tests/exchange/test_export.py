@@ -8,8 +8,8 @@ import pytest
 from pydicom import dcmread
 from pypdf import PdfReader
 
+from caselight import Library
 from caselight.clinic.delivery.export import FORMATS, export_report, export_reports
-from caselight.clinic.safekeeping.erase import erase
 from caselight.domain.errors import CaselightError, NotFoundError
 from caselight.intake.sources import gather
 from tests.clinic.visits import entry, eye_library, queued_visit, signed_report
@@ -179,6 +179,6 @@ def test_erasing_the_wrong_patient_leaves_the_right_ones_identifiers(tmp_path):
         return exported(store, moved, "sr"), report["identifier"]
 
     before = identifiers()
-    notes = erase(store, "0042").notes
+    notes = Library(store.folder).erase("0042").notes
     assert identifiers() == before
     assert sum("still names this patient" in note for note in notes) == 2

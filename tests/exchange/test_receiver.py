@@ -6,7 +6,6 @@ from pydicom import dcmread
 from caselight.clinic.delivery.receive import start_receiver
 from caselight.domain.errors import CaselightError
 from caselight.store.room_schema import left_out
-from caselight.store.visits import list_visits
 from tests.clinic.visits import eye_library
 from tests.exchange.clinic import free_port, photograph
 from tests.images.pictures import dicom, dicom_bytes, picture
@@ -47,8 +46,8 @@ def station(tmp_path):
 
 
 def visits_of(store):
-    with store.database.read() as db:
-        return list_visits(db)
+    with store.read() as db:
+        return db.visits.all()
 
 
 def test_storescu_sends_photographs_to_the_library_that_it_calls(station, tmp_path):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from caselight.models.featurize import UnreadableFilesError, featurize
 from PIL import Image
 
 from caselight.features.table import load_extractor
 from caselight.images.drawing import draw_esophagus, draw_fundus
-from caselight.models.featurize import UnreadableFilesError, featurize
 
 FUNDUS = draw_fundus(0.1, True, np.random.default_rng(0))
 ESOPHAGUS = draw_esophagus(2, np.random.default_rng(0))

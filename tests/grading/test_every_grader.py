@@ -6,7 +6,7 @@ from safetensors.numpy import load, save
 from sklearn.utils.estimator_checks import check_estimator
 
 from caselight.domain.state import State
-from caselight.grading.table import GRADERS, make_grader
+from caselight.grading.registry import GRADERS, make_head
 
 pytestmark = pytest.mark.parametrize("name", GRADERS)
 
@@ -26,20 +26,20 @@ def test_it_passes_the_estimator_checks(name):
 @pytest.mark.parametrize("ordered", [False, True])
 def test_it_grades_new_cases_from_16_bit_features(name, ordered):
     (cases, labels), (new, truth) = clouds(300), clouds(60, seed=1)
-    grader = make_grader(name, ordered=ordered, n_components=5)
+    grader = make_head(name, ordered=ordered, n_components=5).grader
     assert grader.fit(cases.astype(np.float16), labels).score(new, truth) > 0.9
 
 
 def test_its_nearest_cases_share_the_grade(name):
     (cases, labels), (new, truth) = clouds(90), clouds(30, seed=1)
-    grader = make_grader(name, n_components=5).fit(cases, labels)
+    grader = make_head(name, n_components=5).grader.fit(cases, labels)
     gaps = np.linalg.norm(grader.transform(new)[:, None] - grader.transform(cases), axis=2)
     assert (labels[gaps.argmin(axis=1)] == truth).mean() > 0.9
 
 
 def test_it_survives_json_and_safetensors(name):
     cases, labels = clouds(45)
-    grader = make_grader(name, distance="mahalanobis").fit(cases, labels)
+    grader = make_head(name, distance="mahalanobis").grader.fit(cases, labels)
     state = grader.state()
     arrays = {key: np.ascontiguousarray(array) for key, array in state.arrays.items()}
     restored = GRADERS[name].from_state(
@@ -49,5 +49,5 @@ def test_it_survives_json_and_safetensors(name):
 
 
 def test_identical_cases_give_finite_scores(name):
-    grader = make_grader(name).fit(np.ones((6, 400)), [0, 1] * 3)
+    grader = make_head(name).grader.fit(np.ones((6, 400)), [0, 1] * 3)
     assert np.isfinite(grader.scores(np.ones((1, 400)))).all()

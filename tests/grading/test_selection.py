@@ -6,16 +6,16 @@ from hypothesis import strategies as st
 
 from caselight.grading.doubt import doubts
 from caselight.grading.folds import patient_folds
+from caselight.grading.registry import make_head
 from caselight.grading.ridge import RidgeGrader
 from caselight.grading.selection import GradedCases, choose_grader, cross_validate
-from caselight.grading.table import make_grader
 from caselight.grading.usefulness import most_useful_first
 
 
 def graded(vectors, labels, groups=None):
     everyone = np.ones(len(labels), bool)
     groups = np.arange(len(labels)) if groups is None else groups
-    return GradedCases(vectors, labels, groups, everyone, everyone, ("a", "b"), ordered=False)
+    return GradedCases([vectors], labels, groups, everyone, everyone, ("a", "b"), ordered=False)
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 12)), min_size=1), st.integers(2, 5))
@@ -33,16 +33,16 @@ def test_knowing_the_patient_does_not_pass_for_knowing_the_grade():
     groups = np.arange(300) // 2
     vectors = rng.normal(size=(150, 30))[groups] + rng.normal(0, 0.01, (300, 30))
     labels = rng.integers(2, size=150)[groups]
-    assert cross_validate(make_grader("pca"), graded(vectors, labels), 0).score > 0.85
-    assert cross_validate(make_grader("pca"), graded(vectors, labels, groups), 0).score < 0.6
+    assert cross_validate(make_head("pca"), graded(vectors, labels), 0).score > 0.85
+    assert cross_validate(make_head("pca"), graded(vectors, labels, groups), 0).score < 0.6
 
 
 def test_auto_takes_the_grader_that_suits_the_cases_and_says_why():
     vectors = np.random.default_rng(0).uniform(-1, 1, (300, 2))
     labels = (vectors[:, 0] * vectors[:, 1] > 0).astype(int)  # no line divides these
-    candidates = {name: make_grader(name) for name in ("ridge", "pca")}
+    candidates = [make_head("ridge"), make_head("pca")]
     grader, summary = choose_grader(candidates, graded(vectors, labels), 0)
-    assert grader.name == summary["chosen"] == "pca"
+    assert grader.head.name == summary["chosen"] == "pca"
     assert "best balanced accuracy" in summary["why"]
 
 
@@ -51,8 +51,8 @@ def test_retired_cases_are_checked_but_not_learnt_from():
     in_use = np.arange(200) < 40
     vectors = np.random.default_rng(0).normal(size=(200, 3)) + 5 * labels[:, None]
     cases = replace(graded(vectors, labels), in_use=in_use)
-    grader, summary = choose_grader({"pca": make_grader("pca")}, cases, 0)
-    assert len(grader.grader.cases_) == 40
+    grader, summary = choose_grader([make_head("pca")], cases, 0)
+    assert len(grader.head.grader.cases_) == 40
     assert summary["validation"]["cases"] == 200
 
 

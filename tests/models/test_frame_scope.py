@@ -2,12 +2,11 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.faults import PIXELS, draw_cases
-from caselight.clinic.archive.add import add
+from caselight import Library
 from caselight.clinic.delivery.receive import _keep
 from caselight.domain.errors import UnreadableError
-from caselight.models.reading.reader import Reader
-from caselight.models.training.train import train
+from caselight.models.predictor import Predictor
+from tests.clinic.faults import PIXELS, draw_cases
 from tests.clinic.visits import eye_library
 from tests.images.pictures import dicom, dicom_bytes, picture
 
@@ -15,12 +14,12 @@ from tests.images.pictures import dicom, dicom_bytes, picture
 def test_add_and_the_receiver_ask_the_model_about_frames(tmp_path, monkeypatch):
     film = tmp_path / "film"
     film.write_bytes(dicom_bytes(dicom([picture(seed) for seed in range(9)])))
-    monkeypatch.setattr(Reader, "in_scope", lambda *_: False)
+    monkeypatch.setattr(Predictor, "in_scope", lambda *_: False)
     with closing(eye_library(tmp_path / "library")) as store:
-        add(store, [draw_cases(tmp_path, "old", 12)])
-        train(store, PIXELS)
-        assert "this library's kind of picture" in add(store, [film]).left_out[0].cause
+        Library(store.folder).add(draw_cases(tmp_path, "old", 12))
+        Library(store.folder).train(**PIXELS)
+        assert "this library's kind of picture" in Library(store.folder).add(film).left_out[0].cause
         with pytest.raises(UnreadableError, match="this library's kind of picture"):
             _keep(store, film, "CAMERA")
-        monkeypatch.setattr(Reader, "in_scope", lambda *_: True)
-        assert add(store, [film]).added == 6
+        monkeypatch.setattr(Predictor, "in_scope", lambda *_: True)
+        assert Library(store.folder).add(film).added == 6

@@ -9,8 +9,7 @@ from PIL import Image, ImageDraw
 from caselight import CaselightError, Library
 from caselight.demo.synthetic import draw_cases
 from caselight.images.drawing import draw_esophagus, draw_fundus
-from caselight.models.model import load_model
-from caselight.models.reading.reader import Reader
+from caselight.models.registry import load_model
 from caselight.store.store import Store
 
 ON_PIXELS = {"features": "pixels", "drafter_features": "pixels", "grader": "ridge"}
@@ -143,7 +142,7 @@ def test_the_heat_lies_on_the_lesion(tmp_path):
     library.add(tmp_path / "cases")
     library.train(**ON_PIXELS)
     with closing(Store(library.folder)) as store:
-        heat = Reader(store, load_model(store)).heat(fundus(99, True), "severe")
+        heat = load_model(store).predictor.heat(fundus(99, True), "severe")
     assert np.unravel_index(heat.argmax(), heat.shape) == (5, 2)
 
 

@@ -7,7 +7,7 @@ from PIL import Image
 
 from caselight import CaselightError, Library
 from caselight.features import tuning
-from caselight.models.model import load_model
+from caselight.models.registry import load_model
 from caselight.store.store import Store
 from tests.coloured_cases import coloured_rows, write_table
 
@@ -115,7 +115,7 @@ def test_a_tuned_network_learns_and_is_kept_until_much_has_changed(
     assert summary["network"] == "tuned"
     assert summary["grading"]["validation"]["cases"] == 10  # only the patients held out of tuning
     with closing(Store(library.folder)) as store:
-        network = load_model(store).network
+        network = load_model(store).tuning.network
     estimates = np.array([network.extract(Image.open(row["image"])).vector for row in rows[-6::2]])
     if estimates.shape[1] == 1:
         assert estimates[0] < estimates[1] < estimates[2]
@@ -169,9 +169,8 @@ def test_the_audit_finds_copies_a_slip_and_a_stranger(make, rows, tmp_path):
 def test_another_grader_can_beat_a_tuned_network(make, rows, monkeypatch):
     untaught = partial(tuning.Schedule, side=28, frozen_blocks=1, depth=2, epochs=1)
     monkeypatch.setattr(tuning, "Schedule", untaught)
-    monkeypatch.setattr("caselight.models.training.train.WORTH_TUNING", 1)
-    monkeypatch.setattr("caselight.models.training.extractors.WORTH_TUNING", 1)
-    monkeypatch.setattr("caselight.models.training.train.GRADERS", ["ridge", "tuned"])
+    monkeypatch.setattr("caselight.models.training.tune.WORTH_TUNING", 1)
+    monkeypatch.setattr("caselight.models.training.fit.GRADERS", ["ridge", "tuned"])
     library = make(rows, without=("report", "keywords"))
     summary = library.train().summary
     assert (summary["network"], summary["grading"]["chosen"]) == ("tuned", "ridge")

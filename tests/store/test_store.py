@@ -8,8 +8,7 @@ from alembic.migration import MigrationContext
 from caselight.domain.errors import CaselightError
 from caselight.domain.record import Record
 from caselight.domain.state import State
-from caselight.store.case_watch import CaseWatch
-from caselight.store.cases import change_case, history_of, insert_case, list_cases
+from caselight.models.reading.case_watch import CaseWatch
 from caselight.store.schema import metadata
 from caselight.store.store import Store
 
@@ -22,9 +21,6 @@ def store(tmp_path):
 
 @pytest.mark.filterwarnings("ignore:.*expression-based index")
 def test_the_migrations_build_the_tables_that_the_code_uses(store):
-    import caselight.store.outbox
-    import caselight.store.visits  # noqa: F401
-
     with store.database.read() as db:
         differences = compare_metadata(MigrationContext.configure(db), metadata)
     # SQLite does not tell an index's direction, so Alembic cannot compare those.
@@ -33,30 +29,30 @@ def test_the_migrations_build_the_tables_that_the_code_uses(store):
 
 def test_a_failed_write_leaves_nothing(store):
     def add_twice():
-        with store.database.write() as db:
+        with store.write() as db:
             for _ in range(2):
-                insert_case(db, "image", "a.png", Record())
+                db.cases.insert("image", "a.png", Record())
 
     with pytest.raises(sa.exc.IntegrityError):
         add_twice()
-    with store.database.read() as db:
-        assert list_cases(db) == []
+    with store.read() as db:
+        assert db.cases.all() == []
 
 
 def test_a_change_is_kept_in_the_history(store):
-    with store.database.write() as db:
-        case = insert_case(db, "image", "a.png", Record("0042"), grade="mild")
-        change_case(db, case, "someone", grade="severe", patient="0042")
-        [change] = history_of(db, case)
+    with store.write() as db:
+        case = db.cases.insert("image", "a.png", Record("0042"), grade="mild")
+        db.cases.change(case, grade="severe", patient="0042")
+        [change] = db.cases.history(case)
     assert (change["field"], change["old"], change["new"]) == ("grade", "mild", "severe")
 
 
 def test_a_damaged_model_is_refused(store):
-    with store.database.write() as db:
-        number = store.models.save(db, State({"weight": 1}), {})
-    (store.models.path(number) / "model.json").write_text('{"weight": 2}')
+    with store.write() as db:
+        number = store.model_files.save(db.models, State({"weight": 1}), {})
+    (store.model_files.path(number) / "model.json").write_text('{"weight": 2}')
     with pytest.raises(CaselightError, match="damaged"):
-        store.models.load(number)
+        store.model_files.load(store.ask(lambda db: db.models.get(number)))
 
 
 def test_a_folder_of_other_files_does_not_become_a_library(tmp_path):
@@ -67,13 +63,13 @@ def test_a_folder_of_other_files_does_not_become_a_library(tmp_path):
 
 def test_a_watch_follows_new_regraded_and_retired_cases(store):
     watch = CaseWatch(1)
-    with store.database.write() as db:
-        first, second = (insert_case(db, image, "a.png", Record(), grade="mild") for image in "ab")
+    with store.write() as db:
+        first, second = (db.cases.insert(image, "a.png", Record(), grade="mild") for image in "ab")
         watch.catch_up(db)
         assert watch.of_grade("mild").nonzero()[0].tolist() == [first, second]
-        change_case(db, first, "someone", grade="severe")
-        change_case(db, second, "someone", retired="by hand")
-        third = insert_case(db, "c", "c.png", Record())
+        db.cases.change(first, grade="severe")
+        db.cases.change(second, retired="by hand")
+        third = db.cases.insert("c", "c.png", Record())
         watch.catch_up(db)
     assert not watch.of_grade("mild").any()
     assert watch.graded().nonzero()[0].tolist() == [first]

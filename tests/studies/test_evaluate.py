@@ -1,19 +1,17 @@
 import json
 import re
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
-from caselight.clinic.archive.add import AddOptions, add
+from caselight import Library
 from caselight.domain.errors import CaselightError
-from caselight.intake.options import SourceOptions
-from caselight.models.training.train import fit_model, train
-from caselight.store.cases import change_case
+from caselight.domain.training import TrainOptions
+from caselight.models.training.fit import fit_model
 from caselight.store.store import Store
-from caselight.studies.evaluate import evaluate, trials
+from caselight.studies.evaluate import trials
 from tests.coloured_cases import ON_PIXELS, coloured_rows, write_table
 
 HOSTILE = "<script>alert(1)</script>"
@@ -21,8 +19,8 @@ HOSTILE = "<script>alert(1)</script>"
 
 def library_of(folder, rows, without=()):
     store = Store.open_or_create(folder / "library")
-    add(store, [write_table(folder / "old.csv", rows, without)], AddOptions(scale="cataract"))
-    train(store, ON_PIXELS)
+    Library(store.folder).add(write_table(folder / "old.csv", rows, without), scale="cataract")
+    Library(store.folder).train(**ON_PIXELS)
     return closing(store)
 
 
@@ -91,23 +89,23 @@ def test_the_page_stands_alone_and_keeps_text_as_text(troubled):
 
 def test_the_librarys_own_patients_are_never_scored_as_new(store):
     with pytest.raises(CaselightError, match="36 images are of patients who are in the library"):
-        evaluate(store, [store.folder.parent / "old.csv"])
+        Library(store.folder).evaluate(store.folder.parent / "old.csv")
 
 
-def test_each_fold_trains_anew_without_its_patients_and_scores_the_retired(tmp_path, monkeypatch):
+def test_each_fold_trains_anew_without_its_patients_and_scores_the_pruned(tmp_path, monkeypatch):
     learnt = []
 
-    def watched(store, cases, options, progress):
-        assert options == ON_PIXELS
-        learnt.append([case.record.patient for case in cases])
-        return fit_model(store, cases, options, progress)
+    def watched(dataset, options, features):
+        assert options == TrainOptions(**ON_PIXELS)
+        learnt.append([case.record.patient for case in dataset.cases])
+        return fit_model(dataset, options, features)
 
     monkeypatch.setattr(trials, "fit_model", watched)
     with library_of(tmp_path, coloured_rows(tmp_path, 15), without=["report"]) as store:
-        with store.database.write() as db:
-            change_case(db, 1, "test", retired="pruned")
-        result = evaluate(store)
-        assert len(store.models.all()) == 1
+        with store.write() as db:
+            db.cases.change(1, retired="pruned")
+        result = Library(store.folder).evaluate()
+        assert len(store.ask(lambda db: db.models.all())) == 1
     assert (result.grading.cases, result.drafts) == (30, None)
     for patient in (f"p{number}" for number in range(15)):
         assert sorted(fold.count(patient) for fold in learnt) == [0, 2, 2, 2, 2]
@@ -117,17 +115,16 @@ def test_a_split_of_a_library_that_only_drafts_can_be_held_out(tmp_path):
     rows = coloured_rows(tmp_path, 18)
     rows = [row | {"split": "test" if index < 12 else "train"} for index, row in enumerate(rows)]
     with library_of(tmp_path, rows, without=["grade"]) as store:
-        options = SourceOptions(split=("test",))
-        result = evaluate(store, options=options)
+        result = Library(store.folder).evaluate(split="test")
         with pytest.raises(CaselightError, match="has 0 in valid"):
-            evaluate(store, options=replace(options, split=("valid",)))
+            Library(store.folder).evaluate(split="valid")
     assert (result.grading, result.drafts.cases) == (None, 12)
 
 
 def test_too_few_patients_is_a_message(tmp_path):
     with library_of(tmp_path, coloured_rows(tmp_path, 6)) as store:
         with pytest.raises(CaselightError, match="Too few patients to evaluate: 6"):
-            evaluate(store)
+            Library(store.folder).evaluate()
         table = write_table(tmp_path / "new.csv", coloured_rows(tmp_path, 2, first=50))
         with pytest.raises(CaselightError, match="Too few patients to evaluate: 2"):
-            evaluate(store, [table])
+            Library(store.folder).evaluate(table)

@@ -1,7 +1,7 @@
 import pytest
 
 from caselight.domain.scale import built_in_names, inferred_scale, named_scale
-from caselight.text.grades import chinese_wording, contradicts_grade, grades_in
+from caselight.text.grades import chinese_wording, claims, contradicts_grade
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,9 @@ from caselight.text.grades import chinese_wording, contradicts_grade, grades_in
     ],
 )
 def test_a_grade_counts_only_where_it_is_the_scales_disease(scale, text, grades):
-    assert grades_in(text, named_scale(scale)) == grades
+    assert {
+        g for claim in claims(text, named_scale(scale)) if claim.named for g in claim.grades
+    } == grades
 
 
 @pytest.mark.parametrize("name", built_in_names())
@@ -36,10 +38,19 @@ def test_a_scales_wording_agrees_with_its_grade_and_contradicts_the_far_end(name
 
 def test_an_unnamed_scale_assumes_no_disease():
     scale = inferred_scale(["none", "mild", "severe"])
-    assert grades_in("Mild cataract.", scale) == set()
-    assert grades_in("Grade: mild.", scale) == {"mild"}
+    assert {
+        g for claim in claims("Mild cataract.", scale) if claim.named for g in claim.grades
+    } == set()
+    assert {g for claim in claims("Grade: mild.", scale) if claim.named for g in claim.grades} == {
+        "mild"
+    }
 
 
 def test_a_diagnosis_is_stated_by_its_name_unless_denied():
     scale = inferred_scale(["glaucoma", "myopia", "normal"])
-    assert grades_in("Glaucoma, no myopia. The macula is normal.", scale) == {"glaucoma"}
+    assert {
+        g
+        for claim in claims("Glaucoma, no myopia. The macula is normal.", scale)
+        if claim.named
+        for g in claim.grades
+    } == {"glaucoma"}

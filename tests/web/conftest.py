@@ -3,8 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from caselight.clinic.archive.add import AddOptions, add_to_folder
-from caselight.models.training.train import train
+from caselight import Library
 from caselight.store.store import Store
 from tests.coloured_cases import ON_PIXELS, coloured_rows, write_table
 from tests.programs import program
@@ -17,9 +16,9 @@ _PATIENCE_MS = 90_000  # a busy machine must not fail a test
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     table = write_table(folder / "cases.csv", coloured_rows(folder / "images", patients=18))
-    add_to_folder(folder / "eyes", [table], AddOptions(scale="cataract"))
+    Library(folder / "eyes").add(table, scale="cataract")
     store = Store(folder / "eyes")
-    train(store, ON_PIXELS)
+    Library(store.folder).train(**ON_PIXELS)
     with_accounts(store)
     store.close()
     return folder / "eyes"

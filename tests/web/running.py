@@ -3,17 +3,17 @@
 import re
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
 from argon2 import PasswordHasher, profiles
 from fastapi.testclient import TestClient
 
+from caselight import Library
 from caselight.server.accounts import Accounts
 from caselight.server.room import rooms_for
-from caselight.store.accounts import Role, insert_account
-from caselight.store.store import Store
+from caselight.store.accounts import Role
 from caselight.web.app import create_app
 from tests.coloured_cases import coloured_rows, write_table
 
@@ -24,15 +24,15 @@ API = "/api/libraries/eyes"
 def with_accounts(store):
     """With cheap hashes, since nearly every test signs in."""
     password_hash = PasswordHasher.from_parameters(profiles.CHEAPEST).hash(PASSWORD)
-    with store.database.write() as db:
-        insert_account(db, ADMINISTRATOR, Role.ADMINISTRATOR, password_hash)
-        insert_account(db, READER, Role.READER, password_hash)
+    with store.write() as db:
+        db.accounts.insert(ADMINISTRATOR, Role.ADMINISTRATOR, password_hash)
+        db.accounts.insert(READER, Role.READER, password_hash)
 
 
 @contextmanager
 def open_client(folder):
-    with closing(Store.open_or_create(folder)) as store:
-        rooms = rooms_for([store])
+    with (library := Library(folder)).opened(create=True) as store:
+        rooms = rooms_for([(library, store)])
         with rooms[folder.name]:
             yield TestClient(create_app(rooms, Accounts(store)), "http://localhost:8000")
 

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from caselight.server import uploads
-from caselight.store.settings import set_setting
 from tests.web.running import API, PASSWORD, READER, new_visits, upload
 
 
@@ -203,10 +202,11 @@ def test_a_job_that_fails_says_why_and_one_that_is_cancelled_leaves_nothing(clie
 
 def test_a_damaged_model_is_named_and_the_doctors_work_on(client, library, tmp_path):
     room = client.app.state.rooms["eyes"]
-    with room.store.database.write() as db:
-        number = room.store.models.save(db, room.store.models.load(1), {})
-        (room.store.models.path(number) / "model.json").write_text("{}")
-        set_setting(db, "model", number)  # a switch would refuse it: the damage came later
+    with room.store.write() as db:
+        files = room.store.model_files
+        number = files.save(db.models, files.load(db.models.get(1)), {})
+        (room.store.model_files.path(number) / "model.json").write_text("{}")
+        db.settings.set("model", number)  # a switch would refuse it: the damage came later
     image = new_visits(tmp_path / "new", patients=1)[0]
     client.post(f"{upload(client, {'a.png': image.read_bytes()})}/queue", json={"patient": "7"})
     assert "damaged" in client.post(f"{API}/visits/1/reading").json()["detail"]

@@ -10,16 +10,13 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from caselight.clinic.archive.add import add_to_folder
+from caselight import Library
 from caselight.clinic.worklist.queueing import queue
 from caselight.clinic.worklist.regrouping import set_record
 from caselight.domain.record import Eye, Record
 from caselight.intake.entry import Entry
 from caselight.intake.sources import gather
-from caselight.store.cases import list_cases
-from caselight.store.reports import list_reports
 from caselight.store.store import Store
-from caselight.store.visits import list_visits
 from tests.clinic.visits import DAY, entry, fresh, queued_visit
 from tests.coloured_cases import coloured_rows
 from tests.exchange.clinic import free_port, photograph
@@ -39,12 +36,7 @@ def store(library):
 def queued(store, tmp_path):
     new_visits(tmp_path / "new", patients=2)
     with gather([tmp_path / "new"]) as found:
-        queue(store, found.items, "test")
-
-
-def stored(store, listing):
-    with store.database.read() as db:
-        return listing(db)
+        queue(store, found.items)
 
 
 def assert_accessible(page):
@@ -116,13 +108,13 @@ def test_from_upload_to_signed_report_to_amendment(server, new_page, store, tmp_
     expect(page.locator("#versions")).to_contain_text("Amendment 1")
     assert_accessible(page)
 
-    report, amendment = stored(store, list_reports)
+    report, amendment = store.ask(lambda db: db.reports.all())
     assert [(part.eye, part.grade, part.text) for part in report.parts] == [
         (Eye.RIGHT, "severe", "A dense nuclear opacity."),
         (Eye.LEFT, "severe", "The same."),
     ]
     assert (amendment.signer, amendment.reason) == (READER, "Looked again.")
-    assert [case.grade for case in stored(store, list_cases) if case.signed] == [
+    assert [case.grade for case in store.ask(lambda db: db.cases.all()) if case.signed] == [
         "moderate",
         "severe",
     ]
@@ -174,7 +166,7 @@ def test_an_unassigned_image_is_named_looked_at_and_signed_by_keyboard(
 ):
     markup = '<img src=x onerror="document.title=1"><b>bold</b>'
     file = new_visits(tmp_path / "new", patients=1)[0]
-    queue(store, [Entry(markup, file, Record(), (markup,))], "test")
+    queue(store, [Entry(markup, file, Record(), (markup,))])
     page = new_page(server, READER)
     page.goto("/")
     expect(page.locator("#visits")).to_contain_text(markup)
@@ -208,10 +200,10 @@ def test_an_unassigned_image_is_named_looked_at_and_signed_by_keyboard(
     assert page.locator("b, img[onerror]").count() == 0
     press_sign(page)
     expect(page.get_by_role("dialog")).to_contain_text("the text names the other eye")
-    assert stored(store, list_reports) == []
+    assert store.ask(lambda db: db.reports.all()) == []
     page.keyboard.press("Enter")
     expect(page.get_by_text("Nothing waits")).to_be_visible()
-    (part,) = stored(store, list_reports)[0].parts
+    (part,) = store.ask(lambda db: db.reports.all())[0].parts
     assert (part.eye, part.keywords) == (Eye.LEFT, (markup, "moderate cataract"))
 
 
@@ -311,7 +303,7 @@ def test_typing_and_the_patient_s_details_outlast_changes_elsewhere(
     page.goto(f"/libraries/eyes/visits/{stray.id}")
     expect(page.locator("#nearest p, #nearest .thumb").first).not_to_contain_text("No model")
     revision = fresh(store, stray.id).revision
-    set_record(store, stray.id, revision, ADMINISTRATOR, Record("0042", date=DAY))
+    set_record(store.acting_as(ADMINISTRATOR), stray.id, revision, Record("0042", date=DAY))
     page.get_by_label("Left eye: report").fill("Typed after the join.")
     conflict = page.get_by_role("dialog", name=f"{ADMINISTRATOR} changed this visit")
     expect(conflict).to_contain_text("It is the visit of 0042")
@@ -323,7 +315,9 @@ def test_typing_and_the_patient_s_details_outlast_changes_elsewhere(
     page.unroute("**/presence")
     page.get_by_role("button", name="Edit patient").click()
     page.get_by_label("Name", exact=True).fill("Typed Name")
-    set_record(store, 1, fresh(store, 1).revision, ADMINISTRATOR, Record("0107", date=DAY))
+    set_record(
+        store.acting_as(ADMINISTRATOR), 1, fresh(store, 1).revision, Record("0107", date=DAY)
+    )
     page.keyboard.press("Enter")
     expect(page.locator("#record .error")).to_contain_text("changed while you had them open")
     assert fresh(store, 1).record == Record("0107", date=DAY)
@@ -346,7 +340,9 @@ def test_a_second_choice_adds_files_and_closing_forgets_the_patient(
     expect(page.locator(".chosen")).to_contain_text("2 files chosen, 1 of them earlier")
     page.get_by_role("button", name="Put on the worklist").click()
     expect(page.locator("#visits tbody tr")).to_have_count(2)
-    queued = {(one.record.patient, one.images[0].source) for one in stored(store, list_visits)}
+    queued = {
+        (one.record.patient, one.images[0].source) for one in store.ask(lambda db: db.visits.all())
+    }
     assert queued == {(None, file.name) for file in files[1:]}
 
 
@@ -354,7 +350,7 @@ def test_an_administrator_is_asked_whether_a_library_is_of_eyes(new_page, tmp_pa
     for grade in ("clear", "cloudy"):
         (tmp_path / "archive" / grade).mkdir(parents=True)
         entry(tmp_path / "archive" / grade)
-    add_to_folder(tmp_path / "eyes", [tmp_path / "archive"])
+    Library(tmp_path / "eyes").add(tmp_path / "archive")
     with closing(Store(tmp_path / "eyes")) as store:
         with_accounts(store)
         with Server(store.folder) as server:

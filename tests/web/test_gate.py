@@ -101,7 +101,7 @@ def test_an_unforeseen_error_leaves_no_details_in_the_log(client, monkeypatch, c
     def fail(*_):
         raise KeyError(patient)
 
-    monkeypatch.setattr("caselight.clinic.curation.cases.case_detail", fail)
+    monkeypatch.setattr("caselight.server.case_view.case_detail", fail)
     answer = client.get(f"{API}/cases/1")
     assert answer.status_code == 500
     assert "KeyError" in caplog.text

@@ -42,7 +42,7 @@ def added(client):
 
 def test_no_table_points_into_an_upload_that_is_gone(added, library):
     assert [item["source"] for item in added["left_out"]] == ["broken.png"]
-    assert (added["left_out_table"], list(library.rglob("*.csv"))) == (None, [])
+    assert ("left_out_table" in added, list(library.rglob("*.csv"))) == (False, [])
 
 
 @pytest.mark.usefixtures("added")

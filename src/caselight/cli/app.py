@@ -1,4 +1,4 @@
-"""The `caselight` program. Commands import their workflows late, so that it starts at once."""
+"""The `caselight` program. The packages that do the work load on use, so it starts at once."""
 
 import importlib
 import pkgutil

@@ -1,11 +1,10 @@
 """What a training chose, and why, in a few lines."""
 
-from typing import Any
-
 from caselight.cli.output import show
+from caselight.domain.training import TrainingSummary
 
 
-def show_model(number: int, summary: dict[str, Any]) -> None:
+def show_model(number: int, summary: TrainingSummary) -> None:
     show(f"Model {number}, from {summary['cases']} cases.")
     if grading := summary["grading"]:
         check = grading["validation"]

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from caselight.domain.errors import CaselightError
+
 LibraryPath = Annotated[Path, typer.Argument(metavar="LIBRARY", help="The library's folder.")]
 Sources = Annotated[
     list[Path], typer.Argument(metavar="SOURCE...", help="Images, folders or case tables.")
@@ -28,3 +30,15 @@ Cluster = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Send the images to your own Ray cluster for features."),
 ]
+
+
+def named_columns(columns: list[str] | None) -> dict[str, str]:
+    headings = {}
+    for text in columns or ():
+        name, _, heading = text.partition("=")
+        if not heading.strip():
+            raise CaselightError(
+                f"Write --column as NAME=HEADING, such as patient=MRN, not '{text}'."
+            )
+        headings[name.strip().casefold().replace("-", "_")] = heading.strip()
+    return headings

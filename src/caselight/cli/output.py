@@ -5,9 +5,11 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any
 
 from caselight.domain.progress import Progress
+from caselight.intake.entry import LeftOut
 
 # A file name or a report could otherwise send commands to the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -19,6 +21,11 @@ def show(text: str = "") -> None:
 
 def say(message: str) -> None:
     print(_printable(message), file=sys.stderr)
+
+
+def say_left_out(item: LeftOut) -> None:
+    where = f" ({item.where})" if item.where not in item.source + item.cause else ""
+    say(f"Left out {item.source}{where}: {item.cause}")
 
 
 def show_json(value: Any) -> None:
@@ -73,8 +80,6 @@ def _terminal_bars() -> Iterator[Progress]:
 
 @contextmanager
 def _logged_tasks() -> Iterator[Progress]:
-    from time import monotonic
-
     started: dict[str, float] = {}
     last_line = monotonic()
 

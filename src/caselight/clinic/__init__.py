@@ -1,1 +1,5 @@
-"""What a clinic does with its library, apart from training and reading."""
+"""What a clinic does with its library. `__init__.pyi` lists the names, which load on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

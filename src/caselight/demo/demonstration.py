@@ -22,7 +22,7 @@ class Demonstration:
     pictures: Path
 
 
-def demo(
+def demonstrate(
     folder: Path, tell: Callable[[str], None], progress: Progress = silent
 ) -> list[Demonstration]:
     """Running it again keeps what was signed in its libraries."""
@@ -34,7 +34,7 @@ def demo(
     for kind, scale in SCALES.items():
         tell(f"Drawing synthetic {kind} cases, learning from them, and reading new ones.")
         table = draw_cases(folder / f"{kind}-cases", kind, _PATIENTS[kind])
-        library = Library(folder / kind, progress=progress, notes=lambda _: None)
+        library = Library(folder / kind, progress=progress, notes=lambda _: None, by="demo")
         library.add(table, split="train", scale=scale)
         if not library.models():
             library.train(features="pixels", drafter_features="pixels")

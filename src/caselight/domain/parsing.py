@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from caselight.domain.errors import InvalidValueError
-from caselight.domain.record import Eye, Sex
+from caselight.domain.record import Eye, Record, Sex
 
 DATE_ORDERS = ("dmy", "mdy")
 _OLDEST_AGE = 130
@@ -133,6 +133,26 @@ def parse_keywords(text: str | None) -> tuple[str, ...]:
         if keyword := " ".join(piece.split()):
             keywords.setdefault(keyword.casefold(), keyword)
     return tuple(keywords.values())
+
+
+def typed_record(
+    patient: str | None = None,
+    date: object = None,
+    eye: str | None = None,
+    age: int | str | None = None,
+    sex: str | None = None,
+    date_order: str | None = None,
+) -> Record:
+    """Returns what a user said of some images, in any usual spelling."""
+    if means_both_eyes(eye):
+        raise InvalidValueError("An image shows one eye. Give --eye left or --eye right.")
+    return Record(
+        patient=parse_patient(patient),
+        date=parse_date(None if date is None else str(date), date_order and date_order.lower()),
+        eye=parse_eye(eye),
+        age=parse_age(None if age is None else str(age)),
+        sex=parse_sex(sex),
+    )
 
 
 def age_on(day: datetime.date, birth_date: datetime.date) -> int | None:

@@ -1,4 +1,4 @@
-"""A model's opinion of one image."""
+"""What a model makes of one image."""
 
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
@@ -40,6 +40,22 @@ class Draft:
     text: str
     sentences: tuple[Sentence, ...] = ()
     warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The fields are those of the same names in `Reading`."""
+
+    grade: str
+    probabilities: dict[str, float]
+    plausible: tuple[str, ...]
+    or_worse: dict[str, float]
+
+
+def runner_up(probabilities: dict[str, float], grade: str | None) -> str | None:
+    """Returns the likeliest grade other than the one given."""
+    others = (other for other in probabilities if other != grade)
+    return max(others, key=probabilities.__getitem__, default=None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,10 @@
 """What is known of the patient and the examination."""
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
+
+from caselight.domain.identity import Identity
 
 
 class Eye(StrEnum):
@@ -27,3 +29,13 @@ class Record:
     eye: Eye | None = None
     age: int | None = None
     sex: Sex | None = None
+    issuer: str | None = None
+    """Who gave the patient their ID: DICOM's Issuer of Patient ID."""
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.patient, self.issuer, self.name, self.birth_date, self.sex)
+
+    def filled_from(self, other: "Record") -> "Record":
+        known = {name: value for name, value in asdict(self).items() if value is not None}
+        return replace(other, **known)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.reading import BLANK
 from caselight.domain.record import Eye, Record
+from caselight.domain.scale import Scale
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,8 @@ class Part:
     grade: str | None
     text: str
     keywords: tuple[str, ...] = ()
+    frame: int | None = None
+    """Counted from 1, where the image is one frame of a DICOM object."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +40,8 @@ class Report:
     """Why it was amended."""
     model: int | None = None
     """The model that drafted it, if one did."""
+    scale: Scale | None = None
+    """The scale at its signing, whose wording and codes it keeps."""
 
     def __post_init__(self) -> None:
         if not self.signer.strip() or self.signed_at.tzinfo is None:

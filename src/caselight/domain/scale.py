@@ -5,6 +5,7 @@ import tomllib
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from importlib.resources import files
 from typing import Any
 
@@ -14,7 +15,10 @@ _ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")  # X is "canno
 _LABEL = re.compile(
     r"^(?:(?:grade|grado|stage|level|class|la|sm|los angeles|savary miller)(?: |(?=\d)))+"
 )
-_HEALTHY = ("none", "normal", "absent", "no")
+_HEALTHY = re.compile(
+    r"(?:none|normal|absent|no|negative|healthy|false|0|r0|m0|non ?referable|正常|无)"
+    r"|no (?!view|image|photo|grad|result|data|read|valid|label).+"
+)
 _SEVERITIES = ("trace", "minimal", "mild", "moderate", "severe", "very severe", "proliferative")
 _SCALE_FILES = files("caselight.domain") / "scales"
 
@@ -59,6 +63,18 @@ class Scale:
                 return grade
         return None
 
+    @cached_property
+    def healthy(self) -> frozenset[str]:
+        """The grades that mean that there is no disease to speak of, by their name or wording."""
+        worded = {grade for grade, text in self.wording.items() if means_healthy(text)}
+        return frozenset(worded.union(filter(means_healthy, self.grades)))
+
+    def keeps_order_of(self, earlier: "Scale") -> bool:
+        """Tells whether an earlier scale's grades rank alike here, so that its model holds."""
+        shared = tuple(grade for grade in self.grades if grade in earlier.grades)
+        kept = tuple(grade for grade in earlier.grades if grade in shared)
+        return self.ordered == earlier.ordered and (shared == kept or not self.ordered)
+
     def rank(self, grade: str) -> int:
         return self.grades.index(grade)
 
@@ -66,8 +82,17 @@ class Scale:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, facts: Mapping[str, Any]) -> "Scale":
-        return cls(**{**facts, "grades": tuple(facts["grades"])})
+    def from_json(cls, stored: Mapping[str, Any]) -> "Scale":
+        return cls(**{**stored, "grades": tuple(stored["grades"])})
+
+
+def means_healthy(grade: str) -> bool:
+    return bool(_HEALTHY.fullmatch(_plain(grade)))
+
+
+def is_paired(scale: Scale | None, stated: bool | None) -> bool | None:
+    """Tells whether every image is of a left or a right eye. A scale's own organ settles it."""
+    return scale.paired if scale and scale.organ else stated
 
 
 def built_in_names() -> list[str]:
@@ -87,8 +112,8 @@ def named_scale(text: str) -> Scale:
             f"There is no built-in scale '{text}'. Choose from {', '.join(built_in_names())}, "
             "or list the grades in order, as in --scale none,mild,severe."
         )
-    facts = tomllib.loads((_SCALE_FILES / f"{name}.toml").read_text("utf-8"))
-    return Scale.from_json({**facts, "name": name})
+    stored = tomllib.loads((_SCALE_FILES / f"{name}.toml").read_text("utf-8"))
+    return Scale.from_json({**stored, "name": name})
 
 
 def inferred_scale(grades: Iterable[str]) -> Scale:
@@ -101,7 +126,7 @@ def inferred_scale(grades: Iterable[str]) -> Scale:
         return scale
     for place_of in (_severity_place, _number_place, _letter_place):
         places = {
-            grade: -1.0 if plain in _HEALTHY else place_of(plain)
+            grade: -1.0 if means_healthy(plain) else place_of(plain)
             for plain, grade in spellings.items()
         }
         known = {grade: place for grade, place in places.items() if place is not None}

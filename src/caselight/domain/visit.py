@@ -1,11 +1,14 @@
 """One patient's images from one examination, on their way to a report."""
 
 import datetime
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from caselight.domain.errors import InvalidValueError
+from caselight.domain.errors import InvalidValueError, NotFoundError
+from caselight.domain.groups import surely_of
+from caselight.domain.identity import Identity, differences
+from caselight.domain.instance import Instance
 from caselight.domain.reading import Reading, Sentence
 from caselight.domain.record import Eye, Record
 from caselight.domain.report import Part
@@ -14,6 +17,8 @@ from caselight.domain.scale import Scale
 UNREAD = -1.0
 """The urgency of a visit that nobody has read."""
 _CANNOT_TELL = 0.5
+MOST_CANDIDATES = 5
+"""How many of a patient's latest visits of one day a new image may join."""
 EARLIEST_DATE = datetime.date(1880, 1, 1)
 
 
@@ -22,6 +27,9 @@ class VisitState(StrEnum):
     SIGNED = "signed"
     AMENDING = "amending"
     DISMISSED = "dismissed"
+
+
+EDITABLE = (VisitState.OPEN, VisitState.AMENDING)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +44,8 @@ class VisitImage:
     chosen: bool = False
     """Whether the doctor chose the grade. Choosing none is a choice too."""
     chosen_grade: str | None = None
+    keyword_grade: str | None = None
+    """The grade that the keywords state. It stands until the doctor chooses one."""
     written: str | None = None
     """The doctor's words. While there are none, the draft stands."""
     reading: Reading | None = None
@@ -44,12 +54,17 @@ class VisitImage:
     due: bool = True
     """Whether the model has yet to read it as it now stands."""
     case: int | None = None
+    instance: Instance | None = None
+
+    @property
+    def has_doctors_grade(self) -> bool:
+        return self.chosen or self.keyword_grade is not None
 
     @property
     def grade(self) -> str | None:
-        if self.chosen or self.reading is None:
+        if self.chosen:
             return self.chosen_grade
-        return self.reading.grade
+        return self.keyword_grade or (self.reading.grade if self.reading else None)
 
     @property
     def draft(self) -> str | None:
@@ -66,7 +81,8 @@ class VisitImage:
         return tuple(sorted(standing, key=lambda sentence: self.text.index(sentence.text)))
 
     def part(self) -> Part:
-        return Part(self.image, self.eye, self.grade, self.text.strip(), self.keywords)
+        frame = self.instance.frame if self.instance else None
+        return Part(self.image, self.eye, self.grade, self.text.strip(), self.keywords, frame)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +104,12 @@ class Visit:
     def record_of(self, image: VisitImage) -> Record:
         return replace(self.record, eye=image.eye)
 
+    def image(self, image_id: int) -> VisitImage:
+        for image in self.images:
+            if image.id == image_id:
+                return image
+        raise NotFoundError(f"Image {image_id} is not in visit {self.id}.")
+
 
 def check_date(date: datetime.date | None) -> None:
     """A browser takes a year typed as 24 for the year 0024."""
@@ -99,14 +121,20 @@ def check_date(date: datetime.date | None) -> None:
 
 
 def joined_record(first: Record, second: Record) -> Record | None:
-    """All that two records of one visit know, or None where they contradict each other."""
-    known = {}
-    for name in (field.name for field in fields(Record) if field.name != "eye"):
-        values = {getattr(first, name), getattr(second, name)} - {None}
-        if len(values) > 1:
-            return None
-        known[name] = values.pop() if values else None
-    return Record(**known)
+    """Returns all that two records of one visit know, or None where they contradict each other."""
+    pairs = (first.patient, second.patient), (first.date, second.date), (first.age, second.age)
+    if differences(first.identity, second.identity) or any(len({*p} - {None}) > 1 for p in pairs):
+        return None
+    return replace(first.filled_from(second), eye=None)
+
+
+def same_visit(visit: Record, arrival: Record, known: Collection[Identity]) -> Record | None:
+    """Returns a visit's record with a new image's, where that image can join it without asking.
+
+    `known` holds the identities under the same ID, any of whom a sparse record might be.
+    """
+    is_sure = visit.identity in (surely_of(arrival.identity, known) or [arrival.identity])
+    return joined_record(visit, arrival) if is_sure else None
 
 
 def urgency(images: Sequence[VisitImage], scale: Scale | None) -> float:
@@ -121,11 +149,15 @@ def _urgency(image: VisitImage, scale: Scale | None) -> float:
     if scale is None or image.grade not in scale.grades:
         return _CANNOT_TELL if image.reading else UNREAD
     chances = {image.grade: 1.0}
-    if image.reading and not image.chosen:
+    if image.reading and not image.has_doctors_grade:
         chances = image.reading.probabilities
     if not scale.ordered:
-        healthy = scale.find("normal") or scale.find("none")
-        return 1.0 - chances.get(healthy, 0.0) if healthy else _CANNOT_TELL
-    expected = sum(rank * chances.get(grade, 0.0) for rank, grade in enumerate(scale.grades))
+        healthy = sum(chances.get(grade, 0.0) for grade in scale.healthy)
+        if not scale.healthy:
+            return _CANNOT_TELL
+        return ((image.grade not in scale.healthy) * 2 + 1 - healthy) / 3
+    # A stated order may put the healthy grade last, as in "yes, no".
+    order = sorted(scale.grades, key=lambda grade: grade not in scale.healthy)
+    expected = sum(rank * chances.get(grade, 0.0) for rank, grade in enumerate(order))
     # The grade decides, and the probabilities order the visits within it.
-    return (scale.rank(image.grade) + expected / len(scale.grades)) / len(scale.grades)
+    return (order.index(image.grade) + expected / len(order)) / len(order)

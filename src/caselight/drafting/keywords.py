@@ -11,7 +11,7 @@ from caselight.domain.scale import Scale
 from caselight.drafting.base import Example
 from caselight.text.conflicts import rules_out
 from caselight.text.demographics import PATIENT, ages_in, sexes_in, without_demographics
-from caselight.text.grades import claims
+from caselight.text.grades import asserted_claims
 from caselight.text.negation import contradicts
 from caselight.text.sentences import mend
 from caselight.text.sides import Side, sides_in, with_side, without_sides
@@ -75,7 +75,9 @@ def settle_grade(
     allowed = {scale.parse(chosen)} if chosen else set(scale.grades)
     kept, warnings = [], []
     for keyword in keywords:
-        narrowed = allowed.intersection(*(claim.grades for claim in claims(keyword, scale)))
+        narrowed = allowed.intersection(
+            *(claim.grades for claim in asserted_claims(keyword, scale))
+        )
         if narrowed or not (scale.ordered or chosen):
             allowed = narrowed or allowed  # a patient may have two diagnoses, but not two degrees
             kept.append(keyword)
@@ -85,7 +87,13 @@ def settle_grade(
             kept.append(keyword)
             warnings.append(f"The keyword '{keyword}' gives another grade than the rest. Check it.")
     if not scale.ordered and not chosen:
-        named = {g for k in kept for claim in claims(k, scale) if claim.named for g in claim.grades}
+        named = {
+            g
+            for k in kept
+            for claim in asserted_claims(k, scale)
+            if claim.named
+            for g in claim.grades
+        }
         allowed |= named & {model_grade}
     if model_grade and len(allowed) == len(scale.grades):
         verdict = scale.wording.get(model_grade, "" if scale.ordered else model_grade)

@@ -10,5 +10,5 @@ class AverageGrader(RidgeGrader, VoteGrader):
         RidgeGrader._learn_estimate(self, cases, labels)
         VoteGrader._learn_estimate(self, cases, labels)
 
-    def _estimate(self, cases: Matrix) -> Matrix:
-        return (RidgeGrader._estimate(self, cases) + VoteGrader._estimate(self, cases)) / 2
+    def estimate(self, cases: Matrix) -> Matrix:
+        return (RidgeGrader.estimate(self, cases) + VoteGrader.estimate(self, cases)) / 2

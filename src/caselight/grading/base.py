@@ -39,7 +39,7 @@ class Grader(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: ArrayLike) -> Matrix:
         """The cases in the space where nearest cases are looked for."""
-        return np.concatenate([self._place(rows) for rows in self._checked(X)])
+        return np.concatenate([self._embed(rows) for rows in self._checked(X)])
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         best = self.scores(X).argmax(axis=1)
@@ -64,7 +64,7 @@ class Grader(ClassifierMixin, TransformerMixin, BaseEstimator):
     def _scores(self, cases: Matrix) -> Matrix:
         raise NotImplementedError
 
-    def _place(self, cases: Matrix) -> Matrix:
+    def _embed(self, cases: Matrix) -> Matrix:
         raise NotImplementedError
 
     def _checked(self, X: ArrayLike) -> list[Matrix]:

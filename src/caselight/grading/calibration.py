@@ -66,8 +66,8 @@ class Calibration:
         return self._sets(self.probabilities(scores), self.grades(scores), self.thresholds)
 
     def state(self) -> State:
-        facts = {"ordered": self.ordered, "follows_scores": self.follows_scores}
-        return State(facts, {name: v for name, v in vars(self).items() if name not in facts})
+        flags = {"ordered": self.ordered, "follows_scores": self.follows_scores}
+        return State(flags, {name: v for name, v in vars(self).items() if name not in flags})
 
     @classmethod
     def from_state(cls, state: State) -> Self:

@@ -42,8 +42,10 @@ class FisherGrader(SubspaceGrader):
         for learn, check in patient_folds(labels, groups, 3, self.random_state):
             for index, count in enumerate(counts):
                 kept = weights[:, :count]
-                places = kept @ _discriminants(kept[learn], labels[learn])
-                nearest = distances(places[check], places[learn], self.distance).argmin(axis=1)
+                embeddings = kept @ _discriminants(kept[learn], labels[learn])
+                nearest = distances(embeddings[check], embeddings[learn], self.distance).argmin(
+                    axis=1
+                )
                 right[index] += worth[check] @ (labels[learn][nearest] == labels[check])
         return counts[int(right.argmax())]
 

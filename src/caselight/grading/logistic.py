@@ -22,5 +22,5 @@ class LogisticGrader(StandardisedGrader):
     def _scores(self, cases: Matrix) -> Matrix:
         return np.asarray(self.principal_weights(cases) @ self.coef_ + self.intercept_)
 
-    def _estimate(self, cases: Matrix) -> Matrix:
+    def estimate(self, cases: Matrix) -> Matrix:
         return np.asarray(softmax(self._scores(cases), axis=1) @ self._targets())

@@ -34,7 +34,7 @@ class RidgeGrader(StandardisedGrader):
             self.coef_ = _penalised_solve(products, moments)
         self.intercept_ = usual - centre @ self.coef_
 
-    def _estimate(self, cases: Matrix) -> Matrix:
+    def estimate(self, cases: Matrix) -> Matrix:
         return np.asarray(self._standardised(cases) @ self.coef_ + self.intercept_)
 
 

@@ -17,46 +17,46 @@ _REACH = 0.25
 
 @dataclass(frozen=True)
 class Scope:
-    """The test is the cosine distance to the fifth-nearest case, between `Features.kind`s.
+    """The test is the cosine distance to the fifth-nearest case, between scope embeddings.
 
     A cut at the library's own percentile would refuse other cameras. It lies a fixed reach beyond
     the typical case instead, which is about halfway to the nearest foreign picture.
     """
 
-    kinds: NDArray[np.float16]
+    embeddings: NDArray[np.float16]
     reach: float
     cut: float
     """The reach, or more where over a hundredth of the library's own cases lie beyond it."""
 
     @classmethod
-    def fit(cls, kinds: NDArray[np.float16], groups: NDArray[Any]) -> Self:
-        rows = np.random.default_rng(0).permutation(len(kinds))[:_MOST_CASES]
-        wide = kinds[rows].astype(np.float32)
+    def fit(cls, embeddings: NDArray[np.float16], groups: NDArray[Any]) -> Self:
+        rows = np.random.default_rng(0).permutation(len(embeddings))[:_MOST_CASES]
+        wide = embeddings[rows].astype(np.float32)
         gaps = np.where(groups[rows, None] == groups[rows], np.inf, 1 - wide @ wide.T)
         own = _to_neighbour(gaps)
         own = own[np.isfinite(own)] if np.isfinite(own).any() else np.array([_REACH])
         reach = float(np.median(own)) + _REACH
-        return cls(kinds[rows], reach, max(reach, float(np.quantile(own, 0.99))))
+        return cls(embeddings[rows], reach, max(reach, float(np.quantile(own, 0.99))))
 
-    def gaps(self, kinds: Matrix) -> Matrix:
-        likeness = (rows.astype(np.float32) @ self._wide.T for rows in in_blocks(kinds))
+    def gaps(self, embeddings: Matrix) -> Matrix:
+        likeness = (rows.astype(np.float32) @ self._wide.T for rows in in_blocks(embeddings))
         return np.concatenate([_to_neighbour(1 - rows) for rows in likeness])
 
-    def holds(self, kind: NDArray[np.float16]) -> bool:
-        return bool(self.gaps(kind[None])[0] <= self.cut)
+    def holds(self, embedding: NDArray[np.float16]) -> bool:
+        return bool(self.gaps(embedding[None])[0] <= self.cut)
 
     def state(self) -> State:
-        return State({"reach": self.reach, "cut": self.cut}, {"kinds": self.kinds})
+        return State({"reach": self.reach, "cut": self.cut}, {"embeddings": self.embeddings})
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(state.arrays["kinds"], **state.metadata)
+        return cls(state.arrays["embeddings"], **state.metadata)
 
     @cached_property
     def _wide(self) -> NDArray[np.float32]:
-        return self.kinds.astype(np.float32)
+        return self.embeddings.astype(np.float32)
 
 
 def _to_neighbour(gaps: Matrix) -> Matrix:
-    place = min(_NEIGHBOUR - 1, gaps.shape[1] // 4)
-    return np.partition(gaps, place, axis=1)[:, place].copy()
+    rank = min(_NEIGHBOUR - 1, gaps.shape[1] // 4)
+    return np.partition(gaps, rank, axis=1)[:, rank].copy()

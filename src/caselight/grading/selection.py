@@ -1,7 +1,7 @@
 """Choosing and calibrating a grader by cross-validation by patient."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from caselight.domain.errors import CaselightError
 from caselight.domain.progress import Progress, silent
-from caselight.grading.base import Grader, Labels, Matrix
-from caselight.grading.calibrated import CalibratedGrader, scores_of
+from caselight.domain.training import GradingSummary
+from caselight.grading.base import Labels, Matrix
+from caselight.grading.calibrated import CalibratedGrader
 from caselight.grading.calibration import Calibration
 from caselight.grading.folds import Rows, patient_folds
+from caselight.grading.head import Head, Inputs
 from caselight.grading.subspace import MOST_CASES_AT_ONCE
-from caselight.grading.tuned import TunedGrader
+from caselight.metrics.grades import Graded
 
 _ENOUGH_CHECKED = 3000
 _SMALL_LIBRARY = 600
@@ -28,40 +30,29 @@ class TooFewCasesError(CaselightError):
 
 @dataclass(frozen=True)
 class GradedCases:
-    vectors: Matrix
+    inputs: Inputs
     labels: Labels
     groups: NDArray[Any]
     in_use: NDArray[np.bool_]
-    """Retired cases are never learnt from, but still check and calibrate."""
+    """Pruned cases are never learnt from, but still check and calibrate."""
     unseen: NDArray[np.bool_]
     """Only patients that did not tune the network can check a grader that uses it."""
     grades: tuple[str, ...]
     ordered: bool
-    network_outputs: int = 0
-    """How many of the last features are a tuned network's estimate."""
-
-    def vectors_for(self, grader: Grader) -> Matrix:
-        """Only the tuned grader may see the network's outputs, which are too good on its cases."""
-        hidden = 0 if isinstance(grader, TunedGrader) else self.network_outputs
-        return self.vectors[:, : self.vectors.shape[1] - hidden]
 
     @property
     def metric(self) -> str:
         return "weighted kappa" if self.ordered else "balanced accuracy"
 
     def take(self, rows: Rows) -> Self:
-        columns = ("vectors", "labels", "groups", "in_use", "unseen")
-        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
+        columns = {
+            name: getattr(self, name)[rows] for name in ("labels", "groups", "in_use", "unseen")
+        }
+        return replace(self, inputs=[each[rows] for each in self.inputs], **columns)
 
     def score(self, rows: Rows, given: Labels) -> float:
-        from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score
-
-        with warnings.catch_warnings(action="ignore"):  # a rare grade may be absent from the rows
-            if not self.ordered:
-                return float(balanced_accuracy_score(self.labels[rows], given))
-            labels = range(len(self.grades))
-            kappa = cohen_kappa_score(self.labels[rows], given, labels=labels, weights="quadratic")
-        return float(np.nan_to_num(kappa))
+        graded = Graded(self.labels[rows], given, len(self.grades))
+        return (graded.weighted_kappa() or 0.0) if self.ordered else graded.balanced_accuracy()
 
 
 @dataclass(frozen=True)
@@ -75,24 +66,25 @@ class Trial:
 
 
 def choose_grader(
-    candidates: Mapping[str, Grader], cases: GradedCases, seed: int, progress: Progress = silent
-) -> tuple[CalibratedGrader, dict[str, Any]]:
-    """The first candidate that none beats by more than chance, and a summary that says so."""
+    heads: Sequence[Head], cases: GradedCases, seed: int, progress: Progress = silent
+) -> tuple[CalibratedGrader, GradingSummary]:
+    """Returns the first head that none beats by more than chance, and a summary that says so."""
+    candidates = {head.name: head for head in heads}
     sample = _sample(cases, seed) if len(candidates) > 1 else cases
     trials: dict[str, Trial] = {}
-    for name, grader in candidates.items():
+    for name, head in candidates.items():
         progress("Trying graders", len(trials), len(candidates) + 1)
-        trials[name] = cross_validate(grader, sample, seed)
+        trials[name] = cross_validate(head, sample, seed)
     best = max(trials, key=lambda name: trials[name].score)
     noise = 0.2 / len(trials[best].rows) ** 0.5
     chosen = next(name for name in trials if trials[name].score >= trials[best].score - noise)
 
     progress("Trying graders", len(trials), len(candidates) + 1)
-    grader = candidates[chosen]
-    trial = trials[chosen] if sample is cases else cross_validate(grader, cases, seed)
-    _fit(grader, cases, np.flatnonzero(cases.in_use))
+    head = candidates[chosen]
+    trial = trials[chosen] if sample is cases else cross_validate(head, cases, seed)
+    _fit(head, cases, np.flatnonzero(cases.in_use))
     progress("Trying graders", len(candidates) + 1, len(candidates) + 1)
-    summary = {
+    summary: GradingSummary = {
         "chosen": chosen,
         "why": _why(chosen, best, cases.metric, len(trials)),
         "candidates": {name: round(each.score, 4) for name, each in trials.items()},
@@ -102,18 +94,18 @@ def choose_grader(
             "cases": len(trial.rows),
         },
     }
-    return CalibratedGrader(chosen, grader, trial.calibration, cases.grades), summary
+    return CalibratedGrader(head, trial.calibration, cases.grades), summary
 
 
 def cross_validate(
-    grader: Grader, cases: GradedCases, seed: int, enough: int = _ENOUGH_CHECKED
+    head: Head, cases: GradedCases, seed: int, enough: int = _ENOUGH_CHECKED
 ) -> Trial:
     checked: list[Rows] = []
     found: list[Matrix] = []
     for learn, check in _folds(cases, seed):
-        _fit(grader, cases, learn)
+        _fit(head, cases, learn)
         checked.append(check)
-        found.append(scores_of(grader, cases.vectors_for(grader)[check], len(cases.grades)))
+        found.append(head.scores(cases.take(check).inputs, len(cases.grades)))
         if sum(map(len, checked)) >= enough:
             break
     if not checked:
@@ -125,7 +117,7 @@ def cross_validate(
     # A case's repeats are no new evidence, so only the first of them calibrates.
     _, first = np.unique(rows, return_index=True)
     calibration = Calibration.fit(
-        scores[first], cases.labels[rows[first]], cases.ordered, grader.copies_nearest_grade
+        scores[first], cases.labels[rows[first]], cases.ordered, head.grader.copies_nearest_grade
     )
     return Trial(
         rows[first], scores[first], calibration, cases.score(rows, calibration.grades(scores))
@@ -144,12 +136,11 @@ def _folds(cases: GradedCases, seed: int) -> Iterator[tuple[Rows, Rows]]:
                 yield learn, unseen[check]
 
 
-def _fit(grader: Grader, cases: GradedCases, rows: Rows) -> None:
-    vectors = cases.vectors_for(grader)
-    vectors = vectors if len(rows) == len(vectors) else vectors[rows]
+def _fit(head: Head, cases: GradedCases, rows: Rows) -> None:
+    learnt = cases if len(rows) == len(cases.labels) else cases.take(rows)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")
-        grader.fit(vectors, cases.labels[rows], cases.groups[rows])
+        head.fit(learnt.inputs, learnt.labels, learnt.groups)
 
 
 def _sample(cases: GradedCases, seed: int) -> GradedCases:

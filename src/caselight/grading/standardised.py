@@ -26,7 +26,7 @@ class StandardisedGrader(Grader):
     def _learn_estimate(self, cases: Matrix, labels: Labels) -> None:
         raise NotImplementedError
 
-    def _estimate(self, cases: Matrix) -> Matrix:
+    def estimate(self, cases: Matrix) -> Matrix:
         raise NotImplementedError
 
     def _learn(self, cases: Matrix, labels: Labels, groups: NDArray[Any]) -> None:
@@ -35,7 +35,9 @@ class StandardisedGrader(Grader):
         self.spread_ = self._spread(sample)
         self.axes_, _ = principal_axes((sample - self.mean_) / self.spread_, _AXES)
         self._learn_estimate(cases, labels)
-        estimates = self._estimate(sample[:: len(sample) // 500 + 1])
+        self.learn_spread(self.estimate(sample[:: len(sample) // 500 + 1]))
+
+    def learn_spread(self, estimates: Matrix) -> None:
         self.estimate_spread_ = max(float(estimates.var(axis=0).sum()) ** 0.5, 1e-6)
 
     def _spread(self, sample: Matrix) -> Matrix:
@@ -45,17 +47,22 @@ class StandardisedGrader(Grader):
         return np.asarray(np.maximum(spread, floor) * sample.shape[1] ** 0.5)
 
     def _scores(self, cases: Matrix) -> Matrix:
-        estimates = self._estimate(cases)
+        return self.scores_from(self.estimate(cases))
+
+    def scores_from(self, estimates: Matrix) -> Matrix:
         if not self.ordered:
             return estimates
         ranks = self._targets().T
         return np.asarray(estimates * ranks - ranks**2 / 2)  # −(estimate − rank)² / 2, row for row
 
-    def _place(self, cases: Matrix) -> Matrix:
-        """Half what the grader makes of a case, and half how the case looks."""
-        looks = self._standardised(cases) @ self.axes_[:_AXES_OF_LOOKS].T
-        place = np.hstack([self._estimate(cases) / self.estimate_spread_, looks])
-        return place.astype(looks.dtype)
+    def _embed(self, cases: Matrix) -> Matrix:
+        return self.embed(cases, self.estimate(cases))
+
+    def embed(self, cases: Matrix, estimates: Matrix) -> Matrix:
+        """Returns search embeddings: half what is estimated of a case, and half how it looks."""
+        axes = self.axes_[:_AXES_OF_LOOKS].T
+        looks = np.concatenate([self._standardised(rows) @ axes for rows in in_blocks(cases)])
+        return np.hstack([estimates / self.estimate_spread_, looks]).astype(looks.dtype)
 
     def _standardised(self, cases: Matrix) -> Matrix:
         """A typical case has length 1."""

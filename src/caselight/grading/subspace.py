@@ -39,19 +39,19 @@ class SubspaceGrader(Grader):
         self.components_ = self._basis(centred, labels[rows], groups[rows])
         if self.distance == "mahalanobis":
             self.whitening_ = _whitening(centred @ self.components_.T)
-        self.cases_ = np.concatenate([self._place(block) for block in in_blocks(cases)])
+        self.cases_ = np.concatenate([self._embed(block) for block in in_blocks(cases)])
         self.labels_ = labels
 
-    def _place(self, cases: Matrix) -> Matrix:
+    def _embed(self, cases: Matrix) -> Matrix:
         weights: Matrix = (widened(cases) - self.mean_) @ self.components_.T
         return weights @ self.whitening_ if self.distance == "mahalanobis" else weights
 
     def _scores(self, cases: Matrix) -> Matrix:
         """How much farther each grade's nearest case is than the nearest of all, as a share."""
-        places = self._place(cases)
+        embeddings = self._embed(cases)
         nearest = np.column_stack(
             [
-                distances(places, self.cases_[self.labels_ == label], self.distance).min(axis=1)
+                distances(embeddings, self.cases_[self.labels_ == label], self.distance).min(axis=1)
                 for label in range(len(self.classes_))
             ]
         )

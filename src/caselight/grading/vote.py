@@ -17,7 +17,7 @@ class VoteGrader(StandardisedGrader):
         self.cases_ = unit_rows(self.principal_weights(cases))
         self.labels_ = labels
 
-    def _estimate(self, cases: Matrix) -> Matrix:
+    def estimate(self, cases: Matrix) -> Matrix:
         loudness = _SHARPNESS * unit_rows(self.principal_weights(cases)) @ self.cases_.T
         if not self.ordered:
             loudness += np.log(balancing_weights(self.labels_))

@@ -72,6 +72,7 @@ def record_of(header: Dataset) -> Record:
             eye=eye_of(header),
             age=_parsed(parsing.parse_age, _text(header, "PatientAge")),
             sex=_parsed(parsing.parse_sex, _text(header, "PatientSex")),
+            issuer=_text(header, "IssuerOfPatientID") or None,
         )
 
 

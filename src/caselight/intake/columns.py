@@ -18,6 +18,7 @@ _HEADINGS = {
     "image name, image id, img, photo, photograph, picture, fundus, video, imagen, 图像, 文件名",
     "patient": "patient, patient id, patient no, patient number, mrn, medical record number, "
     "hospital number, pid, subject, subject id, paciente, 患者编号, 病历号, id",
+    "issuer": "issuer, issuer of patient id, assigning authority",
     "name": "name, patient name, full name, nombre, 姓名",
     "birth_date": "birth date, date of birth, dob, patient birth date, birthday, born, 出生日期",
     "date": "date, exam date, examination date, date of exam, date of examination, study date, "

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from caselight.domain.errors import InvalidValueError
+from caselight.domain.instance import Instance
 from caselight.domain.parsing import parse_date, parse_eye, parse_patient
 from caselight.domain.record import Record
 
@@ -44,6 +45,7 @@ class Entry:
     """Such as "row 12", for messages."""
     video: Path | None = None
     """The file that this frame was chosen from. One file's frames are one visit."""
+    instance: Instance | None = None
 
     def left_out(self, cause: str) -> LeftOut:
         known = {

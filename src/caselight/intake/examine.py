@@ -1,11 +1,14 @@
 """What a file itself says: its DICOM header, and its frames if it has several."""
 
 import stat
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 from caselight.domain.errors import InvalidValueError, UnreadableError
+from caselight.domain.identity import differences
+from caselight.domain.instance import Instance
 from caselight.domain.parsing import age_on
 from caselight.domain.record import Record
 from caselight.images.decode import has_further_pictures
@@ -15,19 +18,18 @@ from caselight.intake.options import SourceOptions
 
 
 def examine(
-    entry: Entry, options: SourceOptions, scratch: Path, notes: list[str]
+    entry: Entry, options: SourceOptions, scratch: Callable[[], Path], notes: list[str]
 ) -> list[Entry] | list[LeftOut]:
     """The entry, completed from its header, or one for each frame that was chosen from it."""
     try:
         form = form_of(_head(entry.file))
         entry = replace(entry, record=_merge(entry.record, options.record, "you gave"))
         if form is Form.DICOM:
-            from caselight.images.dicom_header import read_header, record_of
-
-            stated = record_of(read_header(entry.file))
+            stated, instance = _header(entry.file)
             if not entry.where and entry.grade in (stated.patient, stated.name):
                 entry = replace(entry, grade=None)  # a folder for each patient, not for each grade
             entry = replace(entry, record=_merge(entry.record, stated, "the file's header says"))
+            entry = replace(entry, instance=instance)
         entry = _with_age(entry)
         if form in (Form.DICOM, Form.TIFF, Form.VIDEO):
             from caselight.intake.frames import frame_entries
@@ -41,6 +43,19 @@ def examine(
     return [entry]
 
 
+def header_record(file: Path) -> Record:
+    """Returns what a file says of its patient, which is nothing unless it is DICOM."""
+    return _header(file)[0] if form_of(_head(file)) is Form.DICOM else Record()
+
+
+def _header(file: Path) -> tuple[Record, Instance | None]:
+    from caselight.images.dicom_header import read_header, record_of  # pydicom is slow to import
+
+    header = read_header(file)
+    uid = str(header.get("SOPInstanceUID") or "").strip("\0 ")
+    return record_of(header), Instance(uid) if uid else None
+
+
 def _head(path: Path) -> bytes:
     try:
         if stat.S_ISFIFO(path.stat().st_mode):
@@ -52,16 +67,17 @@ def _head(path: Path) -> bytes:
 
 
 def _merge(known: Record, other: Record, other_says: str) -> Record:
-    """Fill the blanks of `known`. On patient and eye the two must agree."""
-    for name in ("patient", "eye"):
+    """Fills the blanks of `known`. On who the patient is, and on the eye, the two must agree."""
+    differing = differences(known.identity, other.identity)
+    is_another = len(differing) > 1 or "issuer" in differing  # one detail alone may be a slip
+    for name in ("patient", "eye", *(differing if is_another else ())):
         ours, theirs = getattr(known, name), getattr(other, name)
         if ours is not None and theirs is not None and ours != theirs:
             raise InvalidValueError(
-                f"The {name} is given as '{ours}', but {other_says} '{theirs}'. Find out which is "
-                "right, and correct the other."
+                f"The {name.replace('_', ' ')} is given as '{ours}', but {other_says} '{theirs}'. "
+                "Find out which is right, and correct the other."
             )
-    blanks = [field.name for field in fields(known) if getattr(known, field.name) is None]
-    return replace(known, **{name: getattr(other, name) for name in blanks})
+    return known.filled_from(other)
 
 
 def _with_age(entry: Entry) -> Entry:

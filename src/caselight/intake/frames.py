@@ -2,7 +2,7 @@
 
 import io
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,7 +30,7 @@ _FOR_STORED_PIXELS = (
 
 
 def frame_entries(
-    entry: Entry, form: Form, options: SourceOptions, scratch: Path, notes: list[str]
+    entry: Entry, form: Form, options: SourceOptions, scratch: Callable[[], Path], notes: list[str]
 ) -> list[Entry]:
     """The entry itself, if its file has only one frame. Frames are written under `scratch`."""
     limits.check_bytes(entry.file.stat().st_size, limits.MOST_VIDEO_BYTES)
@@ -60,12 +60,20 @@ def frame_entries(
     for at, picture in chosen:
         place = f"frame {int(at) + 1}" if count else f"at {_clock(at)}"
         frame = replace(entry, source=f"{entry.source} {place}", video=entry.file)
+        if header is not None and entry.instance:
+            number = int(at) + 1 if count else _frame_at(at, header)
+            frame = replace(frame, instance=entry.instance._replace(frame=number))
         if header is not None and count:
             frame = _with_eye_of_frame(frame, header, int(at))
-        with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as file:
+        with tempfile.NamedTemporaryFile(dir=scratch(), delete=False) as file:
             file.write(_as_png(picture) if header is None else _as_dicom(picture, entry.file))
         entries.append(replace(frame, file=Path(file.name)))
     return entries
+
+
+def _frame_at(seconds: float, header: "Dataset") -> int | None:
+    rate = 1000 / header.FrameTime if header.get("FrameTime") else header.get("CineRate")
+    return min(round(seconds * rate) + 1, int(header.get("NumberOfFrames") or 1)) if rate else None
 
 
 def _clock(seconds: float) -> str:
@@ -97,7 +105,7 @@ def _tiff_pages(entry: Entry, notes: list[str]) -> tuple[int, _Frames]:
     return len(pages), frames()
 
 
-def _dicom_frames(path: Path, scratch: Path) -> tuple["Dataset", int | None, _Frames]:
+def _dicom_frames(path: Path, scratch: Callable[[], Path]) -> tuple["Dataset", int | None, _Frames]:
     from pydicom.uid import MPEGTransferSyntaxes
 
     from caselight.images.dicom import decode_frames
@@ -106,7 +114,7 @@ def _dicom_frames(path: Path, scratch: Path) -> tuple["Dataset", int | None, _Fr
     header = read_header(path)
     limits.check_frames(frame_count(header))
     if header.file_meta.TransferSyntaxUID in MPEGTransferSyntaxes:
-        return header, None, dicom_video_frames(path, scratch)
+        return header, None, dicom_video_frames(path, scratch())
     limits.check_bytes(path.stat().st_size)
     return header, frame_count(header), enumerate(decode_frames(path))
 

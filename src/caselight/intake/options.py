@@ -1,9 +1,11 @@
 """How to understand a source."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.parsing import DATE_ORDERS
@@ -32,20 +34,26 @@ class SourceOptions:
     """For uploads: the folder outside which a table can name nothing."""
     in_scope: "Callable[[Image], bool] | None" = None
     """Whether a video's frame is the library's kind of picture."""
-
-    @classmethod
-    def typed(
-        cls, split: str | Sequence[str] | None = None, date_order: str | None = None, **more: Any
-    ) -> Self:
-        """From options as a user gives them, such as split="train,valid"."""
-        names = split.split(",") if isinstance(split, str) else split or ()
-        splits = tuple(name.strip() for name in names if name.strip())
-        given = {name: value for name, value in more.items() if value is not None}
-        return cls(splits, date_order=date_order and date_order.casefold(), **given)
+    scratch: Callable[[], AbstractContextManager[Path | str]] = TemporaryDirectory
+    """Gives a folder for the frames that are taken from a video."""
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, *DATE_ORDERS):
             raise InvalidValueError(f"The date order is dmy or mdy, not '{self.date_order}'.")
+
+
+def table_options(
+    split: str | Sequence[str] | None = None,
+    grade_from: str | None = None,
+    encoding: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    date_order: str | None = None,
+) -> SourceOptions:
+    """Returns the options for a table as a user gives them, such as split="train,valid"."""
+    names = split.split(",") if isinstance(split, str) else split or ()
+    splits = tuple(name.strip() for name in names if name.strip())
+    order = date_order and date_order.casefold()
+    return SourceOptions(splits, grade_from, encoding, columns or {}, order)
 
 
 _SPLITS = {"val": "valid", "validation": "valid", "training": "train", "testing": "test"}

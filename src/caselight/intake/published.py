@@ -69,9 +69,9 @@ def _deepeyenet_files(source: Path) -> list[tuple[str, Path]]:
 def _deepeyenet_entries(file: Path, split: str) -> list[Entry]:
     try:
         return [
-            _deepeyenet_entry(name, facts, split, file.name)
+            _deepeyenet_entry(name, fields, split, file.name)
             for images in json.loads(file.read_bytes())
-            for name, facts in images.items()
+            for name, fields in images.items()
         ]
     except (ValueError, AttributeError, TypeError) as error:
         raise CaselightError(
@@ -80,14 +80,14 @@ def _deepeyenet_entries(file: Path, split: str) -> list[Entry]:
         ) from error
 
 
-def _deepeyenet_entry(name: str, facts: dict[str, Any], split: str, where: str) -> Entry:
-    facts = {key.casefold(): value for key, value in facts.items()}
-    keywords = facts.get("keywords") or ""
+def _deepeyenet_entry(name: str, fields: dict[str, Any], split: str, where: str) -> Entry:
+    fields = {key.casefold(): value for key, value in fields.items()}
+    keywords = fields.get("keywords") or ""
     return Entry(
         name,
         Path(name),
         keywords=parse_keywords(keywords if isinstance(keywords, str) else ", ".join(keywords)),
-        report=(facts.get("clinical-description") or "").strip() or None,
+        report=(fields.get("clinical-description") or "").strip() or None,
         split=split,
         where=where,
     )

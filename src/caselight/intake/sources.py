@@ -1,10 +1,10 @@
 """The one way in: images, folders, videos and case tables, to entries."""
 
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from caselight.domain.errors import CaselightError
@@ -51,12 +51,13 @@ def gather(
             name = source.relative_to(options.inside) if options.inside else source
             found.items.append(Entry(folders.printable(name), source))
     listed, found.items = found.items, []
-    with tempfile.TemporaryDirectory(prefix="caselight-") as scratch:
+    with ExitStack() as stack:
+        scratch = cache(lambda: Path(stack.enter_context(options.scratch())))
         for done, item in enumerate(listed, start=1):
             found.items += (
                 [item]
                 if isinstance(item, LeftOut)
-                else examine(item, options, Path(scratch), found.notes)
+                else examine(item, options, scratch, found.notes)
             )
             progress("Looking at files", done, len(listed))
         yield found

@@ -194,6 +194,7 @@ def _item(
             eye=parsing.parse_eye(cell("eye")),
             age=parsing.parse_age(cell("age")),
             sex=parsing.parse_sex(cell("sex")),
+            issuer=None if parsing.is_blank(cell("issuer")) else cell("issuer"),
         )
     except InvalidValueError as error:
         image = found[0] if len(found) == 1 else folder / source.replace("\\", "/")

@@ -1,1 +1,5 @@
-"""A model: what it consists of, how it is trained, and how it reads."""
+"""Training a model, and reading with it. The names in `__init__.pyi` load on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

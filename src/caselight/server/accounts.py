@@ -11,8 +11,6 @@ from argon2.exceptions import VerificationError
 
 from caselight.domain.errors import CaselightError, ConflictError, InvalidValueError
 from caselight.server.throttle import Throttle
-from caselight.store import accounts as stored
-from caselight.store.access_log import log
 from caselight.store.accounts import Account, Role, name_key
 from caselight.store.store import Store
 
@@ -29,8 +27,8 @@ class SignInError(CaselightError):
 def keeper_of_accounts(stores: Sequence[Store]) -> Store:
     """Accounts live in a library, to be backed up with it: the first that has any."""
     for store in stores:
-        with store.database.read() as db:
-            if stored.list_accounts(db):
+        with store.read() as db:
+            if db.accounts.all():
                 return store
     return stores[0]
 
@@ -43,15 +41,15 @@ class Accounts:
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.idle_seconds = idle_minutes * 60
-        self._database, self._clock = store.database, clock
+        self._store, self._clock = store, clock
         self._by_name, self._by_address = Throttle(5, clock), Throttle(30, clock)
         self._hasher = PasswordHasher()
         self._hashing = threading.Semaphore(2)  # each hash takes 64 MiB
         self._invitation: str | None = None
 
     def all(self) -> list[Account]:
-        with self._database.read() as db:
-            return stored.list_accounts(db)
+        with self._store.read() as db:
+            return db.accounts.all()
 
     def invite_administrator(self) -> str:
         """The secret of a link that works once, and only while this server runs."""
@@ -62,46 +60,53 @@ class Accounts:
         """Make an administrator, or give one a new password. Returns a sign-in's token."""
         self._check_invitation(secret)
         name, password_hash = _checked_name(name), self._hash(password, name)
-        with self._database.write() as db:
+        with self._store.write() as db:
             self._check_invitation(secret)
-            if found := stored.find_account(db, name):
+            if found := db.accounts.find(name):
                 account = found[0]
                 renewed = {"role": Role.ADMINISTRATOR, "disabled": False}
-                stored.update_account(db, account.id, password_hash=password_hash, **renewed)
+                db.accounts.update(account.id, password_hash=password_hash, **renewed)
             else:
-                account = stored.insert_account(db, name, Role.ADMINISTRATOR, password_hash)
-            log(db, account.name, "used the one-time link for", f"account {account.id}")
+                account = db.accounts.insert(name, Role.ADMINISTRATOR, password_hash)
+            db.log.add("used the one-time link for", f"account {account.id}", by=account.name)
             self._invitation = None
         self._by_name.succeed(name_key(name))
         return self._begin(account)
 
     def create(self, by: Account, name: str, role: Role, password: str) -> Account:
         name, password_hash = _checked_name(name), self._hash(password, name)
-        with self._database.write() as db:
-            if stored.find_account(db, name):
+        with self._store.write() as db:
+            if db.accounts.find(name):
                 raise ConflictError(f"There is already an account named {name}.")
-            account = stored.insert_account(db, name, role, password_hash)
-            log(db, by.name, f"created the {role}", f"account {account.id}")
+            account = db.accounts.insert(name, role, password_hash)
+            db.log.add(f"created the {role}", f"account {account.id}", by=by.name)
         return account
 
-    def set_access(self, by: Account, account_id: int, role: Role, disabled: bool) -> Account:
-        with self._database.write() as db:
-            stored.get_account(db, account_id)
-            stored.update_account(db, account_id, role=role, disabled=disabled)
-            active = [account for account in stored.list_accounts(db) if not account.disabled]
+    def set_access(
+        self, by: Account, account_id: int, role: Role | None, disabled: bool | None
+    ) -> Account:
+        """None leaves a value as it is, so that a page that is out of date undoes nothing."""
+        with self._store.write() as db:
+            old = db.accounts.get(account_id)
+            role, disabled = role or old.role, old.disabled if disabled is None else disabled
+            db.accounts.update(account_id, role=role, disabled=disabled)
+            active = [account for account in db.accounts.all() if not account.disabled]
             if not any(account.role == Role.ADMINISTRATOR for account in active):
                 raise ConflictError("This is the last administrator. Make another one first.")
-            action = "disabled" if disabled else f"gave the role of {role} to"
-            log(db, by.name, action, f"account {account_id}")
-            return stored.get_account(db, account_id)
+            if role != old.role:
+                db.log.add(f"gave the role of {role} to", f"account {account_id}", by=by.name)
+            if disabled != old.disabled:
+                action = "disabled" if disabled else "enabled"
+                db.log.add(action, f"account {account_id}", by=by.name)
+            return db.accounts.get(account_id)
 
     def set_password(self, by: Account, account_id: int, password: str) -> None:
-        with self._database.read() as db:
-            account = stored.get_account(db, account_id)
+        with self._store.read() as db:
+            account = db.accounts.get(account_id)
         password_hash = self._hash(password, account.name)
-        with self._database.write() as db:
-            stored.update_account(db, account.id, password_hash=password_hash)
-            log(db, by.name, "set the password of", f"account {account.id}")
+        with self._store.write() as db:
+            db.accounts.update(account.id, password_hash=password_hash)
+            db.log.add("set the password of", f"account {account.id}", by=by.name)
         self._by_name.succeed(name_key(account.name))
 
     def change_own_password(self, account: Account, old: str, new: str, address: str) -> str:
@@ -117,14 +122,14 @@ class Accounts:
         return self._begin(self._verify(name, password, address))
 
     def sign_out(self, account: Account, token: str) -> None:
-        with self._database.write() as db:
-            stored.delete_sign_in(db, _digest(token))
-            log(db, account.name, "signed out")
+        with self._store.write() as db:
+            db.accounts.delete_sign_in(_digest(token))
+            db.log.add("signed out", by=account.name)
 
     def identify(self, token: str, *, active: bool) -> Account | None:
         """Whose token it is. A page's own polling is not `active`, and keeps nobody signed in."""
-        with self._database.read() as db:
-            found = stored.find_sign_in(db, _digest(token))
+        with self._store.read() as db:
+            found = db.accounts.find_sign_in(_digest(token))
         if found is None:
             return None
         account, last_active = found
@@ -132,30 +137,32 @@ class Accounts:
         if idle > self.idle_seconds:
             return None
         if active and idle > _TOUCH_SECONDS:
-            with self._database.write() as db:
-                stored.touch_sign_in(db, _digest(token), self._clock())
+            with self._store.write() as db:
+                db.accounts.touch_sign_in(_digest(token), self._clock())
         return account
 
     def _begin(self, account: Account) -> str:
         token = secrets.token_urlsafe(32)
-        with self._database.write() as db:
-            stored.delete_idle_sign_ins(db, self._clock() - self.idle_seconds)
-            stored.insert_sign_in(db, _digest(token), account.id, self._clock())
-            log(db, account.name, "signed in")
+        with self._store.write() as db:
+            db.accounts.delete_idle_sign_ins(self._clock() - self.idle_seconds)
+            db.accounts.insert_sign_in(_digest(token), account.id, self._clock())
+            db.log.add("signed in", by=account.name)
         return token
 
     def _verify(self, name: str, password: str, address: str) -> Account:
         self._by_name.attempt(name_key(name))
         self._by_address.attempt(address)
-        with self._database.read() as db:
-            account, password_hash = stored.find_account(db, name) or (None, None)
+        with self._store.read() as db:
+            account, password_hash = db.accounts.find(name) or (None, None)
         if self._matches(password_hash, password) and account and not account.disabled:
             self._by_name.succeed(name_key(name))
             self._by_address.succeed(address)
             return account
-        with self._database.write() as db:
+        with self._store.write() as db:
             # An unknown name is left out: it may be a password typed in the wrong box.
-            log(db, "someone", "failed to sign in", f"account {account.id}" if account else "")
+            db.log.add(
+                "failed to sign in", f"account {account.id}" if account else "", by="someone"
+            )
         raise SignInError("The name or the password is wrong.")
 
     def _matches(self, password_hash: str | None, password: str) -> bool:

@@ -6,20 +6,10 @@ import sys
 import threading
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from pathlib import Path
-from typing import Any
 
 from caselight.domain.errors import ConflictError
-from caselight.store.access_log import log
+from caselight.server.orders import Assignment, JobKind, Order
 from caselight.store.store import Store
-
-
-class JobKind(StrEnum):
-    ADD = "add"
-    TRAIN = "train"
-    EVALUATE = "evaluate"
-    AUDIT = "audit"
-    PRUNE = "prune"
 
 
 class JobState(StrEnum):
@@ -40,21 +30,6 @@ class Job:
     error: str | None = None
 
 
-def room_cache(store: Store) -> Path:
-    return store.cache_folder / "room"
-
-
-def result_file(store: Store, kind: JobKind) -> Path:
-    return room_cache(store) / f"{kind}.json"
-
-
-def last_result(store: Store, kind: JobKind) -> dict[str, Any] | None:
-    """What the last finished job of this kind found. It outlives the server."""
-    file = result_file(store, kind)
-    result: dict[str, Any] | None = json.loads(file.read_bytes()) if file.is_file() else None
-    return result
-
-
 class Jobs:
     """One job at a time for a library."""
 
@@ -65,22 +40,21 @@ class Jobs:
         self._watcher: threading.Thread | None = None
         self._lock = threading.Lock()
 
-    def start(self, kind: JobKind, by: str, **arguments: Any) -> Job:
+    def start(self, order: Order, by: str) -> Job:
         with self._lock:
             if self.latest and self.latest.state == JobState.RUNNING:
                 raise ConflictError(
                     f"{self.latest.by} has started '{self.latest.kind}'. Wait for it, or cancel it."
                 )
-            with self._store.database.write() as db:
-                log(db, by, f"started '{kind}'")
+            self._store.acting_as(by).log(f"started '{order.kind}'")
             command = [sys.executable, "-P", "-m", "caselight.server.child"]
             # In a group of its own, Ctrl+C reaches only the server, which then ends the job.
             self._child = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, process_group=0
             )
-            job = self.latest = Job(kind, by)
-            order = {"folder": str(self._store.folder), "kind": kind, "by": by, **arguments}
-            print(json.dumps(order), file=self._child.stdin, flush=True)
+            job = self.latest = Job(order.kind, by)
+            assignment = Assignment(folder=self._store.folder, by=by, order=order)
+            print(assignment.model_dump_json(), file=self._child.stdin, flush=True)
             self._watcher = threading.Thread(
                 target=self._watch, args=(self._child, job), daemon=True
             )

@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from caselight.clinic.archive.pairing import pairing
-from caselight.clinic.delivery.deliver import Courier
+from caselight.clinic.archive.setup import is_settled
+from caselight.clinic.delivery.deliver import DeliveryThread
 from caselight.domain.scale import Scale
-from caselight.server.desks import Desks
+from caselight.library import Library
 from caselight.server.jobs import Jobs
+from caselight.server.presence import Presence
 from caselight.server.second_reader import SecondReader
-from caselight.server.setup import is_settled
 from caselight.server.uploads import Uploads
-from caselight.server.worklist_view import count_to_read
 from caselight.store.store import Store
+from caselight.store.visits import StateFilter
 
 
 @dataclass(frozen=True)
@@ -27,44 +27,48 @@ class LibraryLine:
     model: int | None
     to_read: int
     problem: str | None
+    erasures: int
+    """When this count grows, a page must let go of the patients that it shows."""
 
 
 class Room:
-    def __init__(self, name: str, store: Store) -> None:
-        self.name, self.store = name, store
+    def __init__(self, name: str, library: Library, store: Store) -> None:
+        """`store` is what `library.opened` gave."""
+        self.name, self.library, self.store = name, library, store
         self.second_reader = SecondReader(store)
-        self.courier = Courier(store)
-        self.desks = Desks(store)
+        self.delivery = DeliveryThread(store)
+        self.presence = Presence(store)
         self.jobs = Jobs(store)
         self.uploads = Uploads(store)
 
     def __enter__(self) -> None:
         self.uploads.clear()
-        self.courier.start()
+        self.delivery.start()
         self.second_reader.start()
 
     def __exit__(self, *_: object) -> None:
         self.jobs.cancel()
         self.second_reader.stop()
-        self.courier.stop()
+        self.delivery.stop()
         self.uploads.clear()
 
     def describe(self) -> LibraryLine:
-        store = self.store
-        with store.database.read() as db:
-            settled, to_read = is_settled(db), count_to_read(db)
-        model, problem = store.models.current(), self.second_reader.problem
-        return LibraryLine(self.name, settled, store.scale, pairing(store), model, to_read, problem)
+        with self.store.read() as db:
+            settings, to_read = db.settings, db.visits.count(StateFilter.TO_READ)
+            setup = is_settled(db), settings.scale, settings.paired, settings.model
+            return LibraryLine(
+                self.name, *setup, to_read, self.second_reader.problem, settings.erasures
+            )
 
 
-def rooms_for(stores: Sequence[Store]) -> dict[str, Room]:
-    """Each is named after its folder, with a number where two folders have one name."""
+def rooms_for(libraries: Sequence[tuple[Library, Store]]) -> dict[str, Room]:
+    """Names each after its folder, with a number where two folders have one name."""
     rooms: dict[str, Room] = {}
     seen = Counter[str]()
-    for store in stores:
+    for library, store in libraries:
         name = stem = store.folder.resolve().name
         while name in rooms:
             seen[stem] += 1
             name = f"{stem}-{seen[stem] + 1}"
-        rooms[name] = Room(name, store)
+        rooms[name] = Room(name, library, store)
     return rooms

@@ -5,25 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-import sqlalchemy as sa
-from PIL import Image
-
-from caselight.clinic.worklist.editing import EDITABLE, finish_change, grade_in_keywords, image_of
 from caselight.domain.errors import CaselightError, NotFoundError
-from caselight.domain.reading import Neighbour, Reading
-from caselight.domain.visit import Visit, VisitImage, VisitState
+from caselight.domain.reading import Reading
+from caselight.domain.visit import EDITABLE, Visit, VisitImage
 from caselight.intake.entry import Entry
-from caselight.models.model import load_model
 from caselight.models.reading.reader import Reader
+from caselight.models.registry import load_model
 from caselight.server.faults import explain
-from caselight.store.room_schema import visit_images, visits
 from caselight.store.store import Store
-from caselight.store.visits import get_visit, set_reading
-
-DUE = visit_images.c.due.is_(True) & sa.exists().where(
-    visits.c.id == visit_images.c.visit_id, visits.c.state.in_(EDITABLE)
-)
-"""Picks the images that wait for the model."""
+from caselight.text.grades import grade_in_keywords
 
 _LOOK_SECONDS = 1.0  # other processes queue images too
 _RETRY_SECONDS = 30.0
@@ -35,7 +25,7 @@ class SecondReader:
         self.problem: str | None = None
         """Why the model could not read lately. The doctors work on without it."""
         self._store = store
-        self._loaded: tuple[int, Reader] | None = None
+        self._reader: Reader | None = None
         self._loading = threading.Lock()
         # So that a request and the background never read one visit twice over.
         self._visit_locks = [threading.Lock() for _ in range(64)]
@@ -50,35 +40,33 @@ class SecondReader:
         self._thread.join()
 
     def catch_up(self, visit_id: int) -> None:
-        """Read and draft what is due in one visit. The doctor's own words are never touched."""
-        if self._store.models.current() is None:
+        """Reads and drafts what is due in one visit. The doctor's own words are never touched."""
+        if self._store.current_model is None:
             return
         with self._visit_locks[visit_id % len(self._visit_locks)]:
-            with self._store.database.read() as db:
-                visit = get_visit(db, visit_id)
+            with self._store.read() as db:
+                visit = db.visits.get(visit_id)
             for image in visit.images:
                 if image.due and visit.state in EDITABLE and not self._stopping.is_set():
                     self._keep(visit, image, self._read(visit, image))
 
-    def nearest(
-        self, visit: Visit, image: VisitImage
-    ) -> tuple[tuple[Neighbour, ...], Neighbour | None]:
-        """As the library is now, and the nearest case of the second most likely grade."""
-        return self._reader().nearest(self._entry(visit, image))
+    def reader(self) -> Reader:
+        """Returns the current model's reader. After a switch, untouched visits are read again."""
+        with self._loading:
+            if (number := self._store.current_model) is None:
+                self._reader = None
+                raise CaselightError(
+                    "This library has no model in use. Train one on its Library page."
+                )
+            if self._reader is None or self._reader.model.number != number:
+                self._reader = Reader(self._store, load_model(self._store, number))
+                with self._store.write() as db:
+                    db.visits.mark_outdated(number)
+            return self._reader
 
-    def heat_map(self, image: VisitImage) -> Image.Image:
-        if image.grade is None:
-            raise CaselightError("A heat map shows where a grade is seen. Choose a grade first.")
-        return self._reader().heat_map(self._store.images.path(image.image), image.grade)
-
-    def in_scope(self, picture: Image.Image) -> bool:
-        """For choosing a video's frames. Without a model, any will do."""
-        if self._store.models.current() is None:
-            return True
-        return self._reader().in_scope(picture)
-
-    def case_map(self) -> dict[int, tuple[float, float]]:
-        return self._reader().case_map()
+    def entry(self, visit: Visit, image: VisitImage) -> Entry:
+        file = self._store.images.path(image.image)
+        return Entry(image.source, file, visit.record_of(image), image.keywords)
 
     def _run(self) -> None:
         while not self._stopping.is_set():
@@ -100,71 +88,36 @@ class SecondReader:
         self.problem = problem
 
     def _due_visits(self) -> Iterator[int]:
-        if self._store.models.current() is None:
+        if self._store.current_model is None:
             return
-        self._reader()  # loaded now, so that no doctor waits for it
-        query = sa.select(visit_images.c.visit_id).where(DUE).order_by(visit_images.c.id)
-        with self._store.database.read() as db:
-            due = dict.fromkeys(db.scalars(query))
-        for visit_id in due:
-            if self._stopping.is_set():
-                return
-            yield visit_id
-
-    def _reader(self) -> Reader:
-        with self._loading:
-            number = self._store.models.current()
-            if number is None:
-                raise CaselightError(
-                    "This library has no model yet. Train one on its Library page."
-                )
-            if self._loaded is None or self._loaded[0] != number:
-                self._loaded = number, Reader(self._store, load_model(self._store, number))
-                self._mark_outdated(number)
-            return self._loaded[1]
-
-    def _mark_outdated(self, model: int) -> None:
-        """After a switch of models, visits that nobody has begun are read again."""
-        untouched = sa.select(visits.c.id).where(
-            visits.c.state == VisitState.OPEN, visits.c.edited_revision == 0
-        )
-        outdated = visit_images.c.reading["model"].as_integer() != model
-        with self._store.database.write() as db:
-            query = sa.update(visit_images).where(visit_images.c.visit_id.in_(untouched), outdated)
-            db.execute(query.values(due=True))
+        self.reader()  # loaded now, so that no doctor waits for it
+        with self._store.read() as db:
+            due = dict.fromkeys(db.visits.due())
+        yield from (visit_id for visit_id in due if not self._stopping.is_set())
 
     def _read(self, visit: Visit, image: VisitImage) -> Reading:
-        reading = self._reader().read_one(self._entry(visit, image), image.chosen_grade)
-        if not image.chosen:
+        own_grade = image.grade if image.has_doctors_grade else None
+        reading = self.reader().read_stored(self.entry(visit, image), own_grade)
+        if not image.has_doctors_grade:
             return reading
-        if image.chosen_grade is None:  # the doctor withheld the grade, which the draft would state
+        if own_grade is None:  # the doctor withheld the grade, which the draft would state
             reading = replace(reading, draft=None, sentences=(), warnings=())
-        scale = self._store.scale
-        agreeing = [
-            keyword
-            for keyword in reading.suggested_keywords
-            if grade_in_keywords([keyword], scale) in (None, image.chosen_grade)
-        ]
+        scale, suggested = self._store.scale, reading.suggested_keywords
+        agreeing = [k for k in suggested if grade_in_keywords([k], scale) in (None, own_grade)]
         return replace(reading, suggested_keywords=tuple(agreeing))
 
     def _keep(self, visit: Visit, image: VisitImage, reading: Reading) -> None:
-        """Unless a doctor has meanwhile changed what it was read with."""
-        scale = self._store.scale
-        with self._store.database.write() as db:
-            now = get_visit(db, visit.id)
-            latest = image_of(now, image.id)
+        """Stores a reading, unless what it was read with has changed meanwhile."""
+        with self._store.write() as db:
+            now = db.visits.get(visit.id)
+            latest = now.image(image.id)
             unchanged = _inputs(now, latest) == _inputs(visit, image)
-            if latest.due and unchanged and now.state in EDITABLE:
-                known = {
-                    sentence.text: sentence for sentence in (*latest.drafted, *reading.sentences)
-                }
-                set_reading(db, image.id, reading, list(known.values())[-_MOST_SENTENCES_KEPT:])
-                finish_change(db, visit.id, None, scale)
-
-    def _entry(self, visit: Visit, image: VisitImage) -> Entry:
-        file = self._store.images.path(image.image)
-        return Entry(image.source, file, visit.record_of(image), image.keywords)
+            is_current = reading.model == db.settings.model
+            if latest.due and unchanged and is_current and now.state in EDITABLE:
+                known = {each.text: each for each in (*latest.drafted, *reading.sentences)}
+                db.visits.set_reading(image.id, reading, [*known.values()][-_MOST_SENTENCES_KEPT:])
+                db.visits.update(visit.id, edited=False)
 
 
 def _inputs(visit: Visit, image: VisitImage) -> tuple[object, ...]:
-    return visit.record_of(image), image.keywords, image.chosen, image.chosen_grade
+    return visit.record_of(image), image.image, image.keywords, image.chosen, image.chosen_grade

@@ -11,7 +11,6 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from caselight.domain.errors import InvalidValueError, NotFoundError
-from caselight.server.jobs import room_cache
 from caselight.store.files import make_folder
 from caselight.store.store import Store
 
@@ -39,7 +38,7 @@ class _Upload:
 
 class Uploads:
     def __init__(self, store: Store) -> None:
-        self._folder = room_cache(store).absolute() / "uploads"
+        self._folder = store.server_folder.absolute() / "uploads"
         self._open: dict[str, _Upload] = {}
         self._lock = threading.Lock()
 

@@ -1,1 +1,5 @@
-"""A library on disk: SQLite, image files and models."""
+"""A library on disk: SQLite, image files and models. The names in `__init__.pyi` load on use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

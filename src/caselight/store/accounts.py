@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from caselight.domain.errors import NotFoundError
 from caselight.store.room_schema import accounts, sign_ins
+from caselight.store.table import Queries
 
 
 class Role(StrEnum):
@@ -29,57 +30,51 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def list_accounts(db: sa.Connection) -> list[Account]:
-    return [_account(row) for row in db.execute(sa.select(accounts).order_by(accounts.c.key))]
+class Accounts(Queries):
+    def all(self) -> list[Account]:
+        return [
+            _account(row) for row in self._db.execute(sa.select(accounts).order_by(accounts.c.key))
+        ]
 
+    def get(self, account_id: int) -> Account:
+        if row := self._db.execute(sa.select(accounts).where(accounts.c.id == account_id)).first():
+            return _account(row)
+        raise NotFoundError(f"There is no account {account_id}.")
 
-def get_account(db: sa.Connection, account_id: int) -> Account:
-    if row := db.execute(sa.select(accounts).where(accounts.c.id == account_id)).first():
-        return _account(row)
-    raise NotFoundError(f"There is no account {account_id}.")
+    def find(self, name: str) -> tuple[Account, str] | None:
+        """The account and its password's hash."""
+        row = self._db.execute(sa.select(accounts).where(accounts.c.key == name_key(name))).first()
+        return (_account(row), row.password_hash) if row else None
 
+    def insert(self, name: str, role: Role, password_hash: str) -> Account:
+        row = {"name": name, "key": name_key(name), "role": role, "password_hash": password_hash}
+        return self.get(self._db.execute(sa.insert(accounts), {**row, "disabled": False}).lastrowid)
 
-def find_account(db: sa.Connection, name: str) -> tuple[Account, str] | None:
-    """The account and its password's hash."""
-    row = db.execute(sa.select(accounts).where(accounts.c.key == name_key(name))).first()
-    return (_account(row), row.password_hash) if row else None
+    def update(self, account_id: int, **values: Any) -> None:
+        """Any change signs the account out everywhere."""
+        self._db.execute(sa.update(accounts).where(accounts.c.id == account_id).values(values))
+        self._db.execute(sa.delete(sign_ins).where(sign_ins.c.account_id == account_id))
 
+    def insert_sign_in(self, token_hash: str, account_id: int, at: float) -> None:
+        row = {"token_hash": token_hash, "account_id": account_id, "last_active": at}
+        self._db.execute(sa.insert(sign_ins), row)
 
-def insert_account(db: sa.Connection, name: str, role: Role, password_hash: str) -> Account:
-    row = {"name": name, "key": name_key(name), "role": role, "password_hash": password_hash}
-    return get_account(db, db.execute(sa.insert(accounts), {**row, "disabled": False}).lastrowid)
+    def find_sign_in(self, token_hash: str) -> tuple[Account, float] | None:
+        """The account, and when it was last active."""
+        query = sa.select(accounts, sign_ins.c.last_active).join(sign_ins)
+        row = self._db.execute(query.where(sign_ins.c.token_hash == token_hash)).first()
+        return (_account(row), row.last_active) if row else None
 
+    def touch_sign_in(self, token_hash: str, at: float) -> None:
+        self._db.execute(
+            sa.update(sign_ins).where(sign_ins.c.token_hash == token_hash).values(last_active=at)
+        )
 
-def update_account(db: sa.Connection, account_id: int, **values: Any) -> None:
-    """Any change signs the account out everywhere."""
-    db.execute(sa.update(accounts).where(accounts.c.id == account_id).values(values))
-    db.execute(sa.delete(sign_ins).where(sign_ins.c.account_id == account_id))
+    def delete_sign_in(self, token_hash: str) -> None:
+        self._db.execute(sa.delete(sign_ins).where(sign_ins.c.token_hash == token_hash))
 
-
-def insert_sign_in(db: sa.Connection, token_hash: str, account_id: int, at: float) -> None:
-    row = {"token_hash": token_hash, "account_id": account_id, "last_active": at}
-    db.execute(sa.insert(sign_ins), row)
-
-
-def find_sign_in(db: sa.Connection, token_hash: str) -> tuple[Account, float] | None:
-    """The account, and when it was last active."""
-    query = sa.select(accounts, sign_ins.c.last_active).join(sign_ins)
-    row = db.execute(query.where(sign_ins.c.token_hash == token_hash)).first()
-    return (_account(row), row.last_active) if row else None
-
-
-def touch_sign_in(db: sa.Connection, token_hash: str, at: float) -> None:
-    db.execute(
-        sa.update(sign_ins).where(sign_ins.c.token_hash == token_hash).values(last_active=at)
-    )
-
-
-def delete_sign_in(db: sa.Connection, token_hash: str) -> None:
-    db.execute(sa.delete(sign_ins).where(sign_ins.c.token_hash == token_hash))
-
-
-def delete_idle_sign_ins(db: sa.Connection, before: float) -> None:
-    db.execute(sa.delete(sign_ins).where(sign_ins.c.last_active < before))
+    def delete_idle_sign_ins(self, before: float) -> None:
+        self._db.execute(sa.delete(sign_ins).where(sign_ins.c.last_active < before))
 
 
 def _account(row: sa.Row[Any]) -> Account:

@@ -1,73 +1,169 @@
 """Cases in the database. Every change to one is kept in its history."""
 
 import datetime
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from caselight.domain.case import Case
+from caselight.domain.case import Case, Retired
 from caselight.domain.errors import NotFoundError
-from caselight.domain.record import Eye, Record, Sex
+from caselight.domain.identity import Identity
+from caselight.domain.instance import Instance
+from caselight.domain.record import Record
+from caselight.domain.timestamps import now
 from caselight.store.schema import case_history, cases
+from caselight.store.table import Condition, Queries, is_of, may_be_of, record_of
+
+PAGE = 60
+_IN_USE = cases.c.retired.is_(None)
 
 
-def list_cases(
-    db: sa.Connection, *conditions: sa.ColumnElement[bool], limit: int | None = None, skip: int = 0
-) -> list[Case]:
-    """Cases by id, the retired ones too."""
-    query = sa.select(cases).where(*conditions).order_by(cases.c.id).limit(limit).offset(skip)
-    return [_case(row) for row in db.execute(query)]
+@dataclass(frozen=True)
+class CaseFilter:
+    grade: str | None = None
+    ungraded: bool = False
+    retired: bool = False
+    text: str = ""
+    ids: Sequence[int] | None = None
+    page: int = 0
 
 
-def existing_ids(db: sa.Connection) -> set[int]:
-    return set(db.scalars(sa.select(cases.c.id)))
+@dataclass(frozen=True)
+class CasePage:
+    cases: list[Case]
+    total: int
+    page_size: int = PAGE
 
 
-def cases_by_id(db: sa.Connection, ids: Iterable[int]) -> dict[int, Case]:
-    return {case.id: case for case in list_cases(db, cases.c.id.in_(list(ids)))}
+@dataclass(frozen=True)
+class Count:
+    grade: str | None
+    retired: str | None
+    cases: int
 
 
-def get_case(db: sa.Connection, case_id: int) -> Case:
-    if found := list_cases(db, cases.c.id == case_id):
-        return found[0]
-    raise NotFoundError(f"There is no case {case_id} in this library.")
+class Cases(Queries):
+    def all(self) -> list[Case]:
+        """Returns the cases by id, the retired ones too."""
+        return self._where()
 
+    def get(self, case_id: int) -> Case:
+        if found := self._where(cases.c.id == case_id):
+            return found[0]
+        raise NotFoundError(f"There is no case {case_id} in this library.")
 
-def cases_of_image(db: sa.Connection, image: str) -> list[Case]:
-    """One case for each patient that the image was added under."""
-    return list_cases(db, cases.c.image == image)
+    def by_id(self, ids: Iterable[int]) -> dict[int, Case]:
+        return {case.id: case for case in self._where(cases.c.id.in_(list(ids)))}
 
+    def ids(self) -> set[int]:
+        return set(self._db.scalars(sa.select(cases.c.id)))
 
-def insert_case(db: sa.Connection, image: str, source: str, record: Record, **known: Any) -> int:
-    """`known` holds any of keywords, grade, report, split and signed."""
-    values = {"keywords": (), "signed": False, **asdict(record), **known}
-    result = db.execute(sa.insert(cases), {"image": image, "source": source, **values})
-    return int(result.lastrowid)
+    def of_image(self, image: str) -> list[Case]:
+        """Returns one case for each patient that the image was added under."""
+        return self._where(cases.c.image == image)
 
+    def of_instance(self, instance: Instance) -> list[Case]:
+        return self._where(cases.c.instance == instance.uid, cases.c.frame == instance.frame)
 
-def change_case(db: sa.Connection, case_id: int, by: str, **values: Any) -> None:
-    """Set fields of a case or of its record. `by` is an account's name, or a command."""
-    case = asdict(get_case(db, case_id))
-    old = case | case["record"]
-    changed = {name: value for name, value in values.items() if old[name] != value}
-    if not changed:
-        return
-    db.execute(sa.update(cases).where(cases.c.id == case_id).values(changed))
-    stamp = {"case_id": case_id, "at": datetime.datetime.now(datetime.UTC).isoformat(), "by": by}
-    db.execute(
-        sa.insert(case_history),
-        [
-            {**stamp, "field": name, "old": _json(old[name]), "new": _json(value)}
-            for name, value in changed.items()
-        ],
-    )
+    def of_person(self, person: Iterable[Identity]) -> list[Case]:
+        return self._where(is_of(cases, person))
 
+    def ids_under(self, patients: Iterable[str]) -> list[int]:
+        return list(self._db.scalars(sa.select(cases.c.id).where(cases.c.patient.in_(patients))))
 
-def history_of(db: sa.Connection, case_id: int) -> list[dict[str, Any]]:
-    query = sa.select(case_history).where(case_history.c.case_id == case_id).order_by("id")
-    return [dict(row) for row in db.execute(query).mappings()]
+    def identities(self, like: Identity | None = None, *, in_use: bool = False) -> list[Identity]:
+        """Returns who the cases are of: all, or those who share an ID or birth date with `like`."""
+        return self._identities(cases, may_be_of(cases, like), _IN_USE if in_use else sa.true())
+
+    def search(self, wanted: CaseFilter) -> CasePage:
+        conditions: list[Condition] = [~_IN_USE if wanted.retired else _IN_USE]
+        if wanted.grade is not None or wanted.ungraded:
+            conditions.append(cases.c.grade == wanted.grade)
+        if wanted.ids is not None:
+            conditions.append(cases.c.id.in_(wanted.ids))
+        if text := wanted.text.strip():
+            keyword = sa.func.json_each(cases.c.keywords).table_valued("value")
+            columns = (cases.c.patient, cases.c.name, cases.c.source, cases.c.report)
+            matches = [column.contains(text, autoescape=True) for column in columns]
+            has_keyword = sa.exists().where(keyword.c.value.contains(text, autoescape=True))
+            conditions.append(sa.or_(*matches, has_keyword))
+        found = self._where(*conditions, limit=PAGE, skip=wanted.page * PAGE)
+        return CasePage(found, self._count(cases, *conditions))
+
+    def counts(self) -> list[Count]:
+        groups = (cases.c.grade, cases.c.retired)
+        query = sa.select(*groups, sa.func.count()).group_by(*groups)
+        return [Count(*row) for row in self._db.execute(query)]
+
+    def count_reports(self) -> int:
+        return self._count(cases, _IN_USE, cases.c.report.is_not(None))
+
+    def is_empty(self) -> bool:
+        return self._db.scalar(sa.select(cases.c.id).limit(1)) is None
+
+    def grades_in_use(self) -> dict[int, str | None]:
+        # As one row: the driver gives up the GIL at each, and a busy server is slow to return it.
+        pair = sa.func.json_array(cases.c.id, cases.c.grade)
+        query = sa.select(sa.func.json_group_array(pair, type_=sa.JSON)).where(_IN_USE)
+        return dict(self._db.execute(query).scalar_one())
+
+    def common_keywords(self, most: int = 2000) -> list[str]:
+        keyword = sa.func.json_each(cases.c.keywords).table_valued("value", joins_implicitly=True)
+        query = sa.select(keyword.c.value).select_from(cases, keyword).group_by(keyword.c.value)
+        return list(self._db.scalars(query.order_by(sa.func.count().desc()).limit(most)))
+
+    def history(self, case_id: int) -> list[dict[str, Any]]:
+        query = sa.select(case_history).where(case_history.c.case_id == case_id).order_by("id")
+        return [dict(row) for row in self._db.execute(query).mappings()]
+
+    def changes_since(self, mark: tuple[int, int]) -> tuple[tuple[int, int], list[Any]]:
+        """Returns a new mark, and (grade, retired, ids) for the cases added or changed since."""
+        last_case, last_change = (
+            self._db.scalar(sa.select(sa.func.max(table.c.id))) or 0
+            for table in (cases, case_history)
+        )
+        if last_case <= mark[0] and last_change <= mark[1]:
+            return mark, []
+        changed = sa.select(case_history.c.case_id).where(case_history.c.id > mark[1])
+        query = (
+            sa.select(cases.c.grade, ~_IN_USE, sa.func.json_group_array(cases.c.id, type_=sa.JSON))
+            .where((cases.c.id > mark[0]) | cases.c.id.in_(changed))
+            .group_by(sa.literal_column("1"), sa.literal_column("2"))
+        )
+        return (last_case, last_change), list(self._db.execute(query))
+
+    def insert(
+        self,
+        image: str,
+        source: str,
+        record: Record,
+        instance: Instance | None = None,
+        **known: Any,
+    ) -> int:
+        """`known` holds any of keywords, grade, report, split and signed."""
+        uid, frame = instance or (None, None)
+        row = {"image": image, "source": source, "instance": uid, "frame": frame}
+        values = {"keywords": (), "signed": False, **asdict(record), **known}
+        return int(self._db.execute(sa.insert(cases), row | values).lastrowid)
+
+    def change(self, case_id: int, **values: Any) -> None:
+        """Sets fields of a case or of its record."""
+        case = asdict(self.get(case_id))
+        old = case | case["record"]
+        if changed := {name: value for name, value in values.items() if old[name] != value}:
+            self._db.execute(sa.update(cases).where(cases.c.id == case_id).values(changed))
+            stamp = {"case_id": case_id, "at": now(), "by": self._by}
+            steps = [
+                {**stamp, "field": name, "old": _json(old[name]), "new": _json(value)}
+                for name, value in changed.items()
+            ]
+            self._db.execute(sa.insert(case_history), steps)
+
+    def _where(self, *conditions: Condition, limit: int | None = None, skip: int = 0) -> list[Case]:
+        query = sa.select(cases).where(*conditions).order_by(cases.c.id).limit(limit).offset(skip)
+        return [_case(row) for row in self._db.execute(query)]
 
 
 def _json(value: Any) -> Any:
@@ -75,16 +171,15 @@ def _json(value: Any) -> Any:
 
 
 def _case(row: sa.Row[Any]) -> Case:
-    eye, sex = row.eye and Eye(row.eye), row.sex and Sex(row.sex)
     return Case(
         id=row.id,
         image=row.image,
         source=row.source,
-        record=Record(row.patient, row.name, row.birth_date, row.date, eye, row.age, sex),
+        record=record_of(row),
         keywords=tuple(row.keywords),
         grade=row.grade,
         report=row.report,
         split=row.split,
-        retired=row.retired,
+        retired=row.retired and Retired(row.retired),
         signed=row.signed,
     )

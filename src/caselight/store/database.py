@@ -8,18 +8,19 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from caselight.domain.errors import CaselightError
+from caselight.store.files import disk_fault
 
 _WAIT_FOR_WRITER_SECONDS = 60
+_MIGRATIONS = Path(__file__).parent / "migrations"
 _PRAGMAS = ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
 
 
 class Database:
     """Safe to share between threads and processes. Readers never wait for a writer."""
 
-    def __init__(self, path: Path, migrations: Path) -> None:
-        self.path = path
-        if not path.exists():
-            path.touch(mode=0o600)
+    def __init__(self, path: Path, library: Path | None = None) -> None:
+        """`library` is where a migration finds the images, if not beside the database."""
+        self.path, self._library = path, library or path.parent
         self._engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(path)),
             connect_args={"timeout": _WAIT_FOR_WRITER_SECONDS, "isolation_level": None},
@@ -27,15 +28,20 @@ class Database:
             hide_parameters=True,  # an error must not carry a patient's details into a log
         )
         sa.event.listen(self._engine, "connect", _configure)
-        self._upgrade(migrations)
+        self._upgrade()
 
     def read(self) -> AbstractContextManager[sa.Connection]:
-        """One consistent view of the database."""
         return self._transaction("BEGIN")
 
     def write(self) -> AbstractContextManager[sa.Connection]:
-        """The only writer until the block ends. An exception undoes all of it."""
         return self._transaction("BEGIN IMMEDIATE")
+
+    def scrub(self) -> None:
+        """Rebuilds the file from what is left in it, and empties the write-ahead log."""
+        with self._transaction("VACUUM") as db:
+            is_busy, *_ = db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+        if is_busy:
+            raise CaselightError(f"Another program keeps reading {self.path}.")
 
     def close(self) -> None:
         self._engine.dispose()
@@ -49,12 +55,13 @@ class Database:
         except sa.exc.DatabaseError as error:
             if type(error) not in (sa.exc.DatabaseError, sa.exc.OperationalError):
                 raise
+            cause = disk_fault(self.path.parent) or error.orig
             raise CaselightError(
-                f"Cannot use {self.path}: {error.orig}. The last step was not saved."
+                f"Cannot use {self.path}: {cause}. The last step was not saved."
             ) from error
 
-    def _upgrade(self, migrations: Path) -> None:
-        known = sorted(path.name[:4] for path in (migrations / "versions").glob("[0-9]*.py"))
+    def _upgrade(self) -> None:
+        known = sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
         with self.read() as connection:
             found = None
             if sa.inspect(connection).has_table("alembic_version"):
@@ -72,8 +79,10 @@ class Database:
         with self._transaction("PRAGMA journal_mode = WAL"):
             pass
         with self.write() as connection:
-            settings = config.Config(attributes={"connection": connection})
-            settings.set_main_option("script_location", str(migrations).replace("%", "%%"))
+            settings = config.Config(
+                attributes={"connection": connection, "library": self._library}
+            )
+            settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
             command.upgrade(settings, "head")
 
 

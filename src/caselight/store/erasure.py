@@ -1,60 +1,102 @@
-"""Taking a patient out of the database, down to its free pages and its log."""
+"""Taking a patient out of the database: the one exception to "a signed report never changes"."""
 
-import sqlite3
-from collections.abc import Collection
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
-from caselight.domain.errors import CaselightError
-from caselight.store.room_schema import left_out, visit_images
-from caselight.store.schema import case_history, cases, models
-from caselight.store.settings import get_setting, set_setting
-from caselight.store.visits import erase_patient, update_image
+from caselight.domain.identity import Identity
+from caselight.domain.visit import VisitState
+from caselight.store.reports import Reports
+from caselight.store.room_schema import left_out, reports, visit_images, visits
+from caselight.store.schema import case_history, cases
+from caselight.store.settings import Settings
+from caselight.store.table import Queries, is_of
+from caselight.store.visits import StateFilter, Visits
 
-_WAIT_FOR_OTHERS_SECONDS = 60
-
-
-def erase_rows(db: sa.Connection, patient: str, model_numbers: Collection[int]) -> None:
-    theirs = set(db.scalars(sa.select(cases.c.id).where(cases.c.patient == patient)))
-    erase_patient(db, patient)
-    db.execute(sa.delete(cases).where(cases.c.patient == patient))
-    db.execute(sa.delete(case_history).where(case_history.c.case_id.in_(once_theirs(db, patient))))
-    db.execute(sa.delete(left_out))  # file names and causes, which cannot be told by patient
-    db.execute(sa.delete(models).where(models.c.number.in_(model_numbers)))
-    if get_setting(db, "model") in model_numbers:
-        set_setting(db, "model", None)
-    _forget_sentences(db, theirs)
+Redact = Callable[[str, bool], str]
+"""Takes a text, and whether its visit or case was once the patient's. Returns it without them."""
 
 
-def once_theirs(db: sa.Connection, patient: str) -> set[int]:
-    """Cases that an amendment moved to someone else. Their history still names the patient."""
-    moves = db.execute(sa.select(case_history).where(case_history.c.field == "patient"))
-    return {move.case_id for move in moves if patient in (move.old, move.new)}
+@dataclass(frozen=True)
+class PatientRows:
+    cases: set[int]
+    visits: set[int]
+    reports: set[str]
+    images: set[str]
+    moved_cases: set[int]
+    """Those that an amendment moved to someone else. Their history still names the patient."""
+    moved_visits: set[int]
 
 
-def scrub(database: Path) -> None:
-    """Rebuild the file from what is left, and empty the write-ahead log."""
-    try:
-        with closing(sqlite3.connect(database, timeout=_WAIT_FOR_OTHERS_SECONDS)) as db:
-            db.execute("VACUUM")
-            is_busy, *_ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        if is_busy:
-            raise sqlite3.OperationalError("another program is reading it")
-    except sqlite3.DatabaseError as error:
-        raise CaselightError(
-            f"The patient is erased, but traces may remain in {database}: {error}. Run `erase` "
-            "again to finish."
-        ) from error
+class Eraser(Queries):
+    def rows_of(self, person: Collection[Identity]) -> PatientRows:
+        def theirs(table: sa.Table) -> set[int]:
+            return self._values(table.c.id, is_of(table, person))
 
+        versions = Reports(self._db, self._by).all()
+        signed = [report for report in versions if report.record.identity in person]
+        # Until its amendment is signed, a report belongs to the patient whom it names.
+        latest = {report.visit: report for report in versions}
+        amending = self._values(visits.c.id, visits.c.state == VisitState.AMENDING)
+        own_visits = theirs(visits) - amending
+        own_visits |= {v for v in amending if latest[v].record.identity in person}
+        moved = ({report.visit for report in signed} | theirs(visits)) - own_visits
+        linked = self._values(visit_images.c.case, visit_images.c.visit_id.in_(moved - amending))
+        uids = {r.uid for r in versions if r.visit in own_visits} | {r.uid for r in signed}
+        images = self._values(cases.c.image, is_of(cases, person))
+        images |= self._values(visit_images.c.image, visit_images.c.visit_id.in_(own_visits))
+        return PatientRows(theirs(cases), own_visits, uids, images, linked - theirs(cases), moved)
 
-def _forget_sentences(db: sa.Connection, erased: set[int]) -> None:
-    """Other patients' drafts lose the sentences that rest on the erased reports alone."""
-    query = sa.select(visit_images.c.id, visit_images.c.drafted, visit_images.c.reading)
-    for image_id, drafted, reading in db.execute(query).all():
-        kept = [s for s in drafted if not s["cases"] or set(s["cases"]) - erased]
-        if kept != drafted:
-            update_image(
-                db, image_id, drafted=kept, reading=reading and reading | {"draft": None}, due=True
-            )
+    def erase(self, rows: PatientRows, person: Collection[Identity], redact: Redact) -> None:
+        table, settings = Visits(self._db, self._by), Settings(self._db, self._by)
+        settings.set("erasing", True)  # opens the triggers, and never outlives the transaction
+        self._db.execute(sa.delete(reports).where(reports.c.uid.in_(rows.reports)))
+        self._db.execute(sa.delete(visits).where(visits.c.id.in_(rows.visits)))
+        self._db.execute(sa.delete(cases).where(cases.c.id.in_(rows.cases)))
+        renamings = case_history.select().where(case_history.c.field.in_(["patient", "name"]))
+        steps = self._db.execute(renamings).all()
+        once_theirs = {s.case_id for s in steps if s.old and redact(s.old, False) != s.old}
+        naming = case_history.c.case_id.in_(rows.moved_cases | once_theirs)
+        self._db.execute(sa.delete(case_history).where(naming))
+        for visit in table.all(StateFilter.TO_READ):
+            if visit.record.identity in person:  # an unsigned amendment had moved it to them
+                table.update(visit.id, Reports(self._db, self._by).of_visit(visit.id)[-1].record)
+        self._redact(rows, redact)
+        self._forget_sentences(rows.cases)
+        settings.set("erasing", None)
+
+    def _redact(self, rows: PatientRows, redact: Redact) -> None:
+        """Takes the patient out of others' reasons and notices, and moved images' file names."""
+        for report in self._db.execute(sa.select(reports).where(reports.c.version > 1)).all():
+            reason = redact(report.content["reason"], report.visit_id in rows.moved_visits)
+            if reason != report.content["reason"]:
+                query = sa.update(reports).where(reports.c.uid == report.uid)
+                self._db.execute(query.values(content=report.content | {"reason": reason}))
+        moved_visits = visit_images.c.visit_id.in_(rows.moved_visits)
+        for column, wanted, is_moved in (
+            (visits.c.reason, visits.c.reason.is_not(None), visits.c.id.in_(rows.moved_visits)),
+            (left_out.c.source, sa.true(), sa.false()),
+            (left_out.c.cause, sa.true(), sa.false()),
+            (visit_images.c.source, moved_visits, sa.true()),
+            (cases.c.source, cases.c.id.in_(rows.moved_cases), sa.true()),
+        ):
+            key = column.table.c.id
+            found = self._db.execute(sa.select(key, column, is_moved).where(wanted)).all()
+            for row_id, text, moved in found:
+                query = sa.update(key.table).where(key == row_id)
+                self._db.execute(query.values({column: redact(text, moved)}))
+
+    def _forget_sentences(self, erased: set[int]) -> None:
+        """Other patients' drafts lose the sentences that rest on the erased reports alone."""
+        query = sa.select(visit_images.c.id, visit_images.c.drafted, visit_images.c.reading)
+        for image_id, drafted, reading in self._db.execute(query).all():
+            kept = [s for s in drafted if not s["cases"] or set(s["cases"]) - erased]
+            if kept != drafted:
+                Visits(self._db, self._by).update_image(
+                    image_id, drafted=kept, reading=reading and reading | {"draft": None}, due=True
+                )
+
+    def _values(self, column: sa.Column[Any], condition: sa.ColumnElement[bool]) -> set[Any]:
+        return set(self._db.scalars(sa.select(column).where(condition, column.is_not(None))))

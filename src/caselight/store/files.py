@@ -1,6 +1,7 @@
 """Writes that are all or nothing, and private to their owner."""
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -22,6 +23,13 @@ def write_file(path: Path, content: bytes) -> None:
     finally:
         partial.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def disk_fault(folder: Path) -> str | None:
+    """Returns why nothing can be written in a folder, which SQLite's own errors do not say."""
+    if not os.access(folder, os.W_OK):
+        return f"{folder} is read-only"
+    return f"the disk of {folder} is full" if shutil.disk_usage(folder).free < 2**20 else None
 
 
 def make_folder(folder: Path) -> None:

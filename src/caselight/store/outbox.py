@@ -3,16 +3,17 @@
 Signing writes nothing here, so no crash can leave a report signed but not on its way.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
-from caselight.store.access_log import now
+from caselight.domain.timestamps import now
 from caselight.store.room_schema import reports
 from caselight.store.schema import metadata
+from caselight.store.table import Condition, Queries
 
 outbox = sa.Table(
     "outbox",
@@ -34,7 +35,7 @@ _LATEST_PATIENT = (
 _UNCONFIRMED = outbox.c.report.is_(None) | outbox.c.error.is_not(None)
 # What was signed for the wrong patient, and has been corrected, must not reach their record.
 _SUPERSEDED = _UNCONFIRMED & (reports.c.patient != _LATEST_PATIENT)
-DUE = _UNCONFIRMED & (reports.c.patient == _LATEST_PATIENT)
+_DUE = _UNCONFIRMED & (reports.c.patient == _LATEST_PATIENT)
 
 
 @dataclass(frozen=True)
@@ -46,26 +47,41 @@ class Delivery:
     error: str | None = None
 
 
-def deliveries(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[str, Delivery]:
-    """By report, in the order of signing."""
-    state = sa.case(
-        (_SUPERSEDED, "superseded"),
-        (outbox.c.report.is_(None), "waiting"),
-        (_UNCONFIRMED, "failed"),
-        else_="delivered",
-    )
-    query = sa.select(reports.c.uid, state.label("state"), outbox).outerjoin_from(reports, outbox)
-    return {
-        row.uid: Delivery(row.state, row.attempts or 0, row.at, row.error)
-        for row in db.execute(query.where(*conditions).order_by(sa.text("reports.rowid")))
-    }
+class Outbox(Queries):
+    def states(self, uids: Collection[str] | None = None) -> dict[str, Delivery]:
+        """Returns the state of all reports or of some, in the order of signing."""
+        return self._where(sa.true() if uids is None else reports.c.uid.in_(uids))
 
+    def due(self) -> dict[str, Delivery]:
+        """Returns those still to be sent, so none that is superseded."""
+        return self._where(_DUE)
 
-def record_attempt(db: sa.Connection, uids: Sequence[str], error: str | None) -> None:
-    """A report that was erased or delivered meanwhile stays so."""
-    for uid in uids:
-        if deliveries(db, reports.c.uid == uid, _UNCONFIRMED):
-            outcome = {"at": now(), "error": error}
-            first = insert(outbox).values(report=uid, attempts=1, **outcome)
-            again = {"attempts": outbox.c.attempts + 1, **outcome}
-            db.execute(first.on_conflict_do_update(index_elements=["report"], set_=again))
+    def latest_of(self, visits: Collection[int]) -> dict[int, str]:
+        """Returns the state of each visit's latest report."""
+        query = sa.select(reports.c.uid, reports.c.visit_id).where(reports.c.visit_id.in_(visits))
+        visit_of = {row.uid: row.visit_id for row in self._db.execute(query)}
+        return {visit_of[uid]: one.state for uid, one in self.states(visit_of).items()}
+
+    def record_attempt(self, uids: Sequence[str], error: str | None) -> None:
+        """A report that was erased or delivered meanwhile stays so."""
+        for uid in uids:
+            if self._where(reports.c.uid == uid, _UNCONFIRMED):
+                outcome = {"at": now(), "error": error}
+                first = insert(outbox).values(report=uid, attempts=1, **outcome)
+                again = {"attempts": outbox.c.attempts + 1, **outcome}
+                self._db.execute(first.on_conflict_do_update(index_elements=["report"], set_=again))
+
+    def _where(self, *conditions: Condition) -> dict[str, Delivery]:
+        state = sa.case(
+            (_SUPERSEDED, "superseded"),
+            (outbox.c.report.is_(None), "waiting"),
+            (_UNCONFIRMED, "failed"),
+            else_="delivered",
+        )
+        query = sa.select(reports.c.uid, state.label("state"), outbox).outerjoin_from(
+            reports, outbox
+        )
+        return {
+            row.uid: Delivery(row.state, row.attempts or 0, row.at, row.error)
+            for row in self._db.execute(query.where(*conditions).order_by(sa.text("reports.rowid")))
+        }

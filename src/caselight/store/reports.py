@@ -6,43 +6,42 @@ from pydantic import TypeAdapter
 from caselight.domain.errors import NotFoundError
 from caselight.domain.report import Report
 from caselight.store.room_schema import reports
-from caselight.store.schema import settings
-from caselight.store.settings import set_setting
+from caselight.store.table import Condition, Queries
 
 _REPORT = TypeAdapter(Report)
 
 
-def insert_report(db: sa.Connection, report: Report) -> None:
-    row = {
-        "uid": report.uid,
-        "visit_id": report.visit,
-        "version": report.version,
-        "patient": report.record.patient,
-        "signed_at": report.signed_at.isoformat(timespec="microseconds"),
-        "content": _REPORT.dump_python(report, mode="json"),
-    }
-    db.execute(sa.insert(reports), row)
+class Reports(Queries):
+    def all(self) -> list[Report]:
+        """Returns every version, in the order of signing."""
+        return self._where()
 
+    def get(self, uid: str) -> Report:
+        if found := self._where(reports.c.uid == uid):
+            return found[0]
+        raise NotFoundError(f"There is no signed report {uid} in this library.")
 
-def list_reports(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Report]:
-    """Every version, in the order of signing."""
-    query = sa.select(reports.c.content).where(*conditions).order_by(sa.text("reports.rowid"))
-    return [_REPORT.validate_python(content) for content in db.scalars(query)]
+    def of_visit(self, visit: int) -> list[Report]:
+        """Returns a visit's report, then its amendments."""
+        return self._where(reports.c.visit_id == visit)
 
+    def is_empty(self) -> bool:
+        return self._db.scalar(sa.select(reports.c.uid).limit(1)) is None
 
-def get_report(db: sa.Connection, uid: str) -> Report:
-    if found := list_reports(db, reports.c.uid == uid):
-        return found[0]
-    raise NotFoundError(f"There is no signed report {uid} in this library.")
+    def insert(self, report: Report) -> None:
+        content = _REPORT.dump_python(report, mode="json")
+        row = {
+            "uid": report.uid,
+            "visit_id": report.visit,
+            "version": report.version,
+            "patient": report.record.patient,
+            "signed_at": report.signed_at.isoformat(timespec="microseconds"),
+            "scale": content.pop("scale"),
+            "content": content,
+        }
+        self._db.execute(sa.insert(reports), row)
 
-
-def versions_of(db: sa.Connection, visit: int) -> list[Report]:
-    """A visit's report, then its amendments."""
-    return list_reports(db, reports.c.visit_id == visit)
-
-
-def erase_reports(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
-    """The one exception. The setting opens the trigger, and never outlives the transaction."""
-    set_setting(db, "erasing", True)
-    db.execute(sa.delete(reports).where(condition))
-    db.execute(sa.delete(settings).where(settings.c.name == "erasing"))
+    def _where(self, *conditions: Condition) -> list[Report]:
+        query = sa.select(reports.c.content, reports.c.scale).where(*conditions)
+        rows = self._db.execute(query.order_by(sa.text("reports.rowid")))
+        return [_REPORT.validate_python(row.content | {"scale": row.scale}) for row in rows]

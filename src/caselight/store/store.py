@@ -1,37 +1,46 @@
 """A library's folder. It holds no absolute path, so it can be moved or copied."""
 
+import copy
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from caselight.domain.errors import CaselightError, NotFoundError
 from caselight.domain.scale import Scale
 from caselight.store.database import Database
+from caselight.store.feature_cache import FeatureCache
 from caselight.store.files import make_folder
 from caselight.store.images import ImageFiles
 from caselight.store.models import ModelFiles
-from caselight.store.settings import get_setting
+from caselight.store.transaction import Transaction
 
 DATABASE_FILE = "library.sqlite"
-_MIGRATIONS = Path(__file__).parent / "migrations"
+_Answer = TypeVar("_Answer")
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        if not (folder / DATABASE_FILE).is_file():
-            raise NotFoundError(
-                f"There is no library at {folder}. Create one with `caselight add {folder} SOURCE`."
-            )
-        if (folder / "images").is_dir() and (folder / DATABASE_FILE).stat().st_size == 0:
-            raise CaselightError(f"{folder / DATABASE_FILE} has been emptied. Restore a backup.")
-        self.folder = folder
-        self.database = Database(folder / DATABASE_FILE, _MIGRATIONS)
+    """An open library. It is safe to share between threads and processes."""
+
+    def __init__(self, folder: Path, by: str = "caselight") -> None:
+        """`by` is whom the log and each case's history name."""
+        self.folder, self.by = folder, by
+        self.database = Database(database_in(folder))
         self.images = ImageFiles(folder / "images")
-        self.models = ModelFiles(folder / "models", self.database)
+        self.model_files = ModelFiles(folder / "models")
+        self.weights_folder = folder / "weights"
+        self.left_out_folder = folder / "left-out"
         self.cache_folder = folder / "cache"
-        """Holds only what can be computed again."""
+        """Holds only what can be computed or sent again."""
+        self.feature_cache = FeatureCache(self.cache_folder)
+        self.server_folder = self.cache_folder / "room"
+        """Holds uploads and the results of jobs."""
+        self.spool_folder = self.cache_folder / "spool"
+        """Holds patients' files on their way in or out, which must not lie outside the library."""
 
     @classmethod
-    def open_or_create(cls, folder: Path) -> Self:
+    def open_or_create(cls, folder: Path, by: str = "caselight") -> Self:
         path = folder / DATABASE_FILE
         if folder.is_file() or (folder.is_dir() and any(folder.iterdir()) and not path.exists()):
             raise CaselightError(f"{folder} is not a library, and is not empty. Name a new folder.")
@@ -39,19 +48,80 @@ class Store:
             make_folder(folder)
             folder.chmod(0o700)
             path.touch(mode=0o600)
-        return cls(folder)
+        return cls(folder, by)
+
+    def acting_as(self, by: str) -> Self:
+        """Returns the same open library, for another person's actions."""
+        other = copy.copy(self)
+        other.by = by
+        return other
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """Gives one consistent view of the database. It never waits for a writer."""
+        with self.database.read() as db:
+            yield Transaction(db, self.by)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """Makes the caller the only writer until the block ends. An exception undoes all of it."""
+        with self.database.write() as db:
+            yield Transaction(db, self.by)
+
+    def ask(self, question: Callable[[Transaction], _Answer]) -> _Answer:
+        with self.read() as db:
+            return question(db)
 
     @property
     def scale(self) -> Scale | None:
-        with self.database.read() as db:
-            facts = get_setting(db, "scale")
-        return Scale.from_json(facts) if facts else None
+        return self.ask(lambda db: db.settings.scale)
 
     @property
-    def paired(self) -> bool:
-        """Whether the organ comes in pairs, so that every image has a side."""
-        with self.database.read() as db:
-            return bool(get_setting(db, "paired"))
+    def paired(self) -> bool | None:
+        return self.ask(lambda db: db.settings.paired)
+
+    @property
+    def current_model(self) -> int | None:
+        return self.ask(lambda db: db.settings.model)
+
+    def log(self, action: str, subject: str = "") -> None:
+        """Logs an action that changes nothing else in the database."""
+        with self.write() as db:
+            db.log.add(action, subject)
+
+    def log_seen(self, subject: str) -> None:
+        if not self.ask(lambda db: db.log.has_lately("saw", subject)):
+            self.log("saw", subject)
+
+    def expected_files(self, db: Transaction) -> dict[Path, str]:
+        """Returns each image and model file, with the SHA-256 that it must have."""
+        files = {self.images.path(image): image for image in sorted(db.integrity.images())}
+        for model in db.models.all():
+            folder = self.model_files.path(model.number)
+            files |= {folder / name: digest for name, digest in model.files.items()}
+        return files
+
+    def remove_stray_files(self) -> None:
+        """Deletes the images, features and models that the database no longer names."""
+        with self.write() as db:  # files are only written under this lock
+            expected = self.expected_files(db)
+            images = [path for path in self.images.folder.glob("*/*") if path not in expected]
+            self.feature_cache.keep_only({path.name for path in expected})
+            for path in images:
+                path.unlink()
+            for folder in set(self.model_files.folder.glob("*/")) - {p.parent for p in expected}:
+                shutil.rmtree(folder)
 
     def close(self) -> None:
         self.database.close()
+
+
+def database_in(folder: Path) -> Path:
+    path = folder / DATABASE_FILE
+    if not path.is_file():
+        raise NotFoundError(
+            f"There is no library at {folder}. Create one with `caselight add {folder} SOURCE`."
+        )
+    if (folder / "images").is_dir() and path.stat().st_size == 0:
+        raise CaselightError(f"{path} has been emptied. Restore a backup.")
+    return path

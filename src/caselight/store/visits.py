@@ -1,161 +1,277 @@
 """Visits and their images in the database."""
 
+import datetime
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from caselight.domain.errors import NotFoundError
+from caselight.domain.identity import Identity
+from caselight.domain.instance import Instance
 from caselight.domain.reading import Reading, Sentence
-from caselight.domain.record import Eye, Record, Sex
-from caselight.domain.visit import UNREAD, Visit, VisitImage, VisitState
-from caselight.store.access_log import now
-from caselight.store.reports import erase_reports, versions_of
-from caselight.store.room_schema import reports, visit_images, visits
+from caselight.domain.record import Eye, Record
+from caselight.domain.timestamps import now
+from caselight.domain.visit import (
+    EDITABLE,
+    MOST_CANDIDATES,
+    UNREAD,
+    Visit,
+    VisitImage,
+    VisitState,
+    urgency,
+)
+from caselight.store.reports import Reports
+from caselight.store.room_schema import visit_images, visits
+from caselight.store.settings import Settings
+from caselight.store.table import Condition, Queries, is_of, may_be_of, record_of
 
-MOST_URGENT = (visits.c.urgency.desc(), visits.c.id)
-
+PAGE = 50
 _IMAGE = TypeAdapter(VisitImage)
 _EYE_ORDER = (Eye.RIGHT, Eye.LEFT, None)
+_MOST_URGENT = (visits.c.urgency.desc(), visits.c.id)
+_NEWEST = (visits.c.id.desc(),)
+_IS_LIVE = visits.c.state != VisitState.DISMISSED
+_IS_DUE = visit_images.c.due.is_(True) & sa.exists().where(
+    visits.c.id == visit_images.c.visit_id, visits.c.state.in_(EDITABLE)
+)
 
 
-def list_visits(
-    db: sa.Connection,
-    *conditions: sa.ColumnElement[bool],
-    order: Sequence[sa.ColumnElement[Any]] = MOST_URGENT,
-    limit: int | None = None,
-    skip: int = 0,
-) -> list[Visit]:
-    query = sa.select(visits).where(*conditions).order_by(*order).limit(limit).offset(skip)
-    rows = db.execute(query).all()
-    if not rows:
-        return []
-    images = defaultdict(list)
-    theirs = sa.select(visit_images).where(visit_images.c.visit_id.in_([row.id for row in rows]))
-    for image in db.execute(theirs).mappings():
-        images[image["visit_id"]].append(_IMAGE.validate_python(dict(image)))
-    return [_visit(row, images[row.id]) for row in rows]
+class StateFilter(StrEnum):
+    TO_READ = "to_read"
+    UNASSIGNED = "unassigned"
+    SIGNED = "signed"
+    DISMISSED = "dismissed"
+    ALL = "all"
 
 
-def count_visits(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> int:
-    return db.scalar(sa.select(sa.func.count()).select_from(visits).where(*conditions)) or 0
+_IN_STATE: dict[StateFilter, Condition] = {
+    StateFilter.TO_READ: visits.c.state.in_(EDITABLE),
+    StateFilter.UNASSIGNED: visits.c.state.in_(EDITABLE) & visits.c.patient.is_(None),
+    StateFilter.SIGNED: visits.c.state == VisitState.SIGNED,
+    StateFilter.DISMISSED: visits.c.state == VisitState.DISMISSED,
+    StateFilter.ALL: sa.true(),
+}
 
 
-def get_visit(db: sa.Connection, visit_id: int) -> Visit:
-    if found := list_visits(db, visits.c.id == visit_id):
-        return found[0]
-    raise NotFoundError(
-        f"There is no visit {visit_id}. It may have been joined to another: see the worklist."
-    )
+@dataclass(frozen=True)
+class VisitFilter:
+    state: StateFilter = StateFilter.TO_READ
+    patient: str = ""
+    date_from: datetime.date | None = None
+    date_to: datetime.date | None = None
+    page: int = 0
 
 
-def visit_holding(db: sa.Connection, image_id: int) -> Visit:
-    visit = db.scalar(sa.select(visit_images.c.visit_id).where(visit_images.c.id == image_id))
-    if visit is None:
+@dataclass(frozen=True)
+class Agreement:
+    """How often doctors changed what one model gave them, in signed images."""
+
+    model: int
+    grades: int
+    grades_changed: int
+    drafts: int
+    drafts_changed: int
+
+
+class Visits(Queries):
+    def all(self, state: StateFilter = StateFilter.ALL) -> list[Visit]:
+        """Returns the most urgent first."""
+        return self._where(_IN_STATE[state])
+
+    def get(self, visit_id: int) -> Visit:
+        if found := self._where(visits.c.id == visit_id):
+            return found[0]
+        raise NotFoundError(
+            f"There is no visit {visit_id}. It was joined to another, or its patient was erased."
+        )
+
+    def holding(self, image_id: int) -> Visit:
+        if found := self._where(_holds(visit_images.c.id == image_id)):
+            return found[0]
         raise NotFoundError(f"There is no image {image_id} on the worklist.")
-    return get_visit(db, visit)
+
+    def with_image(self, image: str) -> list[Visit]:
+        """Leaves out dismissed visits, as do `with_instance` and `of_person`."""
+        return self._where(_holds(visit_images.c.image == image), _IS_LIVE)
+
+    def with_instance(self, instance: Instance) -> list[Visit]:
+        uid, frame = visit_images.c.instance, visit_images.c.frame
+        return self._where(_holds((uid == instance.uid) & (frame == instance.frame)), _IS_LIVE)
+
+    def of_person(self, person: Collection[Identity]) -> list[Visit]:
+        return self._where(is_of(visits, person), _IS_LIVE, order=_NEWEST)
+
+    def is_untouched(self, visit_id: int) -> bool:
+        return self._count(visits, visits.c.id == visit_id, visits.c.edited_revision == 0) > 0
+
+    def open_on(self, patient: str, date: datetime.date | None) -> list[Visit]:
+        """Returns the latest few open visits under one ID and date."""
+        theirs = (visits.c.patient == patient) & (visits.c.date == date)
+        return self._where(
+            theirs, visits.c.state == VisitState.OPEN, order=_NEWEST, limit=MOST_CANDIDATES
+        )
+
+    def owners_of(self, image: str, *, outside: int | None = None) -> list[Record]:
+        """Returns the records of the visits that hold an image, but for the visit `outside`.
+
+        While a report is being amended, the patient whom it names counts too.
+        """
+        holders = [visit for visit in self.with_image(image) if visit.id != outside]
+        amending = [visit.id for visit in holders if visit.state == VisitState.AMENDING]
+        signed = [Reports(self._db, self._by).of_visit(visit)[-1] for visit in amending]
+        return [visit.record for visit in holders] + [report.record for report in signed]
+
+    def identities(self, like: Identity | None = None) -> list[Identity]:
+        return self._identities(visits, may_be_of(visits, like))
+
+    def of_case(self, case_id: int) -> int | None:
+        """Returns the visit whose signed report a case follows."""
+        query = sa.select(visit_images.c.visit_id).where(visit_images.c.case == case_id)
+        visit: int | None = self._db.scalar(query)
+        return visit
+
+    def search(self, wanted: VisitFilter) -> tuple[list[Visit], int]:
+        """Returns a page and the total. What is to be read comes most urgent first."""
+        conditions = [_IN_STATE[wanted.state]]
+        if text := wanted.patient.strip():
+            columns = (visits.c.patient, visits.c.name)
+            conditions.append(sa.or_(*(each.contains(text, autoescape=True) for each in columns)))
+        if wanted.date_from:
+            conditions.append(visits.c.date >= wanted.date_from)
+        if wanted.date_to:
+            conditions.append(visits.c.date <= wanted.date_to)
+        order: Sequence[sa.ColumnElement[Any]] = _MOST_URGENT
+        if wanted.state in (StateFilter.SIGNED, StateFilter.DISMISSED):
+            order = (visits.c.changed_at.desc(), *_NEWEST)
+        elif wanted.state == StateFilter.ALL:
+            order = _NEWEST
+        found = self._where(*conditions, order=order, limit=PAGE, skip=wanted.page * PAGE)
+        return found, self._count(visits, *conditions)
+
+    def count(self, state: StateFilter) -> int:
+        return self._count(visits, _IN_STATE[state])
+
+    def most_urgent(self, but: Collection[int]) -> int | None:
+        free = (visits.c.state == VisitState.OPEN) & visits.c.id.not_in(but)
+        query = sa.select(visits.c.id).where(free).order_by(*_MOST_URGENT).limit(1)
+        visit: int | None = self._db.scalar(query)
+        return visit
+
+    def due(self) -> list[int]:
+        """Returns the visit of each image that waits for the model, in the order of arrival."""
+        query = sa.select(visit_images.c.visit_id).where(_IS_DUE).order_by(visit_images.c.id)
+        return list(self._db.scalars(query))
+
+    def count_due(self) -> int:
+        return self._count(visit_images, _IS_DUE)
+
+    def agreement(self) -> list[Agreement]:
+        image, count = visit_images.c, sa.func.count
+        grades = count(image.grade_changed), count().filter(image.grade_changed)
+        drafts = count(image.text_changed), count().filter(image.text_changed)
+        query = sa.select(image.model, *grades, *drafts).where(image.model.is_not(None))
+        return [Agreement(*row) for row in self._db.execute(query.group_by(image.model))]
+
+    def insert(self, record: Record) -> int:
+        start = {"state": VisitState.OPEN, "urgency": UNREAD, "revision": 0, "edited_revision": 0}
+        row = {**_columns(record), **start, "changed_at": now()}
+        return int(self._db.execute(sa.insert(visits), row).lastrowid)
+
+    def insert_image(self, visit: int, instance: Instance | None, **values: Any) -> int:
+        """`values` holds image, source, eye, keywords and keyword_grade."""
+        uid, frame = instance or (None, None)
+        row = {"visit_id": visit, "instance": uid, "frame": frame, **values}
+        start = {"chosen": False, "due": True, "drafted": ()}
+        return int(self._db.execute(sa.insert(visit_images), row | start).lastrowid)
+
+    def update(
+        self, visit_id: int, record: Record | None = None, *, edited: bool = True, **values: Any
+    ) -> Visit:
+        """Sets columns, counts a revision, and moves the visit to its new place on the worklist.
+
+        Where it was `edited` by a person, a change that is based on an older revision conflicts.
+        """
+        scale = Settings(self._db, self._by).scale
+        values |= _columns(record) if record else {}
+        values["urgency"] = urgency(self.get(visit_id).images, scale)
+        values["revision"] = revision = visits.c.revision + 1
+        if edited:
+            values |= {"edited_revision": revision, "edited_by": self._by, "changed_at": now()}
+        self._db.execute(sa.update(visits).where(visits.c.id == visit_id).values(values))
+        return self.get(visit_id)
+
+    def update_image(self, image_id: int, **values: Any) -> None:
+        query = sa.update(visit_images).where(visit_images.c.id == image_id)
+        self._db.execute(query.values(values))
+
+    def set_reading(self, image_id: int, reading: Reading, drafted: Sequence[Sentence]) -> None:
+        """Nearest cases are not kept: they change with the library, and name other patients."""
+        bare = replace(reading, source="", patient=None, nearest=(), runner_up=None, sentences=())
+        sentences = [asdict(sentence) for sentence in drafted]
+        self.update_image(image_id, reading=bare.to_json(), drafted=sentences, due=False)
+
+    def mark_due(self, image: VisitImage, /, **values: Any) -> None:
+        """Its draft goes at once: written for another eye or grade, it must not be signed."""
+        reading = image.reading and replace(image.reading, draft=None).to_json()
+        self.update_image(image.id, **{"due": True, "reading": reading} | values)
+
+    def mark_outdated(self, model: int) -> None:
+        """Has the visits that nobody has begun read again, if another model read them."""
+        untouched = sa.select(visits.c.id).where(
+            visits.c.state == VisitState.OPEN, visits.c.edited_revision == 0
+        )
+        outdated = visit_images.c.reading["model"].as_integer() != model
+        query = sa.update(visit_images).where(visit_images.c.visit_id.in_(untouched), outdated)
+        self._db.execute(query.values(due=True))
+
+    def remove_image(self, visit: Visit, image_id: int) -> None:
+        """Removes the visit too, if that was its only image."""
+        self._db.execute(sa.delete(visit_images).where(visit_images.c.id == image_id))
+        if len(visit.images) == 1:
+            self.delete(visit.id)
+        else:
+            self.update(visit.id)
+
+    def delete(self, visit_id: int) -> None:
+        self._db.execute(sa.delete(visits).where(visits.c.id == visit_id))
+
+    def _where(
+        self,
+        *conditions: Condition,
+        order: Sequence[sa.ColumnElement[Any]] = _MOST_URGENT,
+        limit: int | None = None,
+        skip: int = 0,
+    ) -> list[Visit]:
+        query = sa.select(visits).where(*conditions).order_by(*order).limit(limit).offset(skip)
+        if not (rows := self._db.execute(query).all()):
+            return []
+        images = defaultdict(list)
+        theirs = visit_images.c.visit_id.in_(query.with_only_columns(visits.c.id))
+        for image in self._db.execute(sa.select(visit_images).where(theirs)).mappings():
+            instance = image["instance"] and (image["instance"], image["frame"])
+            images[image["visit_id"]].append(
+                _IMAGE.validate_python({**image, "instance": instance})
+            )
+        return [_visit(row, images[row.id]) for row in rows]
 
 
-def visits_with_image(db: sa.Connection, image: str) -> list[Visit]:
-    """Those that were dismissed do not count."""
-    holding = sa.select(visit_images.c.visit_id).where(visit_images.c.image == image)
-    return list_visits(db, visits.c.id.in_(holding), visits.c.state != VisitState.DISMISSED)
+def _holds(image: Condition) -> Condition:
+    return visits.c.id.in_(sa.select(visit_images.c.visit_id).where(image))
 
 
-def patients_with_image(
-    db: sa.Connection, image: str, *, outside: int | None = None
-) -> set[str | None]:
-    """Whose visits hold the image, but for the visit `outside`. None stands for no patient.
-
-    While a report is being amended, the patient whom it names counts too.
-    """
-    holders = [visit for visit in visits_with_image(db, image) if visit.id != outside]
-    amending = [visit for visit in holders if visit.state == VisitState.AMENDING]
-    records = [visit.record for visit in holders] + [_signed_record(db, one) for one in amending]
-    return {record.patient for record in records}
-
-
-def insert_visit(db: sa.Connection, record: Record) -> int:
-    start = {"state": VisitState.OPEN, "urgency": UNREAD, "revision": 0, "edited_revision": 0}
-    row = {**record_columns(record), **start, "queued_at": now(), "changed_at": now()}
-    return int(db.execute(sa.insert(visits), row).lastrowid)
-
-
-def insert_image(
-    db: sa.Connection, visit: int, image: str, source: str, eye: Eye | None, keywords: Sequence[str]
-) -> int:
-    row = {"visit_id": visit, "image": image, "source": source, "eye": eye, "keywords": keywords}
-    start = {"chosen": False, "due": True, "drafted": ()}
-    return int(db.execute(sa.insert(visit_images), row | start).lastrowid)
-
-
-def update_visit(db: sa.Connection, visit: int, by: str | None, **values: Any) -> None:
-    """Set columns and count a revision. `by` is None where no person edited it."""
-    values["revision"] = visits.c.revision + 1
-    if by is not None:
-        values |= {"edited_revision": values["revision"], "edited_by": by, "changed_at": now()}
-    db.execute(sa.update(visits).where(visits.c.id == visit).values(values))
-
-
-def update_image(db: sa.Connection, image_id: int, **values: Any) -> None:
-    db.execute(sa.update(visit_images).where(visit_images.c.id == image_id).values(values))
-
-
-def set_reading(
-    db: sa.Connection, image_id: int, reading: Reading, drafted: Sequence[Sentence]
-) -> None:
-    """Nearest cases are not kept: they change with the library, and name other patients."""
-    bare = replace(reading, source="", patient=None, nearest=(), runner_up=None, sentences=())
-    sentences = [asdict(sentence) for sentence in drafted]
-    update_image(db, image_id, reading=bare.to_json(), drafted=sentences, due=False)
-
-
-def mark_due(db: sa.Connection, image: VisitImage) -> None:
-    """Its draft goes at once: written for another eye or grade, it must not be signed."""
-    reading = image.reading and replace(image.reading, draft=None).to_json()
-    update_image(db, image.id, due=True, reading=reading)
-
-
-def delete_visit(db: sa.Connection, visit: int) -> None:
-    db.execute(sa.delete(visits).where(visits.c.id == visit))
-
-
-def record_columns(record: Record) -> dict[str, Any]:
+def _columns(record: Record) -> dict[str, Any]:
     return {name: value for name, value in asdict(record).items() if name != "eye"}
 
 
-def images_in_use(db: sa.Connection) -> set[str]:
-    """The images of all visits, and so of all reports."""
-    return set(db.scalars(sa.select(visit_images.c.image)))
-
-
-def erase_patient(db: sa.Connection, patient: str) -> None:
-    """Remove a patient's visits and reports.
-
-    Where an amendment moved a visit to someone else, only the versions that name this patient go.
-    """
-    for visit in list_visits(db, visits.c.state == VisitState.AMENDING):
-        # Until its amendment is signed, a report belongs to the patient whom it names.
-        signed = _signed_record(db, visit)
-        if patient in (signed.patient, visit.record.patient):
-            update_visit(db, visit.id, "erase", **record_columns(signed))
-    theirs = sa.select(visits.c.id).where(visits.c.patient == patient)
-    erase_reports(db, (reports.c.patient == patient) | reports.c.visit_id.in_(theirs))
-    db.execute(sa.delete(visits).where(visits.c.patient == patient))
-
-
-def _signed_record(db: sa.Connection, visit: Visit) -> Record:
-    return versions_of(db, visit.id)[-1].record
-
-
 def _visit(row: sa.Row[Any], images: list[VisitImage]) -> Visit:
-    sex = row.sex and Sex(row.sex)
     return Visit(
         id=row.id,
-        record=Record(row.patient, row.name, row.birth_date, row.date, None, row.age, sex),
+        record=record_of(row),
         images=tuple(sorted(images, key=lambda image: (_EYE_ORDER.index(image.eye), image.id))),
         state=VisitState(row.state),
         revision=row.revision,

@@ -1,13 +1,13 @@
 """The grades that a text states."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from caselight.domain.scale import Scale
+from caselight.domain.scale import Scale, means_healthy
 from caselight.text.negation import findings, is_denied, topics
-from caselight.text.sentences import all_clauses
+from caselight.text.sentences import all_clauses, sentences
 from caselight.text.words import terms, words
 
 # Other names of the built-in scales' diseases.
@@ -20,7 +20,6 @@ _DISEASES = {
 _CHINESE_DISEASES = {"cataract": "白内障", "diabetic retinopathy": "糖尿病视网膜病变"}
 _CHINESE = {"轻": "mild", "中": "moderate", "重": "severe"}
 _DEGREES = r"trace|minimal|slight|mild|moderate|(?:very )?severe|early|advanced|low|medium|high"
-_HEALTHY = ("normal", "none", "no", "absent", "healthy")
 _CODE = r"(?:[0-9]|(?-i:[A-E])|iv|vi?|i{1,3}|(?<=grade )[a-e])(?![a-z0-9]|\.\d)"
 _TO = r"\s*(?:-?to-?|or|[-–/~至到])\s*"
 _LABELLED = re.compile(
@@ -29,6 +28,15 @@ _LABELLED = re.compile(
     re.I,
 )
 _HEDGE = re.compile(r"\b(?:suspect\w*|possible|query|rule out|risk|screening)\b|\?|疑", re.I)
+_NOT_ASSERTED = re.compile(
+    r"\b(?:suspect\w*|suspici\w+|possibl[ey]|probabl[ey]|(?:un)?likely|query|questionable|perhaps"
+    r"|rule[ds]? out|r/o|exclude\w*|risk (?:of|for)|screening for|differential|ddx|vs|versus"
+    r"|famil\w+|fhx?|mother|father|parents?|sister|brother|sibling|son|daughter|grand[mfp]\w+"
+    r"|history|hx|h/o|s/p|status post|previous\w*|prior|former\w*|resolved|(?:fellow|other) eye"
+    r"|contralateral)\b|[?？]|疑|可能|排除|除外|待排|家族|病史|既往|对侧|另一?眼",
+    re.I,
+)
+_PART = re.compile(r"[,;，；]| (?:and|with|but) ", re.I)
 _ALL_NORMAL = re.compile(
     r"^(?:\w+: )?(?:an? |the )?(?:(?:normal|unremarkable|healthy) (?P<a>\w+)"
     r"|(?P<b>\w+) (?:is |appears |looks )?(?:normal|unremarkable))$",
@@ -54,19 +62,27 @@ def claims(text: str, scale: Scale) -> list[Claim]:
     return [claim for clause in all_clauses(text) for claim in _in_clause(clause, scale)]
 
 
-def grades_in(text: str, scale: Scale) -> set[str]:
-    """The grades that a text names."""
-    return {grade for claim in claims(text, scale) if claim.named for grade in claim.grades}
+def asserted_claims(text: str, scale: Scale) -> list[Claim]:
+    """Returns the claims that a text makes of this image today, and without doubt."""
+    return [claim for part in sentences(text) for claim in claims(_asserted(part), scale)]
+
+
+def grade_in_keywords(keywords: Iterable[str], scale: Scale | None) -> str | None:
+    """Returns the one grade that the keywords state, if there is one."""
+    stated = [c for keyword in keywords for c in asserted_claims(keyword, scale)] if scale else []
+    named = {grade for claim in stated if claim.named for grade in claim.grades}
+    return named.pop() if len(named) == 1 else None
 
 
 def contradicts_grade(text: str, grade: str, scale: Scale) -> bool:
-    return any(grade not in claim.grades for claim in claims(text, scale))
+    return any(grade not in claim.grades for claim in asserted_claims(text, scale))
 
 
 def is_degree(grade: str) -> bool:
     """Whether a grade's name, like "mild" or "II", needs a disease beside it to mean anything."""
     plain = grade.casefold()
-    return plain in _HEALTHY or bool(re.fullmatch(rf"{_DEGREES}|acceptable|.|\d+|[ivx]+", plain))
+    is_healthy = means_healthy(plain) and " " not in plain
+    return is_healthy or bool(re.fullmatch(rf"{_DEGREES}|acceptable|.|\d+|[ivx]+", plain))
 
 
 def beyond_grade(text: str, scale: Scale) -> set[str]:
@@ -84,6 +100,13 @@ def known_disease(text: str) -> str | None:
     return next((name for name in _DISEASES if _disease_pattern(name).search(text)), None)
 
 
+def _asserted(sentence: str) -> str:
+    """Returns a sentence up to its first part that is doubted, past, or of someone else."""
+    found = _NOT_ASSERTED.search(sentence)
+    starts = [m.start() for m in _PART.finditer(sentence, 0, found.start())] if found else []
+    return sentence[: max(starts, default=0)] if found else sentence
+
+
 def _in_clause(clause: str, scale: Scale) -> Iterator[Claim]:
     named = set(_labelled(clause, scale)) | set(_diagnoses(clause, scale))
     vague: list[frozenset[str]] = []
@@ -93,13 +116,13 @@ def _in_clause(clause: str, scale: Scale) -> Iterator[Claim]:
         if not is_denied(clause, *mention.span()):
             named |= degrees
             if not _HEDGE.search(clause):
-                vague.append(frozenset(scale.grades) - _healthy(scale))
+                vague.append(frozenset(scale.grades) - scale.healthy)
         elif degrees:
             vague.append(frozenset(scale.grades) - degrees)
-        elif _healthy(scale):
-            vague.append(_healthy(scale))
-    if _says_all_normal(clause, scale) and _healthy(scale):
-        vague.append(_healthy(scale))
+        elif scale.healthy:
+            vague.append(scale.healthy)
+    if _says_all_normal(clause, scale) and scale.healthy:
+        vague.append(scale.healthy)
     if named:
         yield Claim(frozenset(named), named=True)
     else:
@@ -163,15 +186,6 @@ def _degrees(upto: str, start: int, after: str, scale: Scale) -> set[str]:
     return set(filter(None, map(scale.find, [*said, " ".join(said)])))
 
 
-def _healthy(scale: Scale) -> frozenset[str]:
-    """The grades that mean that there is no disease to speak of."""
-    return frozenset(
-        grade
-        for grade in scale.grades
-        if grade.casefold() in _HEALTHY or scale.wording.get(grade, "").startswith("No ")
-    )
-
-
 def _says_all_normal(clause: str, scale: Scale) -> bool:
     found = _ALL_NORMAL.match(clause)
     whole = (found["a"] or found["b"]).casefold().replace("oe", "e") if found else None
@@ -183,6 +197,6 @@ def chinese_wording(grade: str, scale: Scale) -> str:
     """A sentence that gives the grade. Only a named scale's says of which disease."""
     disease = _CHINESE_DISEASES.get(scale.disease or "") if scale.name else None
     degree = next((zh for zh, english in _CHINESE.items() if english == grade), None)
-    if disease and grade in _healthy(scale):
+    if disease and grade in scale.healthy:
         return f"未见明显{disease}。"
     return f"提示{degree}度{disease}。" if disease and degree else f"分级：{grade}。"

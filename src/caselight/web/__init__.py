@@ -1,1 +1,5 @@
-"""The reading room: pages and the JSON API."""
+"""The reading room: its pages and JSON API. The names in `__init__.pyi` load on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -12,12 +12,12 @@ from caselight.domain.reading import BLANK
 from caselight.domain.scale import built_in_names, named_scale
 from caselight.domain.visit import EARLIEST_DATE
 from caselight.drafting.table import DRAFTERS
-from caselight.grading.table import GRADERS
+from caselight.grading.registry import GRADERS
 from caselight.server.accounts import SHORTEST_PASSWORD
 from caselight.server.room import Room
 from caselight.server.uploads import LIMITS, MOST_FILES
 from caselight.store.accounts import Role
-from caselight.web.needs import Administrator, AllRooms, Id, InRoom, User
+from caselight.web.dependencies import Administrator, AllRooms, Id, InRoom, User
 
 router = APIRouter()
 _templates = Jinja2Templates(Path(__file__).parent / "templates")

@@ -6,7 +6,7 @@ import ssl
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from caselight.clinic.delivery.receive import start_receiver
 from caselight.domain.errors import CaselightError
+from caselight.library import Library
 from caselight.server.accounts import IDLE_MINUTES, Accounts, keeper_of_accounts
 from caselight.server.room import rooms_for
 from caselight.store.files import make_folder
@@ -53,10 +54,11 @@ def serve(
         # A decoder's warning may quote a file's header, and the log must name no patient.
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         listener = stack.enter_context(_listen(host, port))
-        stores = [
+        opened = [
             _open(folder, stack, tell) for folder in dict.fromkeys(map(Path.resolve, folders))
         ]
-        rooms, keeper = rooms_for(stores), keeper_of_accounts(stores)
+        stores = [store for _, store in opened]
+        rooms, keeper = rooms_for(opened), keeper_of_accounts(stores)
         accounts = Accounts(keeper, idle_minutes)
         for room in rooms.values():
             stack.enter_context(room)
@@ -134,9 +136,10 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _open(folder: Path, stack: ExitStack, tell: Callable[[str], None]) -> Store:
+def _open(folder: Path, stack: ExitStack, tell: Callable[[str], None]) -> tuple[Library, Store]:
     is_new = not (folder / DATABASE_FILE).exists()
-    store = stack.enter_context(closing(Store.open_or_create(folder)))
+    library = Library(folder, notes=tell, by="the server")
+    store = stack.enter_context(library.opened(create=True))
     make_folder(store.cache_folder)
     try:
         stack.enter_context(FileLock(store.cache_folder / "serve.lock", timeout=0, mode=0o600))
@@ -144,4 +147,4 @@ def _open(folder: Path, stack: ExitStack, tell: Callable[[str], None]) -> Store:
         raise CaselightError(f"{folder} is already being served. Use that reading room.") from None
     if is_new:
         tell(f"{folder} is a new, empty library. Choose its scale in the browser.")
-    return store
+    return library, store

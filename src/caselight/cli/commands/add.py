@@ -2,16 +2,23 @@
 
 from dataclasses import asdict
 from textwrap import shorten
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from caselight.cli.options import AsJson, Columns, DateOrder, Encoding, LibraryPath, Sources, Split
-from caselight.cli.output import progress_bars, say, show, show_json, show_table
-from caselight.cli.sources import say_left_out, source_options
-
-if TYPE_CHECKING:
-    from caselight.clinic.archive.add import AddResult
+from caselight import clinic
+from caselight.cli.libraries import working_on
+from caselight.cli.options import (
+    AsJson,
+    Columns,
+    DateOrder,
+    Encoding,
+    LibraryPath,
+    Sources,
+    Split,
+    named_columns,
+)
+from caselight.cli.output import say, say_left_out, show, show_json, show_table
 
 
 def add(
@@ -41,14 +48,20 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add cases to a library, and create it if need be."""
-    from caselight.clinic.archive.add import AddOptions, add_to_folder
-
-    source = source_options(
-        split, encoding, columns, date_order, grade_from=grade_from, folder_grades=folder_grades
-    )
-    with progress_bars() as progress:
-        options = AddOptions(source, scale, update, new_grades, dry_run)
-        result = add_to_folder(library, sources, options, progress)
+    with working_on(library) as opened:
+        result = opened.add(
+            *sources,
+            scale=scale,
+            update=update,
+            new_grades=new_grades,
+            dry_run=dry_run,
+            folder_grades=folder_grades,
+            split=split,
+            grade_from=grade_from,
+            encoding=encoding,
+            columns=named_columns(columns),
+            date_order=date_order,
+        )
     _say_messages(result)
     if as_json:
         show_json(asdict(result))
@@ -57,7 +70,7 @@ def add(
     raise typer.Exit(1 if result.left_out else 0)
 
 
-def _say_messages(result: "AddResult") -> None:
+def _say_messages(result: "clinic.AddResult") -> None:
     for note in result.notes:
         say(note)
     for change in result.differences:
@@ -73,7 +86,7 @@ def _say_messages(result: "AddResult") -> None:
         say(f"What was left out is in {result.left_out_table}. Mend it there, and add that table.")
 
 
-def _show_counts(result: "AddResult", dry_run: bool) -> None:
+def _show_counts(result: "clinic.AddResult", dry_run: bool) -> None:
     for table, meanings in result.columns.items() if dry_run else ():
         show(table)
         show_table(("Column", "Understood as"), meanings.items())

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from caselight.cli.libraries import working_on
 from caselight.cli.options import AsJson, LibraryPath
-from caselight.cli.output import progress_bars, show, show_json, show_table
-from caselight.library import Library
+from caselight.cli.output import show, show_json, show_table
 
 
 def audit(
@@ -16,18 +16,18 @@ def audit(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List duplicates, doubtful grades and outliers, the worst first. It changes nothing."""
-    with progress_bars() as progress:
-        findings = Library(library, progress=progress).audit(every_grade=every_grade)
+    """List doubtful identities and grades, duplicates and outliers. It changes nothing."""
+    with working_on(library) as opened:
+        entries = opened.audit(every_grade=every_grade)
     if as_json:
-        show_json({"findings": [vars(finding) for finding in findings]})
-    elif findings:
+        show_json({"findings": [vars(entry) for entry in entries]})
+    elif entries:
         show_table(
-            ("Cases", "Sources", "Score", "Finding"),
+            ("Cases", "Sources", "Score", "Problem"),
             (
                 (", ".join(map(str, f.cases)), "\n".join(f.sources), f"{f.score:.2f}", f.message)
-                for f in findings
+                for f in entries
             ),
         )
     else:
-        show("No duplicates, doubtful grades or outliers were found.")
+        show("No doubtful identities or grades, duplicates or outliers were found.")

@@ -1,13 +1,13 @@
 """`caselight backup`"""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from caselight.cli.libraries import working_on
 from caselight.cli.options import LibraryPath
-from caselight.cli.output import progress_bars, say, show
+from caselight.cli.output import say, show
 
 
 def backup(
@@ -15,11 +15,8 @@ def backup(
     folder: Annotated[Path, typer.Argument(metavar="BACKUP", help="A new folder.")],
 ) -> None:
     """Copy a library as it stands, even while it is being served."""
-    from caselight.clinic.safekeeping import backup as workflow
-    from caselight.store.store import Store
-
-    with closing(Store(library)) as store, progress_bars() as progress:
-        copy = workflow.backup(store, folder, progress)
+    with working_on(library) as opened:
+        copy = opened.backup(folder)
     for problem in copy.problems:
         say(problem)
     show(f"Backed up the database and {copy.files} files to {folder}.")

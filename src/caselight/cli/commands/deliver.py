@@ -1,22 +1,18 @@
 """`caselight deliver`"""
 
-from contextlib import closing
 from dataclasses import asdict
 
 import typer
 
+from caselight.cli.libraries import working_on
 from caselight.cli.options import AsJson, LibraryPath
-from caselight.cli.output import progress_bars, say, show, show_json
+from caselight.cli.output import say, show, show_json
 
 
 def deliver(library: LibraryPath, as_json: AsJson = False) -> None:
     """Send the signed reports that the PACS does not have yet. `serve` does so by itself."""
-    from caselight.clinic.delivery import deliver as workflow
-    from caselight.store.store import Store
-
-    with closing(Store(library)) as store, progress_bars() as progress:
-        workflow.deliver(store, progress)
-        states = workflow.delivery_states(store)
+    with working_on(library) as opened:
+        states = opened.deliver()
     failed = {uid: one for uid, one in states.items() if one.state in ("waiting", "failed")}
     held = [uid for uid, one in states.items() if one.state == "superseded"]
     for uid in held:

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from caselight import demo as demonstration
+from caselight import web
 from caselight.cli.output import progress_bars, say, show, show_table
 
 
@@ -14,10 +16,8 @@ def demo(
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
 ) -> None:
     """Draw synthetic cases, learn from them and read new ones. It needs no data."""
-    from caselight.demo.demonstration import demo as run_demo
-
     with progress_bars() as progress:
-        shown = run_demo(folder, say, progress)
+        shown = demonstration.demonstrate(folder, say, progress)
     show("These cases are synthetic. They show how caselight works, and nothing of its accuracy.")
     for each in shown:
         show()
@@ -31,8 +31,6 @@ def demo(
         show(f"All {len(each.readings)}, each beside its nearest cases: {each.pictures}")
     libraries = [each.library for each in shown]
     if serve:
-        from caselight.web import server
-
-        server.serve(libraries, "127.0.0.1", port)
+        web.serve(libraries, "127.0.0.1", port)
     else:
         show(f"\nTo review and sign them: caselight serve {' '.join(map(str, libraries))}")

@@ -1,15 +1,24 @@
 """`caselight evaluate`"""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from caselight.cli.options import AsJson, Columns, DateOrder, Encoding, LibraryPath, Seed, Split
-from caselight.cli.output import progress_bars, say, show_json
+from caselight import store
+from caselight.cli.libraries import working_on
+from caselight.cli.options import (
+    AsJson,
+    Columns,
+    DateOrder,
+    Encoding,
+    LibraryPath,
+    Seed,
+    Split,
+    named_columns,
+)
+from caselight.cli.output import say, say_left_out, show_json
 from caselight.cli.sections import show_sections
-from caselight.cli.sources import say_left_out, source_options
 
 
 def evaluate(
@@ -35,15 +44,18 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure grades and drafts on patients that the model has never seen."""
-    from caselight.store.files import make_folder, write_file
-    from caselight.store.store import Store
-    from caselight.studies.evaluate import evaluate as evaluate_library
-
-    options = source_options(split, encoding, columns, date_order, grade_from=grade_from)
-    with closing(Store(library)) as store, progress_bars() as progress:
+    with working_on(library) as opened:
         if out:
-            make_folder(out)  # a bad folder should fail before the long work, not after
-        evaluation = evaluate_library(store, sources or (), options, seed, progress)
+            store.make_folder(out)  # a bad folder should fail before the long work, not after
+        evaluation = opened.evaluate(
+            *sources or (),
+            seed=seed,
+            split=split,
+            grade_from=grade_from,
+            encoding=encoding,
+            columns=named_columns(columns),
+            date_order=date_order,
+        )
     for item in evaluation.left_out:
         say_left_out(item)
     if as_json:
@@ -51,6 +63,6 @@ def evaluate(
     else:
         show_sections(evaluation.tables())
     if out:
-        write_file(out / "evaluation.html", evaluation.to_html().encode())
+        store.write_file(out / "evaluation.html", evaluation.to_html().encode())
         say(f"Wrote {out / 'evaluation.html'}. It shows patients' images and reports.")
     raise typer.Exit(1 if evaluation.left_out else 0)

@@ -1,13 +1,13 @@
 """`caselight export`"""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from caselight.cli.libraries import working_on
 from caselight.cli.options import LibraryPath
-from caselight.cli.output import progress_bars, say, show
+from caselight.cli.output import say, show
 from caselight.domain.errors import CaselightError
 
 
@@ -27,19 +27,15 @@ def export(
     ] = False,
 ) -> None:
     """Write signed reports as files, or the cases as a copy for research."""
-    from caselight.clinic.delivery.export import export_reports
-    from caselight.clinic.safekeeping.research import export_research
-    from caselight.store.store import Store
-
     if with_text and not research:
         raise CaselightError("--with-text goes with --research.")
     if research and (patient, visit, formats) != (None, None, "pdf"):
         raise CaselightError(
             "--research takes all cases: leave out --patient, --visit and --format."
         )
-    with closing(Store(library)) as store, progress_bars() as progress:
+    with working_on(library) as opened:
         if research:
-            copy = export_research(store, out, with_text=with_text, progress=progress)
+            copy = opened.export_research(out, with_text=with_text)
             results, notes, failures = (
                 [f"Wrote {copy.cases} cases to {copy.table}."],
                 copy.notes,
@@ -47,9 +43,7 @@ def export(
             )
         else:
             names = [name.strip().casefold() for name in formats.split(",")]
-            done = export_reports(
-                store, out, names, patient=patient, visit=visit, progress=progress
-            )
+            done = opened.export(out, names, patient=patient, visit=visit)
             results, notes, failures = list(map(str, done.files)), [], done.failures
     for message in (*notes, *failures):
         say(message)

@@ -1,13 +1,14 @@
 """`caselight info`"""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from caselight import clinic
+from caselight.cli.libraries import working_on
 from caselight.cli.model_summary import show_model
 from caselight.cli.options import AsJson, LibraryPath
-from caselight.cli.output import progress_bars, say, show, show_json, show_table
-from caselight.library import Library
+from caselight.cli.output import say, show, show_json, show_table
 
 
 def info(
@@ -18,33 +19,27 @@ def info(
     as_json: AsJson = False,
 ) -> None:
     """Show what a library holds."""
-    with progress_bars() as progress:
-        opened = Library(library, progress=progress)
-        facts = opened.info()
-        if verify:
-            facts["problems"] = opened.verify()
+    with working_on(library) as opened:
+        contents, problems = opened.info(), opened.verify() if verify else []
     if as_json:
-        show_json(facts)
+        show_json({**contents, "problems": problems} if verify else contents)
     else:
-        _show_facts(facts)
-    for problem in facts.get("problems", ()):
+        _show(contents)
+    for problem in problems or (["Nothing is damaged or missing."] if verify else []):
         say(problem)
-    if facts.get("problems"):
-        raise typer.Exit(1)
-    if verify:
-        say("Nothing is damaged or missing.")
+    raise typer.Exit(1 if problems else 0)
 
 
-def _show_facts(facts: dict[str, Any]) -> None:
+def _show(held: "clinic.LibraryInfo") -> None:
     show(
-        f"{facts['cases']} cases in use: {facts['graded']} with a grade, {facts['reports']} with a "
-        f"report, of {facts['patients']} known patients. {facts['retired']} retired."
+        f"{held['cases']} cases in use: {held['graded']} with a grade, {held['reports']} with a "
+        f"report, of {held['patients']} known patients. {held['retired']} retired."
     )
-    if scale := facts["scale"]:
+    if scale := held["scale"]:
         order = "ordered" if scale["ordered"] else "unordered"
         show(f"Scale: {scale['name'] or 'its own'}, {order}.")
-        show_table(("Grade", "Cases"), facts["grades"].items())
-    if facts["model"]:
-        show_model(facts["model"], facts["training"])
+        show_table(("Grade", "Cases"), held["grades"].items())
+    if held["model"] and held["training"]:
+        show_model(held["model"], held["training"])
     else:
-        show("No model yet: run `caselight train`.")
+        show("No model in use: run `caselight train`.")

@@ -1,16 +1,14 @@
 """`caselight models`"""
 
-from contextlib import closing
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from caselight import store
+from caselight.cli.libraries import working_on
 from caselight.cli.options import AsJson, LibraryPath
 from caselight.cli.output import say, show_json, show_table
-
-if TYPE_CHECKING:
-    from caselight.store.models import ModelInfo
 
 
 def models(
@@ -18,17 +16,20 @@ def models(
     use: Annotated[
         int | None, typer.Option(metavar="N", help="Switch to this model, or go back to it.")
     ] = None,
+    delete: Annotated[
+        int | None, typer.Option(metavar="N", help="Remove a model that is damaged, or not in use.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List a library's models side by side, and switch between them."""
-    from caselight.models.switch import switch_model
-    from caselight.store.store import Store
-
-    with closing(Store(library)) as store:
+    """List a library's models side by side, switch between them, or delete one."""
+    with working_on(library) as opened:
         if use is not None:
-            switch_model(store, use, by="models")
+            opened.use_model(use)
             say(f"Model {use} is now in use.")
-        trained = store.models.all()
+        if delete is not None:
+            opened.delete_model(delete)
+            say(f"Model {delete} is deleted.")
+        trained = opened.models()
     if as_json:
         show_json([asdict(model) for model in trained])
     elif trained:
@@ -38,7 +39,7 @@ def models(
         say(f"{library} has no model yet. Run `caselight train {library}`.")
 
 
-def _row(model: "ModelInfo") -> tuple[object, ...]:
+def _row(model: "store.ModelInfo") -> tuple[object, ...]:
     grading, drafting = model.summary["grading"], model.summary["drafting"]
     checked = grading and "{metric} {score:.2f}, {cases} cases".format(**grading["validation"])
     return (

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from caselight.cli.libraries import working_on
 from caselight.cli.options import AsJson, LibraryPath
-from caselight.cli.output import progress_bars, show, show_json, show_table
+from caselight.cli.output import show, show_json, show_table
 from caselight.domain.errors import CaselightError
-from caselight.library import Library
 
 
 def prune(
@@ -23,14 +23,15 @@ def prune(
     if undo == (keep is not None) or (undo and apply):
         raise CaselightError("Give either --keep FRACTION, with or without --apply, or --undo.")
     if keep is None:
-        count = Library(library).undo_pruning()
+        with working_on(library) as opened:
+            count = opened.undo_pruning()
         if as_json:
             show_json({"restored": count})
         else:
             show(f"Brought back {count} cases. Run `caselight train` to learn from them again.")
         return
-    with progress_bars() as progress:
-        pruning = Library(library, progress=progress).prune(keep, apply=apply)
+    with working_on(library) as opened:
+        pruning = opened.prune(keep, apply=apply)
     if as_json:
         show_json({**vars(pruning), "applied": apply})
         return

@@ -1,10 +1,11 @@
 """`caselight read`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from caselight.cli.libraries import working_on
 from caselight.cli.options import (
     AsJson,
     Cluster,
@@ -14,13 +15,10 @@ from caselight.cli.options import (
     LibraryPath,
     Sources,
     Split,
+    named_columns,
 )
-from caselight.cli.output import progress_bars, say, show, show_json
-from caselight.cli.sources import named_columns
-from caselight.library import Library
-
-if TYPE_CHECKING:
-    from caselight.domain.reading import Reading
+from caselight.cli.output import say, show, show_json
+from caselight.domain.reading import Reading
 
 
 def read(
@@ -52,8 +50,8 @@ def read(
     """Give each image a grade, its nearest cases and a draft report."""
     failed = False
     visit_drafts: dict[int, tuple[str | None, str | None]] = {}
-    with progress_bars() as progress:
-        readings = Library(library, progress=progress, cluster=cluster, notes=say).readings(
+    with working_on(library, cluster) as opened:
+        readings = opened.readings(
             *sources,
             split=split,
             keywords=keywords,
@@ -85,7 +83,7 @@ def read(
     raise typer.Exit(1 if failed else 0)
 
 
-def _show_reading(reading: "Reading") -> None:
+def _show_reading(reading: Reading) -> None:
     who = [reading.patient and f"patient {reading.patient}", reading.eye and f"{reading.eye} eye"]
     show(", ".join(filter(None, [reading.source, *who])))
     lines: list[tuple[str, str | None]] = [("Not read", reading.reason)]

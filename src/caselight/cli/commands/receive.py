@@ -1,23 +1,23 @@
 """`caselight receive`"""
 
 import threading
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from caselight import clinic
 from caselight.cli.output import say
 from caselight.domain.errors import CaselightError
+from caselight.library import Library
 
 
 def receive(libraries: Annotated[list[Path], typer.Argument(metavar="LIBRARY...")]) -> None:
     """Put images that arrive by DICOM on the worklist. `serve` does so by itself."""
-    from caselight.clinic.delivery.receive import start_receiver
-    from caselight.store.store import Store
-
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        receiver = start_receiver([stack.enter_context(closing(Store(f))) for f in libraries])
+        opened = (Library(folder, notes=say).opened() for folder in libraries)
+        receiver = clinic.start_receiver([stack.enter_context(each) for each in opened])
         stack.callback(receiver.stop)
         if not receiver.messages:
             raise CaselightError("No library has a [receiver] in its clinic.toml. Add one.")

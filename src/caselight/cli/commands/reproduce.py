@@ -6,10 +6,12 @@ from typing import Annotated
 
 import typer
 
-from caselight.cli.options import AsJson, Columns, DateOrder, Encoding, Seed
-from caselight.cli.output import progress_bars, say, show_json
+from caselight import studies
+from caselight.cli.options import AsJson, Columns, DateOrder, Encoding, Seed, named_columns
+from caselight.cli.output import progress_bars, say, say_left_out, show_json
 from caselight.cli.sections import show_sections
-from caselight.cli.sources import say_left_out, source_options
+from caselight.domain.training import TrainOptions
+from caselight.intake.options import table_options
 
 
 class Tables(StrEnum):
@@ -62,16 +64,9 @@ def reproduce(
     as_json: AsJson = False,
 ) -> None:
     """Make a paper's tables from your own data."""
-    from caselight.models.training.train import TrainOptions
-    from caselight.studies.reproduce.study import StudyOptions
-
-    if tables is Tables.GRADING:
-        from caselight.studies.reproduce.grading import reproduce_grading as run
-    else:
-        from caselight.studies.reproduce.captioning import reproduce_captioning as run
-
-    options = StudyOptions(
-        source=source_options(None, encoding, columns, date_order, grade_from=grade_from),
+    run = studies.reproduce_grading if tables is Tables.GRADING else studies.reproduce_captioning
+    options = studies.StudyOptions(
+        source=table_options(None, grade_from, encoding, named_columns(columns), date_order),
         scale=scale,
         grades=tuple(grade.strip() for grade in grades.split(",") if grade.strip()),
         per_grade=per_grade,

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from caselight.cli.output import progress_bars, say, show
+from caselight.cli.libraries import working_on
+from caselight.cli.output import say, show
 
 
 def restore(
@@ -13,10 +14,8 @@ def restore(
     library: Annotated[Path, typer.Argument(metavar="LIBRARY", help="A new folder.")],
 ) -> None:
     """Make a library from a backup, checking every file."""
-    from caselight.clinic.safekeeping import backup as workflow
-
-    with progress_bars() as progress:
-        copy = workflow.restore(backup, library, progress)
+    with working_on(library) as opened:
+        copy = opened.restore(backup)
     for problem in copy.problems:
         say(problem)
     show(f"Restored {library} as it stood at {copy.taken_at}.")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from caselight import web
 from caselight.domain.errors import CaselightError
 
 
@@ -35,13 +36,11 @@ def serve(
     """Open the reading room: review, sign and look after libraries in a browser."""
     if (certificate is None) != (key is None):
         raise CaselightError("Give --certificate and --key together.")
-    from caselight.web import server
-
-    server.serve(
+    web.serve(
         libraries,
         host,
         port,
-        tls=server.Tls(certificate, key) if certificate and key else None,
+        tls=web.Tls(certificate, key) if certificate and key else None,
         names=names or (),
         idle_minutes=idle_minutes,
         new_administrator=new_administrator,

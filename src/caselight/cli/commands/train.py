@@ -1,13 +1,14 @@
 """`caselight train`"""
 
+from functools import cache
 from typing import Annotated
 
 import typer
 
+from caselight.cli.libraries import working_on
 from caselight.cli.model_summary import show_model
 from caselight.cli.options import AsJson, Cluster, LibraryPath, Seed
-from caselight.cli.output import progress_bars, say, show_json
-from caselight.library import Library
+from caselight.cli.output import say, show_json
 
 
 def train(
@@ -34,8 +35,9 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Learn a new model from the cases in use, and make it the current one."""
-    with progress_bars() as progress:
-        model = Library(library, progress=progress, cluster=cluster).train(
+    with working_on(library, cluster) as opened:
+        opened.notes = say_once = cache(say)  # what is said at the start is in the summary too
+        model = opened.train(
             grader=grader,
             features=features,
             distance=distance,
@@ -45,7 +47,7 @@ def train(
             seed=seed,
         )
     for note in (*model.summary["notes"], *model.summary["drafting"].get("notes", ())):
-        say(note)
+        say_once(note)
     if as_json:
         show_json({"model": model.number, **model.summary})
     else:

@@ -1,35 +1,56 @@
 """`info`: what a library holds."""
 
-from typing import Any
+from collections import Counter
+from typing import TypedDict
 
-import sqlalchemy as sa
-
-from caselight.store.schema import cases
+from caselight.domain.groups import people
+from caselight.domain.training import TrainingSummary
 from caselight.store.store import Store
 
 
-def info(store: Store) -> dict[str, Any]:
+class ScaleInfo(TypedDict):
+    name: str | None
+    grades: tuple[str, ...]
+    ordered: bool
+
+
+class TrainingInfo(TrainingSummary):
+    trained_at: str
+
+
+class LibraryInfo(TypedDict):
     """All counts but `retired` are of the cases in use."""
-    scale, models = store.scale, store.models.all()
-    in_use = cases.c.retired.is_(None)
-    counts = {
-        "cases": sa.func.count().filter(in_use),
-        "retired": sa.func.count().filter(~in_use),
-        "patients": sa.func.count(cases.c.patient.distinct()).filter(in_use),
-        "graded": sa.func.count(cases.c.grade).filter(in_use),
-        "reports": sa.func.count(cases.c.report).filter(in_use),
-    }
-    by_grade = sa.select(cases.c.grade, sa.func.count()).where(in_use).group_by(cases.c.grade)
-    with store.database.read() as db:
-        totals = db.execute(sa.select(*counts.values()).select_from(cases)).one()
-        sizes = dict(db.execute(by_grade).all())
-    current = next((model for model in models if model.current), None)
-    return {
-        **dict(zip(counts, totals, strict=True)),
-        "scale": scale and {"name": scale.name, "grades": scale.grades, "ordered": scale.ordered},
-        "grades": {grade: sizes.get(grade, 0) for grade in (scale.grades if scale else ())},
-        "paired": store.paired,
-        "models": len(models),
-        "model": current and current.number,
-        "training": current and {"trained_at": current.trained_at, **current.summary},
-    }
+
+    cases: int
+    retired: int
+    patients: int
+    graded: int
+    reports: int
+    scale: ScaleInfo | None
+    grades: dict[str, int]
+    paired: bool
+    models: int
+    model: int | None
+    training: TrainingInfo | None
+
+
+def info(store: Store) -> LibraryInfo:
+    with store.read() as db:
+        scale, models, counts = db.settings.scale, db.models.all(), db.cases.counts()
+        sizes = Counter({count.grade: count.cases for count in counts if not count.retired})
+        current = next((model for model in models if model.current), None)
+        return LibraryInfo(
+            cases=sizes.total(),
+            retired=sum(count.cases for count in counts if count.retired),
+            patients=len(people(db.cases.identities(in_use=True))),
+            graded=sizes.total() - sizes[None],
+            reports=db.cases.count_reports(),
+            scale=ScaleInfo(name=scale.name, grades=scale.grades, ordered=scale.ordered)
+            if scale
+            else None,
+            grades={grade: sizes[grade] for grade in (scale.grades if scale else ())},
+            paired=bool(db.settings.paired),
+            models=len(models),
+            model=db.settings.model,
+            training={**current.summary, "trained_at": current.trained_at} if current else None,
+        )

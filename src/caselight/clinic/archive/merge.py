@@ -3,12 +3,12 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import sqlalchemy as sa
-
 from caselight.domain.case import Case
 from caselight.domain.errors import InvalidValueError
 from caselight.intake.entry import Entry
-from caselight.store.cases import cases_of_image, change_case, insert_case
+from caselight.intake.resent import has_same_pixels
+from caselight.store.images import ImageFiles
+from caselight.store.transaction import Transaction
 
 _NOT_SIGNED_FOR = ("keywords", "split")
 
@@ -26,19 +26,27 @@ class Difference:
 @dataclass
 class Merger:
     update: bool
-    by: str
+    files: ImageFiles
     added: int = 0
     present: int = 0
     changed: int = 0
     differences: list[Difference] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    has_spare_files: bool = False
+    """Whether a file was stored that turned out to be a known image with another header."""
 
-    def merge(self, db: sa.Connection, entry: Entry, image: str) -> None:
-        others = cases_of_image(db, image)
+    def merge(self, db: Transaction, entry: Entry, image: str) -> None:
+        resent = [
+            case
+            for case in (db.cases.of_instance(entry.instance) if entry.instance else ())
+            if case.image != image and has_same_pixels(self.files.path(case.image), entry.file)
+        ]
+        others = db.cases.of_image(image) + resent
         if case := _same_case(entry, others):
+            self.has_spare_files |= case in resent
             self._complete(db, case, entry)
             return
-        insert_case(db, image, entry.source, entry.record, **_findings(entry))
+        db.cases.insert(image, entry.source, entry.record, entry.instance, **_findings(entry))
         self.added += 1
         if others:
             self.notes.append(
@@ -47,7 +55,7 @@ class Merger:
                 "split across folds. Check whose it is."
             )
 
-    def _complete(self, db: sa.Connection, case: Case, entry: Entry) -> None:
+    def _complete(self, db: Transaction, case: Case, entry: Entry) -> None:
         old, new = (asdict(known.record) | _findings(known) for known in (case, entry))
         given = {n: v for n, v in new.items() if not _is_blank(v) and _differs(old[n], v)}
         locked = [name for name in given if case.signed and _is_signed_for(name, old[name])]
@@ -67,7 +75,7 @@ class Merger:
                     Difference(entry.source, case.id, name, *shown, self.update)
                 )
         if changes:
-            change_case(db, case.id, self.by, **changes)
+            db.cases.change(case.id, **changes)
             self.changed += 1
         else:
             self.present += 1

@@ -1,26 +1,23 @@
-"""Which scale a library has once `add` has seen the new grades."""
+"""Which scale a library has once `add` has seen the new grades, and what follows from a change."""
 
 from collections.abc import Collection
 
-import sqlalchemy as sa
-
 from caselight.domain.errors import CaselightError
 from caselight.domain.scale import Scale, inferred_scale
-from caselight.store.cases import change_case, list_cases
-from caselight.store.schema import cases
-from caselight.store.settings import get_setting, set_setting
+from caselight.store.transaction import Transaction
+from caselight.store.visits import StateFilter
+from caselight.text.grades import grade_in_keywords
 
 
 def settle_scale(
-    db: sa.Connection, stated: Scale | None, grades: Collection[str], new_grades: bool
-) -> tuple[Scale | None, bool]:
-    """The library's scale from now on, and whether it has changed.
+    db: Transaction, stated: Scale | None, grades: Collection[str], new_grades: bool
+) -> list[str]:
+    """Gives the library its scale from now on, and returns what the user should be told.
 
     A scale that was gathered from cases grows only on request, or a typing error would become a
     grade. One grade alone is no scale yet.
     """
-    facts = get_setting(db, "scale")
-    scale = old = Scale.from_json(facts) if facts else None
+    scale = old = db.settings.scale
     if stated is not None:
         if old is not None and (old.name, old.grades) != (stated.name, stated.grades):
             _restate(db, old, stated)
@@ -34,25 +31,53 @@ def settle_scale(
             f"This library's scale was stated ({', '.join(old.grades)}), so --new-grades cannot "
             "tell where a new grade belongs. List all the grades in order with --scale a,b,c."
         )
-    if scale is not None and scale != old:
-        set_setting(db, "scale", scale.to_json())
-    return scale, scale != old
+    if scale is None or scale == old:
+        return []
+    return ([_describe_gathered(scale)] if scale.open else []) + replace_scale(db, scale)
 
 
-def _restate(db: sa.Connection, old: Scale, new: Scale) -> None:
-    """Give the same grades an order, a name or company. No grade is ever converted."""
+def replace_scale(db: Transaction, scale: Scale | None) -> list[str]:
+    """A model that ranks the grades otherwise goes out of use, and its readings with it."""
+    old, model = db.settings.scale, db.settings.model
+    db.settings.set("scale", scale and scale.to_json())
+    is_outdated = bool(model and old and scale and not scale.keeps_order_of(old))
+    if is_outdated:
+        db.settings.set("model", None)
+    for visit in db.visits.all(StateFilter.TO_READ):
+        for image in visit.images:
+            unread = {"reading": None, "due": True} if is_outdated else {}
+            named = grade_in_keywords(image.keywords, scale)
+            db.visits.update_image(image.id, keyword_grade=named, **unread)
+        db.visits.update(visit.id, edited=False)
+    note = f"Model {model} learnt the grades in another order, so it is out of use. Train again."
+    return [note] if is_outdated else []
+
+
+def _restate(db: Transaction, old: Scale, new: Scale) -> None:
+    """Gives the same grades an order, a name or company. No grade is ever converted."""
     spellings = {grade: new.find(grade) for grade in old.grades}
-    in_use = set(db.scalars(sa.select(cases.c.grade).distinct())) & spellings.keys()
-    kept = {spellings[grade] for grade in in_use} - {None}
+    in_use = {count.grade for count in db.cases.counts()} & spellings.keys()
+    kept = {new.find(grade) for grade in in_use if grade} - {None}
     if old.name or len(kept) < len(in_use):
         raise CaselightError(
             f"This library has the {old.title + ' ' if old.title else ''}scale "
             f"{', '.join(old.grades)}, and grades are never converted. Leave out --scale, or "
             "start another library."
         )
-    for case in list_cases(db, cases.c.grade.in_([g for g in in_use if spellings[g] != g])):
-        if case.signed:
-            raise CaselightError(
-                f"Signed reports have the grade '{case.grade}'. Spell it that way in --scale."
-            )
-        change_case(db, case.id, "add --scale", grade=new.find(case.grade or ""))
+    for case in db.cases.all():
+        if case.grade and spellings.get(case.grade, case.grade) != case.grade:
+            if case.signed:
+                raise CaselightError(
+                    f"Signed reports have the grade '{case.grade}'. Spell it that way in --scale."
+                )
+            db.cases.change(case.id, grade=new.find(case.grade))
+
+
+def _describe_gathered(scale: Scale) -> str:
+    if scale.ordered:
+        order = " < ".join(scale.grades)
+        return f"The grades are taken in the order {order}. No disease is assumed."
+    return (
+        f"The grades are taken as having no order: {', '.join(scale.grades[:50])}"
+        f"{', …' if len(scale.grades) > 50 else ''}. If they have one, give it with --scale a,b,c."
+    )

@@ -4,14 +4,11 @@ import logging
 import threading
 from collections.abc import Collection
 
-import sqlalchemy as sa
-
 from caselight.clinic.delivery.export import dicom_object, load_document
 from caselight.domain.errors import CaselightError, NotFoundError
 from caselight.domain.progress import Progress, silent
 from caselight.exchange.clinic import CLINIC_FILE, read_clinic
-from caselight.store.outbox import DUE, Delivery, deliveries, record_attempt
-from caselight.store.room_schema import reports
+from caselight.store.outbox import Delivery
 from caselight.store.store import Store
 
 _RETRY_SECONDS = 30
@@ -20,20 +17,14 @@ _log = logging.getLogger(__name__)
 
 
 def delivery_states(store: Store, uids: Collection[str] | None = None) -> dict[str, Delivery]:
-    """By report uid, of all reports or of some. Empty for a library with no PACS."""
-    return _states(store, sa.true() if uids is None else reports.c.uid.in_(uids))
+    """Returns the state of all reports or of some, by uid. It is empty where there is no PACS."""
+    with store.read() as db:
+        return db.outbox.states(uids) if read_clinic(store.folder).pacs else {}
 
 
 def undelivered(store: Store) -> dict[str, Delivery]:
-    """Those still to be sent, so none that is superseded."""
-    return _states(store, DUE)
-
-
-def _states(store: Store, condition: sa.ColumnElement[bool]) -> dict[str, Delivery]:
-    if read_clinic(store.folder).pacs is None:
-        return {}
-    with store.database.read() as db:
-        return deliveries(db, condition)
+    with store.read() as db:
+        return db.outbox.due() if read_clinic(store.folder).pacs else {}
 
 
 def deliver(store: Store, progress: Progress = silent) -> None:
@@ -47,7 +38,7 @@ def deliver(store: Store, progress: Progress = silent) -> None:
         try:
             document = load_document(store, uid)
             objects = [dicom_object(document, format) for format in pacs.send]
-            if not _states(store, DUE & (reports.c.uid == uid)):
+            if uid not in undelivered(store):
                 continue  # superseded meanwhile
             send(pacs, objects)
         except NotFoundError:
@@ -65,18 +56,18 @@ def deliver(store: Store, progress: Progress = silent) -> None:
 
 
 def _record(store: Store, uids: list[str], error: str | None) -> None:
-    with store.database.write() as db:
-        record_attempt(db, uids, error)
+    with store.write() as db:
+        db.outbox.record_attempt(uids, error)
 
 
-class Courier:
+class DeliveryThread:
     """Delivers in the background. A [pacs] that is added while it runs is picked up."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._woken = threading.Event()
         self._stopping = False
-        self._thread = threading.Thread(target=self._run, name="courier", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="delivery", daemon=True)
 
     def start(self) -> None:
         read_clinic(self._store.folder)  # a mistake in it should stop the start

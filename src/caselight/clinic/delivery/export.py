@@ -14,10 +14,7 @@ from caselight.domain.progress import Progress, silent
 from caselight.domain.report import Report
 from caselight.exchange.clinic import read_clinic
 from caselight.exchange.document import Document
-from caselight.store.access_log import log
 from caselight.store.files import write_file
-from caselight.store.reports import get_report, list_reports, versions_of
-from caselight.store.room_schema import reports
 from caselight.store.store import Store
 
 if TYPE_CHECKING:
@@ -52,7 +49,9 @@ def export_report(store: Store, report_uid: str, format: str) -> tuple[str, byte
     report = document.report
     patient = re.sub(r"[^A-Za-z0-9-]+", "_", report.record.patient or "")[:40]
     name = f"report-{patient}-visit{report.visit}-v{report.version}-{report.uid[:8]}"
-    return name + FORMATS[format].ending, _content(document, format)
+    content = _content(document, format)
+    store.log(f"exported as {format}", f"visit {report.visit}")
+    return name + FORMATS[format].ending, content
 
 
 def export_reports(
@@ -76,8 +75,6 @@ def export_reports(
             except CaselightError as error:
                 result.failures.append(f"Visit {report.visit} as {format}: {error}")
                 continue
-            with store.database.write() as db:
-                log(db, "export", f"exported as {format}", f"visit {report.visit}")
             write_file(folder / name, content)
             result.files.append(folder / name)
         progress("Exporting reports", done, len(chosen))
@@ -85,13 +82,15 @@ def export_reports(
 
 
 def load_document(store: Store, report_uid: str) -> Document:
-    with store.database.read() as db:
-        report = get_report(db, report_uid)
-        versions = tuple(v for v in versions_of(db, report.visit) if v.version <= report.version)
+    with store.read() as db:
+        report = db.reports.get(report_uid)
+        versions = tuple(
+            v for v in db.reports.of_visit(report.visit) if v.version <= report.version
+        )
     hashes = {part.image for version in versions for part in version.parts}
     images = {image: _original(store, image) for image in hashes}
     letterhead = read_clinic(store.folder).letterhead
-    return Document(versions, images, store.scale, letterhead, store.folder)
+    return Document(versions, images, report.scale, letterhead, store.folder)
 
 
 def dicom_object(document: Document, format: str) -> "Dataset":
@@ -119,8 +118,8 @@ def _content(document: Document, format: str) -> bytes:
 
 
 def _latest_reports(store: Store, patient: str | None, visit: int | None) -> list[Report]:
-    with store.database.read() as db:
-        versions = list_reports(db, *([] if visit is None else [reports.c.visit_id == visit]))
+    with store.read() as db:
+        versions = db.reports.all() if visit is None else db.reports.of_visit(visit)
     latest = {report.visit: report for report in versions}.values()
     if chosen := [report for report in latest if patient in (None, report.record.patient)]:
         return chosen

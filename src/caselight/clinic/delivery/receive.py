@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from caselight.clinic.sources import for_library
 from caselight.clinic.worklist.queueing import queue
 from caselight.domain.errors import CaselightError, UnreadableError
 from caselight.exchange.clinic import Listening, read_clinic
 from caselight.intake.entry import LeftOut
 from caselight.intake.sources import SourceOptions, gather
-from caselight.models.reading.frame_scope import frame_scope
 from caselight.store.store import Store
 
 if TYPE_CHECKING:
@@ -63,12 +63,13 @@ def _by_address(
 
 def _keep(store: Store, file: Path, sender: str) -> None:
     name = f"DICOM from {sender}"
-    with gather([file], SourceOptions(in_scope=frame_scope(store))) as found:
+    store = store.acting_as(name)
+    with gather([file], for_library(store, SourceOptions())) as found:
         items = [replace(item, source=item.source.replace(str(file), name)) for item in found.items]
-        queued = queue(store, items, by=name)
+        queued = queue(store, items)
     for item in queued.left_out:
         raise UnreadableError(item.cause)
     if queued.images:  # nobody watches a receiver, so frames not kept are told on the worklist
         source = f"{name} in visit {min(queued.visits)}"
         notes = [note.replace(str(file), "the object") for note in found.notes]
-        queue(store, [LeftOut(source, note) for note in notes], by=name)
+        queue(store, [LeftOut(source, note) for note in notes])

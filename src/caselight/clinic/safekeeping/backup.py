@@ -1,22 +1,20 @@
 """`backup` and `restore`. A backup is a folder: the library at one moment, with checksums."""
 
 import json
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from caselight.clinic.archive.add import LEFT_OUT_FOLDER
-from caselight.clinic.safekeeping.verify import describe_fault
+from caselight.clinic.safekeeping.verify import describe_fault, weight_faults
 from caselight.domain.errors import CaselightError
 from caselight.domain.hashing import content_hash, file_hash
 from caselight.domain.progress import Progress, silent
-from caselight.store.access_log import now
-from caselight.store.contents import expected_files
+from caselight.domain.timestamps import now
+from caselight.store.database import Database
 from caselight.store.files import PARTIAL, write_file
 from caselight.store.snapshot import copy_database
 from caselight.store.staging import staged_folder
-from caselight.store.store import DATABASE_FILE, Store
+from caselight.store.store import DATABASE_FILE, Store, database_in
 
 _MANIFEST = "backup.json"
 
@@ -30,25 +28,28 @@ class Copy:
     """Files that were missing or damaged, and are not in the copy."""
 
 
-def backup(store: Store, folder: Path, progress: Progress = silent) -> Copy:
-    """Safe while others write: the database is copied first, and its files never change."""
-    taken_at = now()
-    with staged_folder(folder, outside=store.folder) as staged:
-        copy_database(store.database.path, staged / DATABASE_FILE)
-        files, problems = _copy_files(store.folder, staged, progress)
+def backup(library: Path, folder: Path, progress: Progress = silent) -> Copy:
+    """Copies a library by only reading it. Others may go on writing: its files never change."""
+    taken_at, database = now(), database_in(library)
+    with staged_folder(folder, outside=library) as staged:
+        copy_database(database, staged / DATABASE_FILE)
+        files, problems = _copy_files(library, staged, progress)
+        with closing(Store(staged)) as copy:
+            damaged = weight_faults(copy, library / copy.weights_folder.name)
+        own = copy.images.folder, copy.model_files.folder, copy.cache_folder, copy.left_out_folder
         others = {}
-        for path in _other_files(store):
-            name = path.relative_to(store.folder).as_posix()
+        for path in _other_files(library, {each.name for each in own}) - damaged.keys():
+            name = path.relative_to(library).as_posix()
             write_file(staged / name, path.read_bytes())
             others[name] = file_hash(staged / name)
-        database = file_hash(staged / DATABASE_FILE)
-        manifest = {"taken_at": taken_at, "database": database, "others": others}
+        digest = file_hash(staged / DATABASE_FILE)
+        manifest = {"taken_at": taken_at, "database": digest, "others": others}
         write_file(staged / _MANIFEST, json.dumps(manifest).encode())
-    return Copy(folder, taken_at, files, problems)
+    return Copy(folder, taken_at, files, [*problems, *damaged.values()])
 
 
 def restore(source: Path, folder: Path, progress: Progress = silent) -> Copy:
-    """A new library in `folder`. The backup is only read, so it may lie on a read-only disk."""
+    """Makes a new library. The backup is only read, so it may lie on a read-only disk."""
     try:
         manifest = json.loads((source / _MANIFEST).read_bytes())
         taken_at, digest, others = (manifest[key] for key in ("taken_at", "database", "others"))
@@ -68,19 +69,22 @@ def restore(source: Path, folder: Path, progress: Progress = silent) -> Copy:
             is_inside = (staged / name).resolve().is_relative_to(staged)
             if not (is_inside and _copy_checked(source / name, staged / name, other_digest)):
                 problems.append(f"{name} is missing or damaged. Copy it from another backup.")
+        with closing(Store(staged)) as copy:
+            problems += weight_faults(copy, copy.weights_folder).values()
     return Copy(folder, taken_at, files, problems)
 
 
 def _copy_files(source: Path, target: Path, progress: Progress) -> tuple[int, list[str]]:
-    """Copy the images and models that the database in `target` refers to."""
+    """Copies the images and models that the database in `target` refers to."""
     problems = []
+    Database(target / DATABASE_FILE, library=source).close()  # upgrades an older one
     with closing(Store(target)) as copy:
-        with copy.database.read() as db:
-            if db.exec_driver_sql("PRAGMA quick_check").scalar() != "ok":
+        with copy.read() as db:
+            if db.integrity.faults():
                 raise CaselightError(
                     f"The database in {source} is damaged. Keep your older backups."
                 )
-            expected = expected_files(copy, db)
+            expected = copy.expected_files(db)
         for done, (path, digest) in enumerate(expected.items(), start=1):
             if not _copy_checked(source / path.relative_to(target), path, digest):
                 problems.append(describe_fault(copy, path, "is missing or damaged"))
@@ -88,13 +92,11 @@ def _copy_files(source: Path, target: Path, progress: Progress) -> tuple[int, li
     return len(expected) - len(problems), problems
 
 
-def _other_files(store: Store) -> Iterator[Path]:
-    """Settings, logo, fonts and pretrained weights: whatever the database does not list."""
-    listed = store.images.folder, store.models.folder
-    for top in store.folder.iterdir():
-        is_passing = top in (store.cache_folder, store.folder / LEFT_OUT_FOLDER)
-        if not (top in listed or is_passing or top.name.startswith((DATABASE_FILE, _MANIFEST))):
-            yield from (p for p in (top, *top.rglob("*")) if p.is_file() and p.suffix != PARTIAL)
+def _other_files(library: Path, but: set[str]) -> set[Path]:
+    """Returns settings, logo, fonts and weights: whatever the database does not list."""
+    tops = [t for t in library.iterdir() if not t.name.startswith((DATABASE_FILE, _MANIFEST))]
+    paths = (path for top in tops if top.name not in but for path in (top, *top.rglob("*")))
+    return {path for path in paths if path.is_file() and path.suffix != PARTIAL}
 
 
 def _copy_checked(source: Path, target: Path, digest: str) -> bool:

@@ -1,135 +1,175 @@
 """`erase`: the one exception to "never changed"."""
 
-import shutil
-from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
+import shlex
+from dataclasses import asdict, dataclass, field
 
-import sqlalchemy as sa
-
-from caselight.clinic.archive.add import LEFT_OUT_FOLDER
-from caselight.domain.errors import CaselightError, NotFoundError, UnreadableError
-from caselight.domain.progress import Progress, silent
-from caselight.images.forms import HEAD_BYTES, Form, form_of
-from caselight.models.training.train import TrainOptions, train
-from caselight.server.jobs import room_cache
-from caselight.store.access_log import log
-from caselight.store.contents import stray_files
-from caselight.store.erasure import erase_rows, once_theirs, scrub
-from caselight.store.feature_cache import FeatureCache
-from caselight.store.room_schema import reports, visits
-from caselight.store.schema import cases, models
-from caselight.store.settings import get_setting, set_setting
+from caselight import models
+from caselight.clinic.safekeeping.loose_files import erase_loose_files, is_about, names_in_header
+from caselight.clinic.safekeeping.mentions import Mentions
+from caselight.domain.errors import CaselightError, InvalidValueError, NotFoundError
+from caselight.domain.groups import listed, people, related, surely_of
+from caselight.domain.identity import Identity, differences
+from caselight.domain.names import is_same_name
+from caselight.domain.training import TrainOptions
+from caselight.models.feature_source import FeatureSource
+from caselight.models.manifest import read_manifest
+from caselight.store.erasure import PatientRows
 from caselight.store.store import Store
+from caselight.store.transaction import Transaction
 
 REMINDER = (
     "Backups, exported files, research copies and the PACS still hold this patient. Take a new "
     "backup, and delete the older ones."
 )
-_UNFINISHED = "unfinished_erasure"
-"""A setting that outlives a killed run. It holds how to train anew, and names no patient."""
 
 
 @dataclass
 class Erasure:
-    cases: int
-    visits: int
-    reports: int
-    models: list[int]
+    cases: int = 0
+    visits: int = 0
+    reports: int = 0
+    models: list[int] = field(default_factory=list)
     """Those that learnt from the patient."""
+    identities: list[Identity] = field(default_factory=list)
+    """Each way in which the patient is on record."""
     new_model: int | None = None
     notes: list[str] = field(default_factory=list)
 
 
-def plan_erasure(store: Store, patient: str) -> Erasure:
-    """What `erase` would remove."""
-    with store.database.read() as db:
-        return _plan(store, db, patient)
+def plan_erasure(store: Store, wanted: Identity) -> Erasure:
+    """Returns what `erase` would remove."""
+    with store.read() as db:
+        return _plan(store, db, wanted)[0]
 
 
-def erase(store: Store, patient: str, by: str = "erase", progress: Progress = silent) -> Erasure:
-    """Remove every trace of a patient, and train anew if the current model knew them."""
-    with store.database.write() as db:
-        result = _plan(store, db, patient)
-        unfinished = get_setting(db, _UNFINISHED) or {"train": None}
-        if (current := get_setting(db, "model")) in result.models:
-            unfinished = {"train": store.models.get(current).summary["options"]}
-        result.notes = _shared_images(db, patient)
-        erase_rows(db, patient, result.models)
-        set_setting(db, _UNFINISHED, unfinished)
-        log(db, by, "erased a patient")
-    _remove_files(store)
-    scrub(store.database.path)
+def erase(store: Store, wanted: Identity, features: FeatureSource) -> Erasure:
+    """Removes every trace of a patient, and trains anew if the current model knew them."""
+    with store.read() as db:
+        result, rows = _plan(store, db, wanted)
+    # First what only the patient's details can find: the database keeps none once they are erased.
+    notes = erase_loose_files(store, result.identities, rows.images)
+    with store.write() as db:
+        result, rows = _plan(store, db, wanted)
+        result.notes += notes + _erase_rows(store, db, result, rows)
+    finish_erasure(store)
     result.notes += [
         f"The DICOM file {path} still names this patient in its header. It stays, as the unchanged "
         "original of a visit or case that is now someone else's."
         for path in sorted(store.images.folder.glob("*/*"))
-        if _patient_in_header(path) == patient
+        if names_in_header(path, result.identities)
     ]
-    if unfinished["train"] is not None:
+    with store.read() as db:
+        unfinished = db.settings.get("unfinished_erasure")
+    if unfinished:
         try:
-            result.new_model = train(store, TrainOptions(**unfinished["train"]), progress).number
+            options = TrainOptions(**unfinished["train"])
+            result.new_model = models.train(store, options, features).number
         except CaselightError as error:
             result.notes.append(f"No new model could be trained. {error}")
-    with store.database.write() as db:
-        set_setting(db, _UNFINISHED, None)
+    with store.write() as db:
+        db.settings.set("unfinished_erasure", None)
     result.notes.append(REMINDER)
     return result
 
 
-def _plan(store: Store, db: sa.Connection, patient: str) -> Erasure:
-    def count(table: sa.Table) -> int:
-        return db.scalar(sa.select(sa.func.count()).where(table.c.patient == patient)) or 0
+def finish_erasure(store: Store) -> None:
+    """Removes the files of whoever has left the database, and their bytes from its free pages.
 
-    theirs = set(db.scalars(sa.select(cases.c.id).where(cases.c.patient == patient)))
-    theirs |= once_theirs(db, patient)
-    if not (theirs or count(visits) or count(reports) or get_setting(db, _UNFINISHED)):
-        raise NotFoundError(
-            f"There is no patient '{patient}' in this library. Give the ID exactly, with any "
-            "leading zeros."
-        )
-    numbers = db.scalars(sa.select(models.c.number)).all() if theirs else []
-    knowing = [number for number in numbers if _may_know(store, number, theirs)]
-    return Erasure(count(cases), count(visits), count(reports), knowing)
-
-
-def _may_know(store: Store, number: int, case_ids: set[int]) -> bool:
+    The setting that asks for this outlives a killed run, and names no patient.
+    """
     try:
-        return not case_ids.isdisjoint(store.models.load(number).metadata["model"]["learnt_from"])
-    except CaselightError:
-        return True  # a damaged model cannot show that it does not
+        store.remove_stray_files()
+        store.database.scrub()
+    except (CaselightError, OSError) as error:
+        raise CaselightError(
+            f"An erased patient's files may still be in {store.folder}. {error} They are removed "
+            "when the library is next opened."
+        ) from error
+    with store.write() as db:
+        options = (db.settings.get("unfinished_erasure") or {}).get("train")
+        db.settings.set("unfinished_erasure", options and {"train": options, "cleaned": True})
 
 
-def _shared_images(db: sa.Connection, patient: str) -> list[str]:
-    theirs = sa.select(cases.c.image).where(cases.c.patient == patient)
-    others = sa.select(cases).where(cases.c.image.in_(theirs), cases.c.patient.is_not(patient))
-    return [
-        f"Case {case.id} of patient {case.patient} has the same image, so that file stays."
-        for case in db.execute(others)
+def _plan(store: Store, db: Transaction, wanted: Identity) -> tuple[Erasure, PatientRows]:
+    signed = (report.record.identity for report in db.reports.all())
+    known = list(dict.fromkeys([*db.cases.identities(), *db.visits.identities(), *signed]))
+    person = _person(wanted, known)
+    if not person and not db.settings.get("unfinished_erasure"):
+        similar = [each for each in related([wanted, *known])[0] if each in known]
+        hint = f"It has {listed(similar)}." if similar else "Give the ID with any leading zeros."
+        raise NotFoundError(f"There is no patient with {wanted} in this library. {hint}")
+    rows = db.eraser.rows_of(person)
+    knowing = []
+    for model in db.models.all() if (theirs := rows.cases | rows.moved_cases) else ():
+        manifest = read_manifest(store, model)  # a damaged model cannot show that it does not
+        if manifest is None or not theirs.isdisjoint(manifest.learnt_from):
+            knowing.append(model.number)
+    others = (
+        [each for each in related([*person, *known])[0] if each not in person] if person else []
+    )
+    notes = [
+        f"Not erased, since it may be someone else: {first}. To erase them too: {_options(first)}"
+        for first, *_ in people(others)
     ]
+    counts = len(rows.cases), len(rows.visits), len(rows.reports)
+    return Erasure(*counts, knowing, person, notes=notes), rows
 
 
-def _patient_in_header(path: Path) -> str | None:
-    with suppress(OSError, UnreadableError), path.open("rb") as file:  # `verify` names damage
-        if form_of(file.read(HEAD_BYTES)) is Form.DICOM:
-            from caselight.images.dicom_header import read_header, record_of
+def _person(wanted: Identity, known: list[Identity]) -> list[Identity]:
+    """Returns the identities that are surely those of the one person whom the user means."""
+    if not (wanted.patient or wanted.name):
+        raise InvalidValueError("Say whom to erase: give --patient, or --name for one with no ID.")
+    group = related([wanted, *known])[0]
+    named = [
+        each
+        for each in group
+        if each in known
+        and each.patient == wanted.patient
+        and not differences(each, wanted)
+        and (wanted.patient or is_same_name(each.name, wanted.name))
+    ]
+    if not named:
+        return []
+    person = surely_of(
+        wanted, [each for each in group if each in known], [] if wanted.patient else named
+    )
+    if person is None:
+        choices = "; or ".join(_options(each[0]) for each in people(named)[:10])
+        raise InvalidValueError(
+            f"Nothing was erased, since these may be different people: {listed(named)}. Say which "
+            f"one you mean: {choices}"
+        )
+    return [each for each in person if each in known]
 
-            return record_of(read_header(path)).patient
-    return None
+
+def _options(identity: Identity) -> str:
+    given = {field: value for field, value in identity._asdict().items() if value}
+    return " ".join(f"--{k.replace('_', '-')} {shlex.quote(str(v))}" for k, v in given.items())
 
 
-def _remove_files(store: Store) -> None:
-    with store.database.write() as db:
-        strays = stray_files(store, db)
-        # Features first: after a kill, only the files would tell which to forget.
-        cache = FeatureCache(store.cache_folder)
-        cache.forget_images(path.name for path in strays)
-        for path in strays:
-            path.unlink()
-        for folder in store.models.folder.glob("*/"):
-            if not any(folder.iterdir()):
-                folder.rmdir()
-    scrub(cache.path)
-    for folder in (store.folder / LEFT_OUT_FOLDER, room_cache(store)):
-        if folder.exists():
-            shutil.rmtree(folder)
+def _erase_rows(store: Store, db: Transaction, plan: Erasure, rows: PatientRows) -> list[str]:
+    mentions, current = Mentions(plan.identities), db.settings.model
+    options = (db.settings.get("unfinished_erasure") or {}).get("train")
+    if current in plan.models and (manifest := read_manifest(store, db.models.get(current))):
+        options = asdict(manifest.options)
+    for number in plan.models:
+        db.models.delete(number)
+    for line in db.left_out.lines():
+        if is_about(mentions, line.patient, line.source, line.cause):
+            db.left_out.clear(line.id, line.id)
+    db.eraser.erase(rows, plan.identities, mentions.redact)
+    db.settings.set("unfinished_erasure", {"train": options})
+    db.settings.set("erasures", db.settings.erasures + 1)
+    db.log.add("erased a patient")
+    notes = [
+        f"Case {case.id} of patient {case.record.patient} has the same image, so that file stays."
+        for image in sorted(rows.images)
+        for case in db.cases.of_image(image)
+    ]
+    texts = [(f"case {case.id}", case.report or "") for case in db.cases.all()]
+    texts += [(f"visit {r.visit}", part.text) for r in db.reports.all() for part in r.parts]
+    if naming := dict.fromkeys(where for where, text in texts if text and mentions.found_in(text)):
+        notes.append(f"Other patients' reports may name this one, and stay: {', '.join(naming)}.")
+    if current in plan.models and options is None:
+        notes.append("The model in use was damaged, and is removed. Run `caselight train`.")
+    return notes

@@ -15,11 +15,7 @@ from caselight.domain.scale import Scale
 from caselight.images.decode import decode, read_file
 from caselight.images.field import blank_outside_field, find_field
 from caselight.intake.spreadsheet import table_bytes
-from caselight.store.access_log import log
-from caselight.store.cases import list_cases
 from caselight.store.files import write_file
-from caselight.store.schema import cases
-from caselight.store.settings import get_setting, set_setting
 from caselight.store.staging import staged_folder
 from caselight.store.store import Store
 
@@ -58,8 +54,8 @@ def export_research(
     store: Store, folder: Path, *, with_text: bool = False, progress: Progress = silent
 ) -> ResearchCopy:
     """A patient has the same pseudonym and the same shift of dates in every copy."""
-    with store.database.read() as db:
-        chosen = list_cases(db, cases.c.retired.is_(None))
+    with store.read() as db:
+        chosen = [case for case in db.cases.all() if not case.retired]
     if not chosen:
         raise CaselightError("The library has no cases to export. Add some first.")
     result = ResearchCopy(folder / "cases.csv")
@@ -90,10 +86,10 @@ def export_research(
 
 
 def _key(store: Store) -> bytes:
-    with store.database.write() as db:
-        key = get_setting(db, "research_key") or secrets.token_hex(32)
-        set_setting(db, "research_key", key)
-        log(db, "export", "exported a research copy")
+    with store.write() as db:
+        key = db.settings.get("research_key") or secrets.token_hex(32)
+        db.settings.set("research_key", key)
+        db.log.add("exported a research copy")
     return bytes.fromhex(key)
 
 

@@ -2,75 +2,77 @@
 
 from pathlib import Path
 
-import sqlalchemy as sa
-
+from caselight import models
 from caselight.domain.errors import CaselightError
 from caselight.domain.hashing import file_hash
 from caselight.domain.progress import Progress, silent
-from caselight.store.contents import expected_files
-from caselight.store.reports import list_reports
-from caselight.store.room_schema import visit_images
-from caselight.store.schema import cases
+from caselight.features.weights import is_intact
+from caselight.models.manifest import read_manifest
+from caselight.store.files import disk_fault
 from caselight.store.store import Store
 
 
 def verify(store: Store, progress: Progress = silent) -> list[str]:
-    """A sentence for each fault, with what to do. Empty for a sound library."""
+    """Returns a sentence for each fault, with what to do. It is empty for a sound library."""
     try:
-        with store.database.read() as db:
-            if faults := _database_faults(db):
-                return [f"{store.database.path} is damaged: {faults[0]}. Restore a backup."]
-            files = expected_files(store, db)
+        with store.read() as db:
+            faults, files = db.integrity.faults(), store.expected_files(db)
+            db.reports.all()  # each must still be a valid report
     except (CaselightError, ValueError) as error:
-        cause = error.__cause__ or "a row cannot be read"
-        return [
-            f"{store.database.path} is damaged: {getattr(cause, 'orig', cause)}. Restore a backup."
-        ]
+        faults = [str(getattr(error.__cause__, "orig", "a row cannot be read"))]
+    if faults:
+        return [f"{store.database.path} is damaged: {faults[0]}. Restore a backup."]
     problems = []
     for done, (path, digest) in enumerate(files.items(), start=1):
         if fault := _file_fault(path, digest):
             problems.append(describe_fault(store, path, fault))
         progress("Verifying files", done, len(files))
-    return problems or _model_faults(store)
+    problems += weight_faults(store, store.weights_folder).values()
+    try:
+        if store.current_model and not problems:
+            models.load_model(store)
+    except CaselightError as error:
+        problems.append(str(error))
+    if not disk_fault(store.folder) and store.feature_cache.drop_damaged():
+        problems.append(
+            "Cached features were damaged. They are dropped, and will be computed again."
+        )
+    return problems
 
 
 def describe_fault(store: Store, path: Path, fault: str) -> str:
     relative = path.relative_to(store.folder)
-    if path.is_relative_to(store.models.folder):
-        return f"The model file {relative} {fault}. Restore a backup, or run `caselight train`."
-    with store.database.read() as db:
-        case = db.execute(sa.select(cases).where(cases.c.image == path.name)).first()
-        queued = db.execute(
-            sa.select(visit_images).where(visit_images.c.image == path.name)
-        ).first()
-    whose = f" (case {case.id}, {case.source})" if case else ""
-    whose = whose or (f" (visit {queued.visit_id}, {queued.source})" if queued else "")
-    return f"The image {relative}{whose} {fault}. Add the original again, or copy it from a backup."
+    if path.is_relative_to(store.model_files.folder):
+        return (
+            f"The model file {relative} {fault}. Restore a backup, or remove the model with "
+            f"`caselight models --delete {int(path.parent.name)}` and train again."
+        )
+    with store.read() as db:
+        whose = db.integrity.holder_of(path.name)
+    return (
+        f"The image {relative} ({whose}) {fault}. Add the original again, or copy it from a backup."
+    )
 
 
-def _database_faults(db: sa.Connection) -> list[str]:
-    faults = [row for row in db.scalars(sa.text("PRAGMA integrity_check")) if row != "ok"]
-    orphans = db.scalars(sa.text("PRAGMA foreign_key_check"))
-    faults += [f"a row of {table} refers to one that is gone" for table in orphans]
-    list_reports(db)  # each must still be a valid report
+def weight_faults(store: Store, folder: Path) -> dict[Path, str]:
+    """Returns a sentence for each file in `folder` that is not what the store's models need."""
+    with store.read() as db:
+        manifests = [read_manifest(store, model) for model in db.models.all()]
+    needed = {name: digest for m in manifests if m for name, digest in m.weights.items()}
+    faults = {}
+    for path in sorted({*folder.glob("*"), *(folder / name for name in needed)}):
+        fault = _file_fault(path, needed[path.name]) if path.name in needed else None
+        if fault := fault or (None if is_intact(path) else "is damaged"):
+            faults[path] = (
+                f"The weights file {folder.name}/{path.name} {fault}. Copy it from a backup, or "
+                "delete it and train again."
+            )
     return faults
-
-
-def _model_faults(store: Store) -> list[str]:
-    """Loading the current model checks the pretrained weights that it needs."""
-    from caselight.models.model import load_model
-
-    try:
-        if store.models.current() is not None:
-            load_model(store)
-    except CaselightError as error:
-        return [str(error)]
-    return []
 
 
 def _file_fault(path: Path, digest: str) -> str | None:
     try:
-        return None if file_hash(path) == digest else "is damaged"
+        return None if file_hash(path).startswith(digest) else "is damaged"
     except FileNotFoundError:
         return "is missing"
     except OSError as error:

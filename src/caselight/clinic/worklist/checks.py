@@ -1,8 +1,7 @@
 """What stands between a visit and its signature."""
 
 from collections.abc import Sequence
-
-import sqlalchemy as sa
+from dataclasses import replace
 
 from caselight.clinic.worklist.identity import mismatch, under_another_patient
 from caselight.domain.headings import image_heading
@@ -11,13 +10,14 @@ from caselight.domain.record import Record
 from caselight.domain.report import Report
 from caselight.domain.scale import Scale
 from caselight.domain.visit import Visit, VisitImage, VisitState
+from caselight.store.transaction import Transaction
 from caselight.text.demographics import contradicts_age, contradicts_sex
 from caselight.text.grades import contradicts_grade
 from caselight.text.sides import Side, sides_in
 
 
 def blockers(visit: Visit, scale: Scale | None, paired: bool | None) -> list[str]:
-    """What must be mended first."""
+    """Returns what must be mended first."""
     problems = []
     if visit.record.patient is None:
         problems.append("Set the patient.")
@@ -42,14 +42,9 @@ def blockers(visit: Visit, scale: Scale | None, paired: bool | None) -> list[str
     return problems
 
 
-def confirmations(
-    db: sa.Connection,
-    visit: Visit,
-    scale: Scale | None,
-    paired: bool | None,
-    earlier: Sequence[Report],
-) -> list[str]:
-    """What the doctor may sign, but only knowingly. Nothing is asked twice of one visit."""
+def confirmations(db: Transaction, visit: Visit, earlier: Sequence[Report]) -> list[str]:
+    """Returns what the doctor may sign, but only knowingly. Nothing is asked twice."""
+    scale, paired = db.settings.scale, db.settings.paired
     signed = {part.image: part for part in earlier[-1].parts} if earlier else {}
     record_is_new = not earlier or earlier[-1].record != visit.record
     doubts = [doubt] if record_is_new and (doubt := mismatch(db, visit)) else []
@@ -57,9 +52,10 @@ def confirmations(
         before, found = signed.get(image.image), []
         if record_is_new and under_another_patient(db, visit, image):
             found.append("the very same image is filed under another patient.")
-        if before != image.part():
+        is_changed = before is None or replace(image.part(), frame=before.frame) != before
+        if is_changed:
             found += _doubts(image, scale, paired is not False, before.text if before else "")
-        if record_is_new or before != image.part():
+        if record_is_new or is_changed:
             found += _against_record(image, visit.record)
         doubts += [f"{label(visit, image)}: {doubt}" for doubt in found]
     return doubts
@@ -81,6 +77,8 @@ def _doubts(image: VisitImage, scale: Scale | None, paired: bool, signed_text: s
     if not image.grade and not image.text.strip():
         return ["the report says nothing of this image."]
     doubts = []
+    if image.keyword_grade not in (None, image.grade):
+        doubts.append(f"a keyword says {image.keyword_grade}, which is not the grade you chose.")
     if scale and image.grade and contradicts_grade(image.text, image.grade, scale):
         doubts.append(f"the text does not agree with the grade, which is {image.grade}.")
     if paired and image.eye and sides_in(image.text) - {Side(image.eye), Side.BOTH}:

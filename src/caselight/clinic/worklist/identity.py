@@ -1,48 +1,44 @@
 """Signs that a visit is filed under the wrong patient, or filed twice."""
 
-import re
-
-import sqlalchemy as sa
-
+from caselight.domain.groups import surely_of
+from caselight.domain.identity import Identity, differences, is_same_person
+from caselight.domain.record import Record
 from caselight.domain.visit import Visit, VisitImage
-from caselight.store.cases import cases_of_image
-from caselight.store.room_schema import visits
-from caselight.store.schema import cases
-from caselight.store.visits import patients_with_image
+from caselight.store.transaction import Transaction
 
-_IDENTITY = {"name": "name", "birth_date": "date of birth", "sex": "sex"}
+_TITLES = {"issuer": "issuer", "name": "name", "birth_date": "date of birth", "sex": "sex"}
 
 
-def held_twice(db: sa.Connection, visit: Visit, patient: str | None) -> bool:
-    """Whether another visit of the patient holds one of this visit's images."""
-    return patient is not None and any(
-        patient in patients_with_image(db, image.image, outside=visit.id) for image in visit.images
-    )
+def known_as(db: Transaction, record: Record) -> list[Identity]:
+    """Returns each way in which this patient, and surely nobody else, is on record."""
+    return surely_of(record.identity, on_record(db, record)) or [record.identity]
 
 
-def under_another_patient(db: sa.Connection, visit: Visit, image: VisitImage) -> bool:
-    others = [case for case in cases_of_image(db, image.image) if case.id != image.case]
-    owners = patients_with_image(db, image.image, outside=visit.id)
-    return bool((owners | {case.record.patient for case in others}) - {None, visit.record.patient})
+def held_twice(db: Transaction, visit: Visit, patient: str | None) -> bool:
+    """Tells whether another visit of the patient holds one of this visit's images."""
+    owners = (db.visits.owners_of(image.image, outside=visit.id) for image in visit.images)
+    return patient is not None and any(r.patient == patient for each in owners for r in each)
 
 
-def mismatch(db: sa.Connection, visit: Visit) -> str | None:
-    """A slip in typing an id would put the report in someone else's record."""
-    if visit.record.patient is None:
-        return None
-    for field, title in _IDENTITY.items():
-        if (ours := getattr(visit.record, field)) is None:
-            continue
-        tables = (visits, cases)
-        known = sa.union(
-            *(sa.select(t.c[field]).where(t.c.patient == visit.record.patient) for t in tables)
-        )
-        for theirs in db.scalars(known):
-            if theirs is not None and _plain(theirs) != _plain(ours):
-                return f"This id is also on record with the {title} {theirs}. Check the patient."
+def under_another_patient(db: Transaction, visit: Visit, image: VisitImage) -> bool:
+    others = [case.record for case in db.cases.of_image(image.image) if case.id != image.case]
+    others += db.visits.owners_of(image.image, outside=visit.id)
+    ours = visit.record.identity
+    return any(other.patient and not is_same_person(ours, other.identity) for other in others)
+
+
+def mismatch(db: Transaction, visit: Visit) -> str | None:
+    """Returns why the ID may be someone else's. A slip in it would file the report with them."""
+    ours = visit.record.identity
+    known = [each for each in on_record(db, visit.record) if each.patient == ours.patient]
+    for theirs in known if ours.patient else ():
+        for field in differences(ours, theirs):
+            stated = f"the {_TITLES[field]} {getattr(theirs, field)}"
+            return f"This id is also on record with {stated}. Check the patient."
+    if ours.patient and surely_of(ours, known) is None:
+        return "This id is on record for more than one person. Give the name and date of birth."
     return None
 
 
-def _plain(value: object) -> object:
-    """A name is the same in any order of its words and any letter case."""
-    return set(re.findall(r"\w+", value.casefold())) if isinstance(value, str) else value
+def on_record(db: Transaction, record: Record) -> list[Identity]:
+    return [*db.visits.identities(record.identity), *db.cases.identities(record.identity)]

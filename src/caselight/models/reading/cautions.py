@@ -3,23 +3,24 @@
 from collections.abc import Sequence, Set
 
 from caselight.domain.case import Case
-from caselight.domain.reading import Neighbour
+from caselight.domain.identity import is_same_person
+from caselight.domain.reading import Reading, runner_up
 from caselight.domain.record import Record
-from caselight.grading.calibrated import Opinion
 
 
 def twin_warnings(record: Record, twins: Sequence[Case], learnt_from: Set[int]) -> list[str]:
     """`twins` are the library's cases that are this very picture."""
-    warnings = []
-    for field in ("patient", "eye"):
-        given = getattr(record, field)
-        if given and (
-            others := [c for c in twins if getattr(c.record, field) not in (None, given)]
-        ):
-            warnings.append(
-                f"This very picture is in the library under another {field} ({_named(others)}). "
-                f"Check the {field}."
-            )
+    named = [case for case in twins if record.patient and case.record.patient]
+    others = {
+        "patient": [c for c in named if not is_same_person(record.identity, c.record.identity)],
+        "eye": [c for c in twins if record.eye and c.record.eye not in (None, record.eye)],
+    }
+    warnings = [
+        f"This very picture is in the library under another {field} ({_named(cases)}). "
+        f"Check the {field}."
+        for field, cases in others.items()
+        if cases
+    ]
     if learnt := [case for case in twins if case.id in learnt_from]:
         warnings.append(
             f"The model learnt from this very picture ({_named(learnt)}), so this is no second "
@@ -28,18 +29,18 @@ def twin_warnings(record: Record, twins: Sequence[Case], learnt_from: Set[int]) 
     return warnings
 
 
-def grade_warnings(opinion: Opinion, nearest: Sequence[Neighbour]) -> list[str]:
-    warnings = []
-    agreeing = sum(neighbour.grade == opinion.grade for neighbour in nearest)
-    if 2 * agreeing < len(nearest):
+def grade_warnings(reading: Reading) -> list[str]:
+    grade, chances, warnings = reading.grade, reading.probabilities, []
+    agreeing = sum(neighbour.grade == grade for neighbour in reading.nearest)
+    if grade and 2 * agreeing < len(reading.nearest):
         warnings.append(
-            f"The nearest cases disagree with the grade: {agreeing} of {len(nearest)} "
-            f"{'is' if agreeing == 1 else 'are'} {opinion.grade}."
+            f"The nearest cases disagree with the grade: {agreeing} of {len(reading.nearest)} "
+            f"{'is' if agreeing == 1 else 'are'} {grade}."
         )
-    if opinion.probabilities[opinion.runner_up] > opinion.probabilities[opinion.grade]:
+    if grade and (rival := runner_up(chances, grade)) and chances[rival] > chances[grade]:
         warnings.append(
-            f"'{opinion.runner_up}' is likelier than '{opinion.grade}'. The grade is not always "
-            "the likeliest, or rare grades would be missed."
+            f"'{rival}' is likelier than '{grade}'. The grade is not always the likeliest, or "
+            "rare grades would be missed."
         )
     return warnings
 

@@ -4,17 +4,15 @@ import io
 from pathlib import Path
 from textwrap import fill, shorten, wrap
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from PIL import Image
 
 from caselight.domain.errors import UnreadableError
 from caselight.domain.reading import Neighbour, Reading
+from caselight.images.charts import Axes, Figure
 from caselight.images.decode import decode, read_file
 from caselight.images.field import blank_outside_field, find_field
 from caselight.models.reading.neighbours import SHOWN
 from caselight.models.reading.reader import Reader
-from caselight.store.cases import get_case
 
 _BACKGROUND, _TEXT, _QUIET = "#101418", "#e8edf2", "#9aa7b4"
 _ACCENT, _WARNING = "#5cc8ff", "#ffc857"
@@ -61,8 +59,8 @@ def reading_picture(reader: Reader, reading: Reading, file: Path) -> bytes:
 
 def _case_picture(reader: Reader, neighbour: Neighbour) -> Image.Image:
     """Another patient's, so without the border, where a name may be burned in."""
-    with reader.store.database.read() as db:
-        image = get_case(db, neighbour.case).image
+    with reader.store.read() as db:
+        image = db.cases.get(neighbour.case).image
     try:
         return blank_outside_field(decode(read_file(reader.store.images.path(image)), 256))
     except UnreadableError:

@@ -1,24 +1,28 @@
 """`read` on sources: readings, their pictures, their visits, and the worklist."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path, PureWindowsPath
 
+from caselight import models
 from caselight.domain import parsing
 from caselight.domain.errors import CaselightError
 from caselight.domain.hashing import content_hash
-from caselight.domain.progress import Progress, silent
 from caselight.domain.reading import Reading, Status
 from caselight.domain.record import Record
-from caselight.domain.visit import joined_record
+from caselight.domain.visit import MOST_CANDIDATES, same_visit
 from caselight.drafting.visit import visit_draft
 from caselight.intake.entry import Entry, LeftOut
 from caselight.intake.options import SourceOptions
 from caselight.intake.sources import gather
-from caselight.models.model import load_model
+from caselight.models.feature_source import FeatureSource
 from caselight.models.reading.reader import Reader
+from caselight.models.registry import load_model
 from caselight.store.files import write_file
+from caselight.store.spool import spool
 from caselight.store.store import Store
 
 Item = Entry | LeftOut
@@ -32,44 +36,24 @@ class ReadOptions:
     beams: int = 3
     by_visit: bool = False
     out: Path | None = None
-    queue: bool = False
-
-
-def typed_record(
-    patient: str | None,
-    date: object,
-    eye: str | None,
-    age: int | str | None,
-    sex: str | None,
-    date_order: str | None,
-) -> Record:
-    """What the user said of the images, in any usual spelling."""
-    if parsing.means_both_eyes(eye):
-        raise CaselightError("An image shows one eye. Give --eye left or --eye right.")
-    return Record(
-        patient=parsing.parse_patient(patient),
-        date=parsing.parse_date(
-            None if date is None else str(date), date_order and date_order.lower()
-        ),
-        eye=parsing.parse_eye(eye),
-        age=parsing.parse_age(None if age is None else str(age)),
-        sex=parsing.parse_sex(sex),
-    )
+    queue: Callable[[Sequence[Item]], None] | None = None
+    """Is given the images before they are read, to put them on the worklist."""
 
 
 def read_sources(
     store: Store,
     sources: Sequence[Path],
     options: ReadOptions,
+    features: FeatureSource,
     note: Callable[[str], None],
-    progress: Progress = silent,
 ) -> Iterator[Reading]:
-    """A reading for every image, in order."""
+    """Gives a reading for every image, in order."""
     if options.out and options.out.exists() and not options.out.is_dir():
         raise CaselightError(f"{options.out} is a file. Give --out a folder.")
-    reader = Reader(store, load_model(store))
-    source = replace(options.source, answers=False, in_scope=reader.in_scope)
-    with gather(sources, source, progress) as found:
+    reader = Reader(store, load_model(store), features)
+    in_scope, scratch = reader.model.predictor.in_scope, partial(spool, store.spool_folder)
+    source = replace(options.source, answers=False, in_scope=in_scope, scratch=scratch)
+    with gather(sources, source, features.progress) as found:
         for message in found.notes:
             note(message)
         items = [_with_keywords(item, options.keywords) for item in found.items]
@@ -79,20 +63,13 @@ def read_sources(
                 "or from a table with an eye column."
             )
         if options.queue:
-            from caselight.clinic.worklist.queueing import queue
-
-            queued = queue(store, items, "read", progress)
-            note(f"Put {queued.images} on the worklist; {len(queued.already)} already there.")
-            for refused in queued.left_out:
-                note(f"Not queued: {refused.source}: {refused.cause}")
-        readings = reader.read(items, options.beams, progress)
+            options.queue(items)
+        readings = reader.read(items, options.beams)
         if options.by_visit:
-            readings = iter(_with_visits(items, list(readings), store.paired))
+            readings = iter(_with_visits(items, list(readings), bool(store.paired)))
         for item, reading in zip(items, readings, strict=True):
             if options.out and isinstance(item, Entry) and reading.status != Status.UNREADABLE:
-                from caselight.models.reading.picture import reading_picture
-
-                png = reading_picture(reader, reading, item.file)
+                png = models.reading_picture(reader, reading, item.file)
                 # Named by its content too, or a second left.jpg would replace another patient's.
                 name = re.sub(r"[^\w.-]", "_", PureWindowsPath(item.source).stem)[:60]
                 write_file(options.out / f"{name}-{content_hash(png)[:8]}.png", png)
@@ -114,19 +91,23 @@ def _with_visits(items: Sequence[Item], readings: list[Reading], paired: bool) -
 
 
 def _visits(items: Sequence[Item]) -> list[list[int]]:
-    """One patient's images of one day, or one video's frames. Nothing is grouped by guess."""
-    visits: list[list[int]] = []
-    open_visits: dict[object, tuple[Record, list[int]]] = {}
+    """Returns the rows of each visit. Nothing is grouped by guess."""
+    visits: list[tuple[Record, list[int]]] = []
+    candidates: dict[object, list[int]] = defaultdict(list)
+    known = defaultdict(list)
+    for identity in dict.fromkeys(item.record.identity for item in items):
+        known[identity.patient].append(identity)
     for row, item in enumerate(items):
-        record = item.record
-        key = (
-            (record.patient, record.date) if record.patient else getattr(item, "video", None) or row
-        )
-        known, rows = open_visits.get(key, (record, []))
-        joined = joined_record(known, record)
-        if not rows or joined is None:
-            rows = []
-            visits.append(rows)
-        rows.append(row)
-        open_visits[key] = (joined or record, rows)
-    return visits
+        record, video = item.record, getattr(item, "video", None)
+        same_day = candidates[(record.patient, record.date) if record.patient else video or row]
+        for at in same_day[-MOST_CANDIDATES:]:
+            theirs, rows = visits[at]
+            if joined := same_visit(
+                theirs, record, known[record.patient] if record.patient else []
+            ):
+                visits[at] = joined, [*rows, row]
+                break
+        else:
+            same_day.append(len(visits))
+            visits.append((record, [row]))
+    return [rows for _, rows in visits]

@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from caselight.domain.errors import CaselightError
 from caselight.domain.reading import Status
 from caselight.intake.entry import LeftOut
+from caselight.intake.options import SourceOptions
 from caselight.metrics.grades import PER_GRADE_METRICS
+from caselight.models.feature_source import FeatureSource
 from caselight.store.store import Store
 from caselight.studies.evaluate.figures import (
     Count,
@@ -18,7 +21,13 @@ from caselight.studies.evaluate.figures import (
     grading_figures,
 )
 from caselight.studies.evaluate.mistakes import worst_drafts, worst_grades
-from caselight.studies.evaluate.trials import FEWEST_PATIENTS, Answer, Trial
+from caselight.studies.evaluate.trials import (
+    FEWEST_PATIENTS,
+    Answer,
+    Trial,
+    library_trial,
+    source_trial,
+)
 from caselight.studies.pages.page import METRIC_NAMES, Page, Section, with_interval
 from caselight.studies.pages.pictures import confusion_chart
 from caselight.studies.pages.provenance import (
@@ -102,8 +111,23 @@ class Evaluation:
         ]
 
 
-def evaluation_of(trial: Trial, store: Store, seed: int) -> Evaluation:
-    scale, paired, answers = store.scale, store.paired, trial.answers
+def evaluate_library(
+    store: Store,
+    sources: Sequence[Path],
+    options: SourceOptions,
+    seed: int,
+    features: FeatureSource,
+) -> Evaluation:
+    """Scores the current model on `sources` or, without any, the library on its own cases."""
+    store.log("evaluated the library")
+    if not sources:
+        return _evaluation_of(library_trial(store, options.split, seed, features), store, seed)
+    with source_trial(store, sources, options, features) as trial:
+        return _evaluation_of(trial, store, seed)
+
+
+def _evaluation_of(trial: Trial, store: Store, seed: int) -> Evaluation:
+    scale, paired, answers = store.scale, bool(store.paired), trial.answers
     seen = [answer for answer in answers if answer.reading.status != Status.UNREADABLE]
     with_grade = [answer for answer in seen if answer.entry.grade]
     with_report = [answer for answer in seen if answer.entry.report]

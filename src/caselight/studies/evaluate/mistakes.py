@@ -67,8 +67,8 @@ def _found(faults: dict[str, bool]) -> list[str]:
     return [fault for fault, found in faults.items() if found]
 
 
-def _card(answer: Answer, *facts: tuple[str, str | None]) -> Card:
+def _card(answer: Answer, *details: tuple[str, str | None]) -> Card:
     entry = answer.entry
     about = (("Image", entry.source), ("Patient", entry.record.patient), ("Eye", entry.record.eye))
-    known = [(label, str(fact)) for label, fact in (*about, *facts) if fact]
+    known = [(label, str(detail)) for label, detail in (*about, *details) if detail]
     return Card(thumbnail(entry.file, entry.source), known)

@@ -3,28 +3,33 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from caselight.domain.case import Case, patient_groups
+from caselight.domain.case import Case
 from caselight.domain.errors import CaselightError, InvalidValueError, UnreadableError
+from caselight.domain.groups import patient_groups
 from caselight.domain.hashing import content_hash
-from caselight.domain.progress import Progress
 from caselight.domain.reading import Reading
 from caselight.domain.scale import Scale
+from caselight.domain.training import TrainOptions
 from caselight.grading.folds import patient_folds
 from caselight.images.decode import read_file
 from caselight.intake.entry import Entry, LeftOut
 from caselight.intake.options import SourceOptions, split_name
 from caselight.intake.sources import gather
 from caselight.metrics.intervals import Rows
-from caselight.models.fingerprints import fingerprints
-from caselight.models.model import Model, load_model
-from caselight.models.reading.reader import Reader
-from caselight.models.training.train import TrainOptions, fit_model
-from caselight.store.cases import list_cases
+from caselight.models.dataset import Dataset
+from caselight.models.feature_source import FeatureSource
+from caselight.models.manifest import current_manifest
+from caselight.models.model import Model
+from caselight.models.registry import load_model
+from caselight.models.training.fit import fit_model
+from caselight.store.spool import spool
 from caselight.store.store import Store
+from caselight.studies.held_out import as_cases, read_held_out
 
 FEWEST_PATIENTS = 5
 _FEWEST_TO_CROSS_VALIDATE = 10
@@ -56,20 +61,22 @@ class Trial:
 
 @contextmanager
 def source_trial(
-    store: Store, sources: Sequence[Path], options: SourceOptions, progress: Progress
+    store: Store, sources: Sequence[Path], options: SourceOptions, features: FeatureSource
 ) -> Iterator[Trial]:
-    model, cases = load_model(store), _all_cases(store)
-    with gather(sources, options, progress) as found:
+    model = load_model(store)
+    with store.read() as db:
+        known = db.cases.all()  # the retired too, whose patients are not new
+    options = replace(options, scratch=partial(spool, store.spool_folder))
+    with gather(sources, options, features.progress) as found:
         scale = store.scale
         checked = [_checked(item, scale) for item in found.items]
         left_out = [item for item in checked if isinstance(item, LeftOut)]
         usable = [item for item in checked if not isinstance(item, LeftOut)]
         entries, images = [entry for entry, _ in usable], [image for _, image in usable]
-        records = [entry.record for entry in entries] + [case.record for case in cases]
-        patients = [_loosely(record.patient) for record in records]
-        pictures = fingerprints([entry.file for entry in entries], None, progress)
-        pictures += _library_pictures(store, cases, progress)
-        all_groups = np.array(patient_groups(patients, pictures))
+        cases, files = as_cases(entries, images), {image: entry.file for entry, image in usable}
+        new = replace(features, file_of=files.__getitem__, cache=None)
+        identities = [case.record.identity for case in (*cases, *known)]
+        all_groups = patient_groups(identities, new.pictures(cases) + features.pictures(known))
         groups = all_groups[: len(entries)]
         is_old = np.isin(groups, all_groups[len(entries) :])
         rows = _with_answers(entries, np.flatnonzero(~is_old), found.notes)
@@ -81,26 +88,25 @@ def source_trial(
                 "are optimistic if the library holds other images of them."
             )
         yield Trial(
-            _answers(store, model, entries, images, groups, rows, progress),
+            _answers(model, entries, cases, groups, rows, new),
             ", ".join(source.resolve().name for source in sources),
             f"new patients{' in ' if options.split else ''}{','.join(options.split)}",
-            f"{model.number} ({_describe(model.options)})",
+            f"{model.number} ({_describe(model.manifest.options)})",
             found.notes,
             left_out,
             [entries[row] for row in np.flatnonzero(is_old)],
         )
 
 
-def library_trial(store: Store, splits: Sequence[str], seed: int, progress: Progress) -> Trial:
-    """Retired cases teach nothing, but are scored: pruning must not make the test easier."""
-    cases = _all_cases(store)
+def library_trial(store: Store, splits: Sequence[str], seed: int, features: FeatureSource) -> Trial:
+    """Pruned cases teach nothing, but are scored: pruning must not make the test easier."""
+    dataset = Dataset.of_library(store)
+    cases = list(dataset.cases)
     entries = [
         Entry(c.source, store.images.path(c.image), c.record, c.keywords, c.grade, c.report)
         for c in cases
     ]
-    images = [case.image for case in cases]
-    patients = [case.record.patient for case in cases]
-    groups = np.array(patient_groups(patients, _library_pictures(store, cases, progress)))
+    groups = features.groups(cases)
     notes: list[str] = []
     known = _with_answers(entries, np.arange(len(cases)), notes)
     if (count := len(set(groups[known]))) < _FEWEST_TO_CROSS_VALIDATE:
@@ -118,18 +124,18 @@ def library_trial(store: Store, splits: Sequence[str], seed: int, progress: Prog
     else:
         parts, split = _folds(cases, groups, known, seed)
 
-    current = store.models.current()
-    options = TrainOptions(**store.models.get(current).summary["options"] if current else {})
+    manifest = current_manifest(store)
+    options = manifest.options if manifest else TrainOptions()
     answers = []
     for done, rows in enumerate(parts):
-        progress("Evaluating", done, len(parts))
+        features.progress("Evaluating", done, len(parts))
         learn = [cases[row] for row in np.flatnonzero(~np.isin(groups, groups[rows]))]
         try:
-            model = fit_model(store, learn, options, progress)
+            model, _ = fit_model(replace(dataset, cases=learn), options, features)
         except CaselightError as error:
             raise CaselightError(f"With some patients held out, training fails. {error}") from error
-        answers += _answers(store, model, entries, images, groups, rows, progress)
-    progress("Evaluating", len(parts), len(parts))
+        answers += _answers(model, entries, cases, groups, rows, features)
+    features.progress("Evaluating", len(parts), len(parts))
     model_name = f"trained anew for each part ({_describe(options)})"
     return Trial(answers, f"library {store.folder.resolve().name}", split, model_name, notes)
 
@@ -156,35 +162,18 @@ def _named_part(
 
 
 def _answers(
-    store: Store,
     model: Model,
     entries: Sequence[Entry],
-    images: Sequence[str],
+    cases: Sequence[Case],
     groups: Rows,
     rows: Rows,
-    progress: Progress,
+    features: FeatureSource,
 ) -> list[Answer]:
-    unseen = [replace(entries[row], grade=None, report=None) for row in rows]
-    readings = Reader(store, model).read(unseen, progress=progress)
+    readings = read_held_out(model, [cases[row] for row in rows], features)
     return [
-        Answer(entries[row], images[row], int(groups[row]), reading)
+        Answer(entries[row], cases[row].image, int(groups[row]), reading)
         for row, reading in zip(rows, readings, strict=True)
     ]
-
-
-def _loosely(patient: str | None) -> str | None:
-    """A spreadsheet turns patient 0042 into 42. In doubt, the patient is not new."""
-    return patient and patient.casefold().lstrip("0")
-
-
-def _library_pictures(store: Store, cases: Sequence[Case], progress: Progress) -> list[str]:
-    files = [store.images.path(case.image) for case in cases]
-    return fingerprints(files, store.cache_folder, progress)
-
-
-def _all_cases(store: Store) -> list[Case]:
-    with store.database.read() as db:
-        return list_cases(db)
 
 
 def _checked(item: Entry | LeftOut, scale: Scale | None) -> tuple[Entry, str] | LeftOut:

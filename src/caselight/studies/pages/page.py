@@ -37,10 +37,10 @@ class Picture:
 
 @dataclass(frozen=True)
 class Card:
-    """One image, and labelled facts about it. Only HTML shows cards."""
+    """One image, and labelled details about it. Only HTML shows cards."""
 
     picture: Picture
-    facts: Sequence[tuple[str, str]]
+    details: Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from textwrap import shorten
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure as Chart
 from numpy.typing import NDArray
 
+from caselight.images.charts import Axes, rc_context
+from caselight.images.charts import Figure as Chart
 from caselight.images.decode import decode, read_file
 from caselight.metrics.intervals import Figure
 from caselight.studies.pages.page import Picture
@@ -95,7 +94,7 @@ def _draw_confusion(axes: Axes, matrix: Sequence[Sequence[int]], grades: Sequenc
 
 def _saved(chart: Chart, file_name: str, description: str) -> Picture:
     content = io.BytesIO()
-    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer's fonts draw the text
         chart.savefig(content, format=file_name.rpartition(".")[2], dpi=130, bbox_inches="tight")
     return Picture(file_name, description, content.getvalue())

@@ -10,8 +10,8 @@ from caselight.studies.pages.page import Section
 from caselight.text.scoring import TOKENIZER
 
 
-def digest(facts: object) -> str:
-    return hashlib.sha256(json.dumps(facts, default=str).encode()).hexdigest()[:12]
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:12]
 
 
 def signature(data: str, split: str, seed: int, model: str) -> dict[str, str]:

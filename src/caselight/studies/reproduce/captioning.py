@@ -1,7 +1,7 @@
 """The retinal paper's tables: five decoders with and without keywords, and four fusions."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 
 from caselight.domain.progress import Progress, silent
+from caselight.domain.training import TrainOptions
 from caselight.drafting.base import Example
 from caselight.drafting.paper.drafter import PaperDrafter
 from caselight.drafting.paper.settings import DECODERS, FEATURES, FUSIONS, PRESETS
-from caselight.features.table import load_extractor
 from caselight.metrics.captions import score_pairs
-from caselight.models.featurize import FeatureTable, featurize
+from caselight.models.feature_source import FeatureTable
 from caselight.store.files import write_file
 from caselight.studies.pages.provenance import signature
 from caselight.studies.reproduce.captioning_page import captioning_page, examples_page
 from caselight.studies.reproduce.captioning_rows import ECHO, FIXED, Method, Scoreboard
-from caselight.studies.reproduce.product import Product, open_product
 from caselight.studies.reproduce.results import PRODUCT, Reproduction, SavedRuns
 from caselight.studies.reproduce.splits import CaptionSplit, caption_split
 from caselight.studies.reproduce.study import Study, StudyOptions, open_study
@@ -35,11 +34,10 @@ def reproduce_captioning(
     options = options or StudyOptions()
     seeds = range(options.seed, options.seed + (options.repeats or 1))
     settings = PRESETS[options.preset]
-    with open_study(source, "report", options, progress) as study:
+    with open_study(source, "report", options, out, progress) as study:
         split = caption_split(study, options.seed)
-        extractor = load_extractor(options.features or FEATURES, crop=False)
-        files = [entry.file for entry in study.entries]
-        table = featurize(extractor, files, out / "cache", grids=True, progress=progress)
+        extractor = study.features.extractor(options.features or FEATURES, crop=False)
+        table = study.features.table(extractor, study.cases, grids=True)
         train, valid, test = ([_example(study, table, row) for row in rows] for rows in split[:3])
 
         saved = SavedRuns(out / "runs", study.digest)
@@ -56,11 +54,12 @@ def reproduce_captioning(
 
         drafts[Method(FIXED)] = [[_most_typical_report(train, options.seed)] * len(test)]
         drafts[Method(ECHO)] = [[", ".join(example.keywords) for example in test]]
-        with open_product(study, options, out / "cache") as product:
-            for seed in seeds if options.product else ():
-                run = partial(_run_product, product, split, seed, progress)
-                answers = saved.get(PRODUCT, [rows_used, repr(options.product), seed], run)
-                drafts.setdefault(Method(PRODUCT), []).append(answers["drafts"])
+        for seed in seeds if options.product else ():
+            run = partial(
+                _run_product, study, split, replace(options.product or TrainOptions(), seed=seed)
+            )
+            answers = saved.get(PRODUCT, [rows_used, repr(options.product), seed], run)
+            drafts.setdefault(Method(PRODUCT), []).append(answers["drafts"])
 
         tested = [study.entries[row] for row in split.test]
         examples = examples_page(study.name, tested, drafts, options.seed)
@@ -102,12 +101,10 @@ def _run_network(
     return {"drafts": drafts, "steps": drafter.steps, "seconds": perf_counter() - started}
 
 
-def _run_product(
-    product: Product, split: CaptionSplit, seed: int, progress: Progress
-) -> dict[str, Any]:
+def _run_product(study: Study, split: CaptionSplit, options: TrainOptions) -> dict[str, Any]:
     """An image that the product refuses has an empty draft."""
-    learn = [product.cases[row] for row in (*split.train, *split.valid)]
-    readings = product.read(product.fit(learn, seed, progress), split.test, progress)
+    learn = [study.cases[row] for row in (*split.train, *split.valid)]
+    readings = study.read_as_product(learn, split.test, options)
     return {"drafts": [reading.draft or "" for reading in readings]}
 
 

@@ -63,13 +63,13 @@ def examples_page(
     cards = []
     for row in np.random.default_rng(seed).permutation(len(tested))[:_EXAMPLES]:
         entry = tested[row]
-        facts = [("Keywords", ", ".join(entry.keywords)), ("Reference", entry.report or "")]
-        facts += [
+        details = [("Keywords", ", ".join(entry.keywords)), ("Reference", entry.report or "")]
+        details += [
             (f"{method.title}, {method.setting}", runs[0][row] or "(refused)")
             for method, runs in drafts.items()
             if method.name not in (FIXED, ECHO)
         ]
-        cards.append(Card(thumbnail(entry.file, entry.source), facts))
+        cards.append(Card(thumbnail(entry.file, entry.source), details))
     text = "Test images drawn at random. The papers' drafts are raw, and may invent findings."
     return Page(f"Example drafts, on {name}", [Section("Examples", text, cards=cards)])
 

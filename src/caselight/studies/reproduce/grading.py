@@ -9,22 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from caselight.domain.case import patient_groups
+from caselight.domain.groups import patient_groups
+from caselight.domain.identity import Identity
 from caselight.domain.progress import Progress, silent
-from caselight.features.table import load_extractor
+from caselight.domain.training import TrainOptions
 from caselight.grading.distances import DISTANCES
 from caselight.grading.fisher import FisherGrader
 from caselight.grading.ica import ICAGrader
 from caselight.grading.pca import PCAGrader
 from caselight.metrics.grades import NO_GRADE
 from caselight.metrics.intervals import Rows
-from caselight.models.featurize import featurize
 from caselight.studies.pages.page import Picture
 from caselight.studies.pages.pictures import image_rows
 from caselight.studies.pages.provenance import signature
 from caselight.studies.reproduce.grading_page import grading_page
 from caselight.studies.reproduce.grading_rows import Design, Trial, grading_claims, grading_row
-from caselight.studies.reproduce.product import Product, open_product
 from caselight.studies.reproduce.results import PRODUCT, Reproduction, SavedRuns
 from caselight.studies.reproduce.splits import TEST_TENTHS, check_enough_to_grade, grading_split
 from caselight.studies.reproduce.study import Study, StudyOptions, open_study
@@ -50,26 +49,24 @@ def reproduce_grading(
     options = options or StudyOptions()
     first = options.seed
     seeds = range(first, first + (options.repeats or _REPEATS[options.preset]))
-    with open_study(source, "grade", options, progress) as study:
+    with open_study(source, "grade", options, out, progress) as study:
         grades, labels = _labels(study)
         groups = _ways_to_split(study)
         for way, its_groups in groups.items():
             check_enough_to_grade(labels, its_groups, grades, f"{way}s")
-        extractor = load_extractor(options.features or "pixels", crop=False)
-        files = [entry.file for entry in study.entries]
-        vectors = featurize(extractor, files, out / "cache", progress=progress).vectors
+        extractor = study.features.extractor(options.features or "pixels", crop=False)
+        vectors = study.features.table(extractor, study.cases).vectors
         cases = _Cases(vectors.astype(np.float32), grades, labels, groups)
 
         saved = SavedRuns(out / "runs", study.digest)
         designs = _designs(list(groups), with_product=options.product is not None)
         trials: dict[Design, list[Trial]] = {design: [] for design in designs}
-        with open_product(study, options, out / "cache") as product:
-            for done, (design, seed) in enumerate(((d, s) for d in designs for s in seeds), 1):
-                recipe = extractor.key if design.method != PRODUCT else repr(options.product)
-                run = partial(_run, cases, product, design, seed)
-                answers = saved.get(design.method, [asdict(design), seed, recipe, grades], run)
-                trials[design].append(Trial(**answers))
-                progress("Fitting graders", done, len(designs) * len(seeds))
+        for done, (design, seed) in enumerate(((d, s) for d in designs for s in seeds), 1):
+            recipe = extractor.key if design.method != PRODUCT else repr(options.product)
+            run = partial(_run, cases, study, options.product, design, seed)
+            answers = saved.get(design.method, [asdict(design), seed, recipe, grades], run)
+            trials[design].append(Trial(**answers))
+            progress("Fitting graders", done, len(designs) * len(seeds))
 
     rows = {design: grading_row(design, its, grades) for design, its in trials.items()}
     claims = grading_claims(trials)
@@ -90,7 +87,7 @@ def _labels(study: Study) -> tuple[list[str], Rows]:
 
 
 def _ways_to_split(study: Study) -> dict[str, Rows]:
-    by_image = np.array(patient_groups([None] * len(study.pictures), study.pictures))
+    by_image = patient_groups([Identity()] * len(study.pictures), study.pictures)
     if any(entry.record.patient for entry in study.entries):
         return {"image": by_image, "patient": study.groups}
     study.notes.append("The source names no patients, so it can only be split by image.")
@@ -105,10 +102,12 @@ def _designs(ways: list[str], with_product: bool) -> list[Design]:
     return tables + others + (product if with_product else [])
 
 
-def _run(cases: _Cases, product: Product, design: Design, seed: int) -> dict[str, Any]:
+def _run(
+    cases: _Cases, study: Study, product: TrainOptions | None, design: Design, seed: int
+) -> dict[str, Any]:
     learn, test = grading_split(cases.labels, cases.groups[design.split_by], design.ratio, seed)
-    if design.method == PRODUCT:
-        return asdict(_product_trial(cases, product, learn, test, seed))
+    if product and design.method == PRODUCT:
+        return asdict(_product_trial(cases, study, learn, test, replace(product, seed=seed)))
     return asdict(_paper_trial(cases, design, learn, test, seed))
 
 
@@ -123,10 +122,12 @@ def _paper_trial(cases: _Cases, design: Design, learn: Rows, test: Rows, seed: i
     return Trial(cases.labels[test].tolist(), given.tolist(), times)
 
 
-def _product_trial(cases: _Cases, product: Product, learn: Rows, test: Rows, seed: int) -> Trial:
-    model = product.fit([replace(product.cases[row], report=None) for row in learn], seed)
+def _product_trial(
+    cases: _Cases, study: Study, learn: Rows, test: Rows, options: TrainOptions
+) -> Trial:
+    graded = [replace(study.cases[row], report=None) for row in learn]
     label_of = {None: NO_GRADE} | {grade: label for label, grade in enumerate(cases.grades)}
-    given = [label_of[reading.grade] for reading in product.read(model, test)]
+    given = [label_of[reading.grade] for reading in study.read_as_product(graded, test, options)]
     return Trial(cases.labels[test].tolist(), given, times={})
 
 

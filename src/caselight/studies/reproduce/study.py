@@ -9,22 +9,26 @@ from typing import Literal
 
 import numpy as np
 
-from caselight.domain.case import patient_groups
-from caselight.domain.errors import CaselightError, InvalidValueError, UnreadableError
+from caselight.domain.case import Case
+from caselight.domain.errors import CaselightError, InvalidValueError
+from caselight.domain.groups import patient_groups
 from caselight.domain.hashing import content_hash
 from caselight.domain.progress import Progress
-from caselight.domain.scale import Scale, inferred_scale, named_scale
+from caselight.domain.reading import Reading
+from caselight.domain.scale import Scale, inferred_scale, is_paired, named_scale
+from caselight.domain.training import TrainOptions
 from caselight.features.workers import in_threads
-from caselight.images.decode import decode, read_file
+from caselight.intake.batches import check_image
 from caselight.intake.entry import Entry, LeftOut
 from caselight.intake.options import SourceOptions
 from caselight.intake.published import gather_published
 from caselight.metrics.intervals import Rows
-from caselight.models.fingerprints import fingerprints
-from caselight.models.training.train import TrainOptions
+from caselight.models.dataset import Dataset
+from caselight.models.feature_source import FeatureSource
+from caselight.models.training.fit import fit_model
+from caselight.store.feature_cache import FeatureCache
+from caselight.studies.held_out import as_cases, read_held_out
 from caselight.studies.pages.provenance import digest
-
-_SIDE_FOR_CHECKING = 32
 
 Answer = Literal["grade", "report"]
 
@@ -54,29 +58,39 @@ class StudyOptions:
 class Study:
     name: str
     entries: list[Entry]
-    images: list[str]
-    """Each entry's content hash."""
-    pictures: list[str]
-    """Each entry's fingerprint, which copies of one photograph share."""
+    cases: list[Case]
+    """One for each entry."""
+    features: FeatureSource
+    pictures: list[bytes | str]
+    """Equal for copies of one photograph."""
     scale: Scale | None
     notes: list[str]
     left_out: list[LeftOut]
 
     @property
     def groups(self) -> Rows:
-        patients = [entry.record.patient for entry in self.entries]
-        return np.array(patient_groups(patients, self.pictures))
+        return patient_groups([case.record.identity for case in self.cases], self.pictures)
+
+    def read_as_product(
+        self, learn: list[Case], test: Rows, options: TrainOptions
+    ) -> list[Reading]:
+        """Trains and reads as a library would, for the row of caselight's own default."""
+        paired = is_paired(self.scale, any(case.record.eye for case in self.cases))
+        model, _ = fit_model(Dataset(learn, self.scale, bool(paired)), options, self.features)
+        return list(read_held_out(model, [self.cases[row] for row in test], self.features))
 
     @property
     def digest(self) -> str:
         """Changes with any image or anything known of it, but not when the files move."""
         known = [(e.record, e.keywords, e.grade, e.report, e.split) for e in self.entries]
-        return digest([self.images, known, self.scale and self.scale.to_json()])
+        return digest(
+            [[case.image for case in self.cases], known, self.scale and self.scale.to_json()]
+        )
 
 
 @contextmanager
 def open_study(
-    source: Path, needs: Answer, options: StudyOptions, progress: Progress
+    source: Path, needs: Answer, options: StudyOptions, out: Path, progress: Progress
 ) -> Iterator[Study]:
     with gather_published(source, options.source, options.grades, progress) as found:
         left_out = [item for item in found.items if isinstance(item, LeftOut)]
@@ -101,8 +115,10 @@ def open_study(
             usable = [usable[row] for row in _sample(grades, options.per_grade, options.seed)]
         entries, images = [entry for entry, _ in usable], [image for _, image in usable]
         name = "/".join(source.resolve().parts[-2 if source.is_file() else -1 :])
-        pictures = fingerprints([entry.file for entry in entries], None, progress)
-        yield Study(name, entries, images, pictures, scale, found.notes, left_out)
+        files, cases = {image: entry.file for entry, image in usable}, as_cases(entries, images)
+        features = FeatureSource(files.__getitem__, FeatureCache(out / "cache"), None, progress)
+        pictures = replace(features, cache=None).pictures(cases)
+        yield Study(name, entries, cases, features, pictures, scale, found.notes, left_out)
 
 
 def _nothing_to_use(source: Path, needs: Answer, left_out: Sequence[LeftOut]) -> str:
@@ -148,12 +164,8 @@ def _of_wanted_grades(
 
 
 def _checked(entry: Entry) -> tuple[Entry, str] | LeftOut:
-    try:
-        content = read_file(entry.file)
-        decode(content, _SIDE_FOR_CHECKING)
-    except UnreadableError as error:
-        return entry.left_out(str(error))
-    return entry, content_hash(content)
+    checked = check_image(entry)
+    return checked if isinstance(checked, LeftOut) else (entry, content_hash(checked[1]))
 
 
 def _sample(grades: Sequence[str | None], count: int, seed: int) -> list[int]:

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Request, Response
 
 from caselight.store.accounts import Account, Role
+from caselight.web.dependencies import Administrator, AllAccounts, Body, Id, Line, User
 from caselight.web.gate import cookie_name
-from caselight.web.needs import Administrator, AllAccounts, Body, Id, Line, User
 
 router = APIRouter(tags=["accounts"])
 
@@ -23,8 +23,10 @@ class NewAccount(Credentials):
 
 
 class Access(Body):
-    role: Role
-    disabled: bool
+    """What is left out stays as it is."""
+
+    role: Role | None = None
+    disabled: bool | None = None
 
 
 class NewPassword(Body):

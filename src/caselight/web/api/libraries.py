@@ -2,14 +2,21 @@
 
 from fastapi import APIRouter
 
-from caselight.clinic.archive.pairing import set_pairing
 from caselight.server.room import LibraryLine
-from caselight.server.setup import set_up
-from caselight.store.access_log import LogEntry, list_log
-from caselight.web.needs import Administrator, AllRooms, Body, InRoom, Line, Number, Text
+from caselight.store.access_log import LogEntry
+from caselight.web.dependencies import (
+    Administrator,
+    AllRooms,
+    Body,
+    InRoom,
+    Line,
+    Number,
+    Text,
+    Verbs,
+    Viewed,
+)
 
 router = APIRouter(tags=["libraries"])
-_LOG_PAGE = 100
 
 
 class Setup(Body):
@@ -38,21 +45,20 @@ def get_library(room: InRoom) -> LibraryLine:
 
 
 @router.put("/libraries/{library}/setup")
-def set_up_library(body: Setup, room: InRoom, user: Administrator) -> LibraryLine:
+def set_up_library(body: Setup, room: InRoom, library: Verbs, _: Administrator) -> LibraryLine:
     """Choose an empty library's scale: a built-in one's name, or grades in order as "a,b,c"."""
-    set_up(room.store, user.name, body.scale, body.paired)
+    library.set_up(body.scale, body.paired)
     return room.describe()
 
 
 @router.put("/libraries/{library}/setup/paired")
-def set_paired(body: Pairing, room: InRoom, user: Administrator) -> LibraryLine:
+def set_paired(body: Pairing, room: InRoom, library: Verbs, _: Administrator) -> LibraryLine:
     """Say at any time whether the images are of eyes. If so, each needs its eye to be signed."""
-    set_pairing(room.store, user.name, body.paired)
+    library.set_paired(body.paired)
     return room.describe()
 
 
 @router.post("/libraries/{library}/log/search")
-def search_log(body: LogSearch, room: InRoom, _: Administrator) -> list[LogEntry]:
+def search_log(body: LogSearch, store: Viewed, _: Administrator) -> list[LogEntry]:
     """The newest hundred entries whose id is below `before`."""
-    with room.store.database.read() as db:
-        return list_log(db, before=body.before, by=body.by, subject=body.subject, limit=_LOG_PAGE)
+    return store.ask(lambda db: db.log.search(body.by, body.subject, body.before))

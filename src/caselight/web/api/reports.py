@@ -6,11 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Response
 
 from caselight.clinic.delivery.deliver import delivery_states
-from caselight.clinic.delivery.export import FORMATS, export_report
-from caselight.store.access_log import log
+from caselight.clinic.delivery.export import FORMATS
 from caselight.store.outbox import Delivery
-from caselight.store.reports import get_report, versions_of
-from caselight.web.needs import Id, InRoom, User
+from caselight.web.dependencies import Id, Verbs, Viewed
 
 router = APIRouter(tags=["reports"])
 
@@ -29,20 +27,17 @@ class Exports:
 
 
 @router.get("/visits/{visit}/exports")
-def list_exports(visit: Id, room: InRoom) -> Exports:
-    with room.store.database.read() as db:
-        uids = [report.uid for report in versions_of(db, visit)]
+def list_exports(visit: Id, store: Viewed) -> Exports:
+    uids = [report.uid for report in store.ask(lambda db: db.reports.of_visit(visit))]
     formats = [FormatName(name, format.title) for name, format in FORMATS.items()]
-    return Exports(formats, delivery_states(room.store, uids))
+    return Exports(formats, delivery_states(store, uids))
 
 
 @router.get("/reports/{uid}/{format}", response_class=Response)
 def download_report(
-    uid: str, format: Annotated[str, Path(description=", ".join(FORMATS))], room: InRoom, user: User
+    uid: str, format: Annotated[str, Path(description=", ".join(FORMATS))], library: Verbs
 ) -> Response:
     """Only a signed report has a uid, so a draft cannot leave."""
-    name, content = export_report(room.store, uid, format)
-    with room.store.database.write() as db:
-        log(db, user.name, f"exported as {format}", f"visit {get_report(db, uid).visit}")
+    name, content = library.export_report(uid, format)
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(content, headers=headers, media_type=FORMATS[format].media_type)

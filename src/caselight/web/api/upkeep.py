@@ -6,14 +6,24 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 from pydantic import Field
 
-from caselight.clinic.curation import overview
 from caselight.domain.errors import NotFoundError
-from caselight.models.switch import switch_model
-from caselight.server import upkeep
-from caselight.server.jobs import Job, JobKind, last_result
-from caselight.store.access_log import log_seen
+from caselight.domain.training import TrainOptions
+from caselight.server import orders
+from caselight.server.job_results import OpenAudit, last_result, open_audit, take_plan
+from caselight.server.jobs import Job
 from caselight.store.models import ModelInfo
-from caselight.web.needs import Administrator, Body, InRoom, Line, Number, Text, User
+from caselight.store.visits import Agreement
+from caselight.web.dependencies import (
+    Administrator,
+    Body,
+    Id,
+    InRoom,
+    Line,
+    Number,
+    Text,
+    Verbs,
+    Viewed,
+)
 
 router = APIRouter(tags=["upkeep"])
 _NO_SCRIPTS = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -40,7 +50,7 @@ class ModelChoice(Body):
     number: Number
 
 
-class FindingKey(Body):
+class EntryKey(Body):
     key: Text
 
 
@@ -58,76 +68,81 @@ def cancel_job(room: InRoom, _: Administrator) -> None:
 @router.post("/jobs/train", status_code=202)
 def start_training(body: Training, room: InRoom, user: Administrator) -> Job:
     """Only a library's first model is used at once. A later one waits for the switch."""
-    return room.jobs.start(JobKind.TRAIN, user.name, options=body.model_dump())
+    return room.jobs.start(orders.TrainOrder(options=TrainOptions(**body.model_dump())), user.name)
 
 
 @router.post("/jobs/evaluate", status_code=202)
 def start_evaluation(room: InRoom, user: Administrator) -> Job:
-    return room.jobs.start(JobKind.EVALUATE, user.name)
+    return room.jobs.start(orders.EvaluateOrder(), user.name)
 
 
 @router.post("/jobs/audit", status_code=202)
 def start_audit(room: InRoom, user: Administrator) -> Job:
-    return room.jobs.start(JobKind.AUDIT, user.name)
+    return room.jobs.start(orders.AuditOrder(), user.name)
 
 
 @router.post("/jobs/prune", status_code=202)
 def plan_pruning(body: Pruning, room: InRoom, user: Administrator) -> Job:
     """Plans only. `POST pruning` applies the plan."""
-    return room.jobs.start(JobKind.PRUNE, user.name, keep=body.keep)
+    return room.jobs.start(orders.PruneOrder(keep=body.keep), user.name)
 
 
 @router.get("/jobs/{kind}/result")
-def job_result(kind: JobKind, room: InRoom, user: User) -> dict[str, Any] | None:
+def job_result(kind: orders.JobKind, store: Viewed) -> dict[str, Any] | None:
     """What the last finished job of this kind found, and when (`at`)."""
-    if (result := last_result(room.store, kind)) is not None:
-        log_seen(room.store.database, user.name, f"the result of '{kind}'")
-        result.pop("html", None)
-    return result
+    if (result := last_result(store, orders.RESULTS[kind])) is None:
+        return None
+    store.log_seen(f"the result of '{kind}'")
+    return result.model_dump(mode="json", exclude={"html"})
 
 
 @router.get("/evaluation.html")
-def evaluation_page(room: InRoom, user: User) -> HTMLResponse:
-    if (result := last_result(room.store, JobKind.EVALUATE)) is None:
+def evaluation_page(store: Viewed) -> HTMLResponse:
+    if (result := last_result(store, orders.Evaluated)) is None:
         raise NotFoundError("This library has not been evaluated here yet.")
-    log_seen(room.store.database, user.name, "the evaluation")
-    return HTMLResponse(result["html"], headers={"Content-Security-Policy": _NO_SCRIPTS})
+    store.log_seen("the evaluation")
+    return HTMLResponse(result.html, headers={"Content-Security-Policy": _NO_SCRIPTS})
 
 
 @router.get("/models")
-def list_models(room: InRoom) -> list[ModelInfo]:
-    return room.store.models.all()
+def list_models(library: Verbs) -> list[ModelInfo]:
+    return library.models()
 
 
 @router.put("/models/current", status_code=204)
-def use_model(body: ModelChoice, room: InRoom, user: Administrator) -> None:
+def use_model(body: ModelChoice, library: Verbs, _: Administrator) -> None:
     """Visits that nobody has begun are read again."""
-    switch_model(room.store, body.number, user.name)
+    library.use_model(body.number)
+
+
+@router.delete("/models/{number}", status_code=204)
+def delete_model(number: Id, library: Verbs, _: Administrator) -> None:
+    library.delete_model(number)
 
 
 @router.get("/agreement")
-def agreement(room: InRoom) -> list[overview.Agreement]:
+def agreement(store: Viewed) -> list[Agreement]:
     """How often doctors changed each model's grade and text before they signed."""
-    return overview.agreement(room.store)
+    return store.ask(lambda db: db.visits.agreement())
 
 
 @router.get("/findings")
-def open_findings(room: InRoom, user: User) -> upkeep.OpenFindings | None:
-    """The first of the last audit's findings that nobody has settled."""
-    return upkeep.open_findings(room.store, user.name)
+def open_entries(store: Viewed) -> OpenAudit | None:
+    """The first of the last audit's entries that nobody has settled."""
+    return open_audit(store)
 
 
 @router.post("/findings/accept", status_code=204)
-def accept_finding(body: FindingKey, room: InRoom, user: Administrator) -> None:
-    upkeep.accept_finding(room.store, user.name, body.key)
+def accept_entry(body: EntryKey, library: Verbs, _: Administrator) -> None:
+    library.accept_audit_entry(body.key)
 
 
 @router.post("/pruning", status_code=204)
-def apply_pruning(body: PlanInView, room: InRoom, user: Administrator) -> None:
-    upkeep.apply_plan(room.store, user.name, body.at)
+def apply_pruning(body: PlanInView, library: Verbs, store: Viewed, _: Administrator) -> None:
+    library.apply_pruning(take_plan(store, body.at))
 
 
 @router.delete("/pruning")
-def undo_pruning(room: InRoom, user: Administrator) -> int:
+def undo_pruning(library: Verbs, _: Administrator) -> int:
     """Restore every pruned case, and say how many."""
-    return upkeep.undo_plans(room.store, user.name)
+    return library.undo_pruning()

@@ -1,7 +1,7 @@
 """Uploads: begin one, send each file, then queue it for reading or add it to the library."""
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 from urllib.parse import unquote
 
@@ -9,13 +9,10 @@ from fastapi import APIRouter, Header, Request
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from caselight.domain.parsing import parse_patient
-from caselight.domain.record import Record
-from caselight.intake.sources import SourceOptions
-from caselight.server import queueing
-from caselight.server.jobs import Job, JobKind
-from caselight.server.queueing import QueueResult
-from caselight.web.needs import Administrator, Body, InRoom, Line, User
+from caselight.clinic.worklist.queueing import Queued
+from caselight.server.jobs import Job
+from caselight.server.orders import AddOrder
+from caselight.web.dependencies import Administrator, Body, InRoom, Line, User, Verbs
 
 router = APIRouter(prefix="/uploads", tags=["uploads"])
 
@@ -64,24 +61,19 @@ async def send_file(
 
 
 @router.post("/{upload}/queue")
-def queue_upload(upload: str, body: QueueOptions, room: InRoom, user: User) -> QueueResult:
+def queue_upload(upload: str, body: QueueOptions, room: InRoom, library: Verbs) -> Queued:
     """The images are on the worklist, and safely on disk, when it answers."""
-    record = Record(patient=parse_patient(body.patient), date=body.date)
-    options = SourceOptions(**body.model_dump(exclude={"patient", "date"}), record=record)
-    return queueing.queue_upload(room, upload, user.name, options)
+    folder = room.uploads.folder(upload, library.by)
+    queued = library.queue(folder, inside=folder, **body.model_dump())
+    room.uploads.discard(upload, library.by)
+    return replace(queued, left_out=[replace(item, cells={}) for item in queued.left_out])
 
 
 @router.post("/{upload}/add", status_code=202)
 def add_upload(upload: str, body: AddOptions, room: InRoom, user: Administrator) -> Job:
     """Add the files as cases, in a job. `GET jobs/add/result` then says what became of each."""
-    own = {"update", "new_grades", "dry_run"}
-    return room.jobs.start(
-        JobKind.ADD,
-        user.name,
-        upload=str(room.uploads.folder(upload, user.name)),
-        source=body.model_dump(exclude=own),
-        options=body.model_dump(include=own),
-    )
+    order = AddOrder(upload=room.uploads.folder(upload, user.name), **body.model_dump())
+    return room.jobs.start(order, user.name)
 
 
 @router.delete("/{upload}", status_code=204)

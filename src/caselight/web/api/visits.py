@@ -7,15 +7,11 @@ from typing import Annotated, cast
 from fastapi import APIRouter
 from pydantic import Field
 
-from caselight.clinic.worklist import editing, regrouping, signing
+from caselight.clinic.worklist import editing
 from caselight.domain.record import Eye, Record, Sex
 from caselight.domain.report import Report
-from caselight.domain.visit import Visit
-from caselight.server.room import Room
 from caselight.server.visit_view import VisitView, view_visit
-from caselight.store.access_log import log_seen
-from caselight.store.visits import get_visit
-from caselight.web.needs import Body, Id, InRoom, Line, Number, Text, User
+from caselight.web.dependencies import Body, Id, InRoom, Line, Number, Text, Verbs, Viewed
 
 router = APIRouter(prefix="/visits/{visit}", tags=["visits"])
 
@@ -45,6 +41,7 @@ class NewRecord(Change):
     date: datetime.date | None = None
     age: Annotated[int, Field(ge=0, le=130)] | None = None
     sex: Sex | None = None
+    issuer: Line | None = Field(None, description="If left out, it stays while `patient` does.")
 
 
 class Signature(Change):
@@ -66,88 +63,84 @@ class Presence:
 
 
 @router.get("")
-def open_visit(visit: Id, room: InRoom, user: User) -> VisitView:
-    view = view_visit(room.store, visit)
-    room.desks.hold(user.name, visit)
-    log_seen(room.store.database, user.name, f"visit {visit}")
+def open_visit(visit: Id, room: InRoom, store: Viewed) -> VisitView:
+    view = view_visit(store, visit)
+    room.presence.hold(store.by, visit)
+    store.log_seen(f"visit {visit}")
     return view
 
 
 @router.post("/presence")
-def keep_open(visit: Id, room: InRoom, user: User) -> Presence:
+def keep_open(visit: Id, room: InRoom, store: Viewed) -> Presence:
     """Keep the visit from being handed to others, and learn whether it has changed."""
-    room.desks.hold(user.name, visit)
-    with room.store.database.read() as db:
-        revision = get_visit(db, visit).revision
-    return Presence(revision, room.desks.held_by_others(user.name).get(visit))
+    room.presence.hold(store.by, visit)
+    revision = store.ask(lambda db: db.visits.get(visit)).revision
+    return Presence(revision, room.presence.held_by_others(store.by).get(visit))
 
 
 @router.patch("")
-def edit_visit(visit: Id, body: Edit, room: InRoom, user: User) -> VisitView:
+def edit_visit(visit: Id, body: Edit, library: Verbs, store: Viewed) -> VisitView:
     """On disk when it answers. 409 where someone else has edited since `revision`."""
     images = {
         image: cast(editing.ImageEdit, edit.model_dump(exclude_unset=True))
         for image, edit in body.images.items()
     }
-    return _view(
-        room, editing.edit(room.store, visit, body.revision, user.name, images, body.reason)
-    )
+    return view_visit(store, library.edit(visit, body.revision, images, body.reason).id)
 
 
 @router.post("/reading")
-def read_visit(visit: Id, room: InRoom, user: User) -> VisitView:
+def read_visit(visit: Id, room: InRoom, store: Viewed) -> VisitView:
     """Read and draft the images that are `due` now, rather than in their turn."""
     room.second_reader.catch_up(visit)
-    return open_visit(visit, room, user)
+    return open_visit(visit, room, store)
 
 
 @router.put("/record")
-def set_record(visit: Id, body: NewRecord, room: InRoom, user: User) -> VisitView:
+def set_record(visit: Id, body: NewRecord, library: Verbs, store: Viewed) -> VisitView:
     """The answer is another visit where this one joined the patient's visit of that day."""
+    old = store.ask(lambda db: db.visits.get(visit)).record
+    if "issuer" not in body.model_fields_set and body.patient == old.patient:
+        body.issuer = old.issuer
     record = Record(**body.model_dump(exclude={"revision"}))
-    return _view(room, regrouping.set_record(room.store, visit, body.revision, user.name, record))
+    return view_visit(store, library.set_record(visit, body.revision, record).id)
 
 
 @router.post("/sign", status_code=201)
-def sign(visit: Id, body: Signature, room: InRoom, user: User) -> Report:
+def sign(visit: Id, body: Signature, room: InRoom, library: Verbs) -> Report:
     """Needs the very latest revision, so that nothing is signed unseen."""
-    report = signing.sign(room.store, visit, body.revision, user.name, confirmed=body.confirmed)
-    room.courier.wake()
+    report = library.sign(visit, body.revision, confirmed=body.confirmed)
+    room.delivery.wake()
     return report
 
 
 @router.post("/amend")
-def begin_amendment(visit: Id, body: Change, room: InRoom, user: User) -> VisitView:
-    return _view(room, signing.begin_amendment(room.store, visit, body.revision, user.name))
+def begin_amendment(visit: Id, body: Change, library: Verbs, store: Viewed) -> VisitView:
+    return view_visit(store, library.begin_amendment(visit, body.revision).id)
 
 
 @router.post("/discard-amendment")
-def discard_amendment(visit: Id, body: Change, room: InRoom, user: User) -> VisitView:
-    return _view(room, signing.discard_amendment(room.store, visit, body.revision, user.name))
+def discard_amendment(visit: Id, body: Change, library: Verbs, store: Viewed) -> VisitView:
+    return view_visit(store, library.discard_amendment(visit, body.revision).id)
 
 
 @router.post("/join")
-def join(visit: Id, body: Join, room: InRoom, user: User) -> VisitView:
+def join(visit: Id, body: Join, library: Verbs, store: Viewed) -> VisitView:
     """Take in the images of another open visit of the same patient."""
-    return _view(room, regrouping.join(room.store, visit, body.revision, user.name, body.other))
+    return view_visit(store, library.join(visit, body.revision, body.other).id)
 
 
 @router.post("/detach")
-def detach(visit: Id, body: Detach, room: InRoom, user: User) -> VisitView:
+def detach(visit: Id, body: Detach, library: Verbs, store: Viewed) -> VisitView:
     """Move an image to an unassigned visit of its own."""
-    return _view(room, regrouping.detach(room.store, visit, body.revision, user.name, body.image))
+    return view_visit(store, library.detach(visit, body.revision, body.image).id)
 
 
 @router.post("/dismiss")
-def dismiss(visit: Id, body: Change, room: InRoom, user: User) -> VisitView:
+def dismiss(visit: Id, body: Change, library: Verbs, store: Viewed) -> VisitView:
     """Take the visit off the worklist without a report."""
-    return _view(room, editing.dismiss(room.store, visit, body.revision, user.name))
+    return view_visit(store, library.dismiss(visit, body.revision).id)
 
 
 @router.post("/reopen")
-def reopen(visit: Id, body: Change, room: InRoom, user: User) -> VisitView:
-    return _view(room, editing.reopen(room.store, visit, body.revision, user.name))
-
-
-def _view(room: Room, visit: Visit) -> VisitView:
-    return view_visit(room.store, visit.id)
+def reopen(visit: Id, body: Change, library: Verbs, store: Viewed) -> VisitView:
+    return view_visit(store, library.reopen(visit, body.revision).id)

@@ -6,9 +6,11 @@ from fastapi import Depends, HTTPException, Path, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from caselight.domain.errors import NotFoundError
+from caselight.library import Library
 from caselight.server.accounts import Accounts
 from caselight.server.room import Room
 from caselight.store.accounts import Account, Role
+from caselight.store.store import Store
 
 _LARGEST_ID = 2**53
 
@@ -53,8 +55,24 @@ async def _room(library: str, request: Request) -> Room:
     return rooms[library]
 
 
+async def _library(
+    room: Annotated[Room, Depends(_room)], user: Annotated[Account, Depends(_user)]
+) -> Library:
+    return room.library.acting_as(user.name)
+
+
+async def _store(
+    room: Annotated[Room, Depends(_room)], user: Annotated[Account, Depends(_user)]
+) -> Store:
+    return room.store.acting_as(user.name)
+
+
 User = Annotated[Account, Depends(_user)]
 Administrator = Annotated[Account, Depends(_administrator)]
 AllAccounts = Annotated[Accounts, Depends(_accounts)]
 AllRooms = Annotated[dict[str, Room], Depends(_rooms)]
 InRoom = Annotated[Room, Depends(_room)]
+Verbs = Annotated[Library, Depends(_library)]
+"""Every change goes through these, in the user's name."""
+Viewed = Annotated[Store, Depends(_store)]
+"""What the pages show is read from this, and logged in the user's name."""

@@ -5,15 +5,16 @@ from caselight.grading.average import AverageGrader
 from caselight.grading.base import Grader
 from caselight.grading.distances import DISTANCES
 from caselight.grading.fisher import FisherGrader
+from caselight.grading.head import Head
 from caselight.grading.ica import ICAGrader
 from caselight.grading.logistic import LogisticGrader
 from caselight.grading.pca import PCAGrader
 from caselight.grading.ridge import RidgeGrader
-from caselight.grading.tuned import TunedGrader
+from caselight.grading.tuned import TunedHead
 from caselight.grading.vote import VoteGrader
 
 GRADERS: dict[str, type[Grader]] = {
-    "tuned": TunedGrader,
+    "tuned": RidgeGrader,
     "average": AverageGrader,
     "ridge": RidgeGrader,
     "vote": VoteGrader,
@@ -24,11 +25,15 @@ GRADERS: dict[str, type[Grader]] = {
 }
 
 
-def make_grader(name: str, **settings: object) -> Grader:
-    """Each grader takes those of the settings that it has."""
+_HEADS: dict[str, type[Head]] = {"tuned": TunedHead}
+"""For the graders that take more than the frozen features."""
+
+
+def make_head(name: str, **settings: object) -> Head:
+    """Returns an unfitted head. Each grader takes those of the settings that it has."""
     grader = GRADERS[name]()
     grader.set_params(**{key: settings[key] for key in grader.get_params().keys() & settings})
-    return grader
+    return _HEADS.get(name, Head)(name, grader)
 
 
 def check_names(grader: str, distance: str) -> None:

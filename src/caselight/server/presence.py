@@ -4,17 +4,12 @@ import threading
 import time
 from collections.abc import Collection
 
-import sqlalchemy as sa
-
-from caselight.domain.visit import VisitState
-from caselight.store.room_schema import visits
 from caselight.store.store import Store
-from caselight.store.visits import MOST_URGENT
 
 _HOLD_SECONDS = 90  # an open page renews it, even one that the browser has slowed down
 
 
-class Desks:
+class Presence:
     """A hint and no lock: anyone may open any visit, and revisions catch two editors."""
 
     def __init__(self, store: Store) -> None:
@@ -36,11 +31,9 @@ class Desks:
             }
 
     def take_next(self, reader: str, skip: Collection[int] = ()) -> int | None:
-        """The most urgent open visit that is at nobody else's desk."""
-        with self._lock, self._store.database.read() as db:
-            free = visits.c.id.not_in([*skip, *self.held_by_others(reader)])
-            query = sa.select(visits.c.id).where(visits.c.state == VisitState.OPEN, free)
-            visit: int | None = db.scalar(query.order_by(*MOST_URGENT).limit(1))
+        """Returns the most urgent open visit that nobody else has open."""
+        with self._lock, self._store.read() as db:
+            visit = db.visits.most_urgent(but=[*skip, *self.held_by_others(reader)])
             if visit is not None:
                 self.hold(reader, visit)
             return visit

@@ -1,0 +1,1 @@
+from .demonstration import demonstrate as demonstrate

@@ -1,0 +1,40 @@
+"""A head turns an image's features into a score for each grade."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from caselight.grading.base import Grader, Labels, Matrix
+
+Inputs = Sequence[Matrix]
+"""A (cases, features) matrix from each extractor. The first is of the frozen features."""
+
+
+class Head:
+    """This plain head is a grader on the frozen features."""
+
+    inputs: ClassVar[int] = 1
+    """How many extractors it needs."""
+
+    def __init__(self, name: str, grader: Grader) -> None:
+        self.name, self.grader = name, grader
+
+    def fit(self, inputs: Inputs, labels: Labels, groups: NDArray[Any]) -> None:
+        self.grader.fit(inputs[0], labels, groups)
+
+    def scores(self, inputs: Inputs, grades: int) -> Matrix:
+        """Returns a column for every grade. One that was never seen scores just below the worst."""
+        known = self._scores(inputs)
+        lowest = known.min(axis=1, keepdims=True).astype(np.float64) - 1e-6
+        scores = np.repeat(lowest, grades, axis=1)
+        scores[:, self.grader.classes_] = known
+        return scores
+
+    def search_embeddings(self, inputs: Inputs) -> Matrix:
+        """Returns the cases in the space where nearest cases are looked for."""
+        return self.grader.transform(inputs[0])
+
+    def _scores(self, inputs: Inputs) -> Matrix:
+        return self.grader.scores(inputs[0])

@@ -1,0 +1,139 @@
+"""Features for many images, each computed once."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from caselight.domain.case import Case
+from caselight.domain.errors import UnreadableError
+from caselight.domain.groups import patient_groups
+from caselight.domain.progress import Progress, silent
+from caselight.features.base import Extractor, Features
+from caselight.features.table import load_extractor
+from caselight.images.decode import decode, read_file
+from caselight.images.exposure import why_ungradable
+from caselight.models.damage import DamagedImagesError
+from caselight.models.extraction import ImageFeatures, Workers, extract, on_own_cores
+from caselight.models.same_picture import PictureDigest
+from caselight.store.feature_cache import Arrays, FeatureCache
+from caselight.store.store import Store
+
+_SAVED_TOGETHER = 64
+_NOTHING = np.empty((0, 0), np.float16)
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    """A row for each case, in 16 bits."""
+
+    vectors: NDArray[np.float16]
+    grids: NDArray[np.float16] | None
+    scope_embeddings: NDArray[np.float16]
+
+
+@dataclass(frozen=True)
+class FeatureSource:
+    """Knows where the images are, where features are cached, and who computes the rest."""
+
+    file_of: Callable[[str], Path]
+    """Takes an image's hash."""
+    cache: FeatureCache | None = None
+    weights_folder: Path | None = None
+    progress: Progress = silent
+    workers: Workers = on_own_cores
+
+    @classmethod
+    def of_library(cls, store: Store, progress: Progress = silent) -> Self:
+        return cls(store.images.path, store.feature_cache, store.weights_folder, progress)
+
+    def extractor(self, name: str, *, crop: bool = True) -> Extractor:
+        return load_extractor(name, crop=crop, weights_folder=self.weights_folder)
+
+    def table(
+        self, extractor: Extractor, cases: Sequence[Case], *, grids: bool = False
+    ) -> FeatureTable:
+        """What is computed is cached as it goes, so a stopped run loses little."""
+        wanted = {"vector", "scope_embedding", *(["grid"] if grids else [])}
+        rows_of: dict[str, list[int]] = defaultdict(list)
+        for row, case in enumerate(cases):
+            rows_of[case.image].append(row)
+        columns: dict[str, NDArray[Any]] = {}
+        for image, arrays in self._arrays(extractor, list(rows_of), wanted):
+            rows = rows_of.pop(image)
+            for name in wanted:
+                if name not in columns:
+                    columns[name] = np.empty((len(cases), *arrays[name].shape), np.float16)
+                columns[name][rows] = arrays[name]
+        if rows_of:
+            raise DamagedImagesError(set(rows_of))
+        vectors, scope = (columns.get(name, _NOTHING) for name in ("vector", "scope_embedding"))
+        return FeatureTable(vectors, columns.get("grid"), scope)
+
+    def pictures(self, cases: Sequence[Case]) -> list[bytes | str]:
+        """Returns a value that copies of one picture share. A damaged file matches only itself."""
+        images = list(dict.fromkeys(case.image for case in cases))
+        found = self._arrays(PictureDigest(), images, {"vector"}, "Looking for copies")
+        digests = {image: arrays["vector"].tobytes() for image, arrays in found}
+        return [digests.get(case.image, case.image) for case in cases]
+
+    def groups(self, cases: Sequence[Case]) -> NDArray[np.intp]:
+        """Returns the `patient_groups` of these cases."""
+        return patient_groups([case.record.identity for case in cases], self.pictures(cases))
+
+    def recall(
+        self, extractors: Sequence[Extractor], image: str, with_grid: Extractor | None = None
+    ) -> ImageFeatures:
+        """Returns one image's features, from the cache if they are all there."""
+        cached = {
+            each.key: Features(**{"grid": _NOTHING} | arrays)
+            for each in extractors
+            for _, arrays in (self.cache.get(each.cache_key, [image]) if self.cache else ())
+            if "grid" in arrays or each is not with_grid
+        }
+        if len(cached) == len(extractors):
+            return ImageFeatures(image, cached)
+        computed = extract(extractors, self.file_of(image))
+        for each in extractors if self.cache and computed.image == image else ():
+            assert self.cache
+            self.cache.put(each.cache_key, {image: vars(computed[each])})
+        return computed
+
+    def judged(self, features: ImageFeatures, side: int) -> ImageFeatures:
+        """Adds whether the picture can be graded, which the cache does not hold."""
+        if features.unreadable:
+            return features
+        try:
+            picture = decode(read_file(self.file_of(features.image)), side)
+        except UnreadableError as error:
+            return ImageFeatures(unreadable=str(error))
+        return replace(features, ungradable=why_ungradable(picture))
+
+    def _arrays(
+        self, extractor: Extractor, images: list[str], wanted: set[str], task: str | None = None
+    ) -> Iterator[tuple[str, Arrays]]:
+        """Gives the arrays of each image that is whole, in any order."""
+        missing = dict.fromkeys(images)
+        for image, arrays in self.cache.get(extractor.cache_key, images) if self.cache else ():
+            if wanted <= arrays.keys():
+                del missing[image]
+                yield image, arrays
+        computed = self.workers([extractor], map(self.file_of, missing)) if missing else ()
+        pairs = enumerate(zip(missing, computed, strict=True), start=1)
+        while batch := list(islice(pairs, _SAVED_TOGETHER)):
+            whole = {
+                image: {name: getattr(features[extractor], name) for name in wanted}
+                for _, (image, features) in batch
+                if features.image == image
+            }
+            if self.cache:
+                self.cache.put(extractor.cache_key, whole)
+            self.progress(
+                task or f"Computing {extractor.name} features", batch[-1][0], len(missing)
+            )
+            yield from whole.items()

@@ -1,0 +1,64 @@
+"""A model's manifest: the typed part of `model.json`, which says how it was made and from whom."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import TypeAdapter
+
+from caselight.domain.errors import CaselightError
+from caselight.domain.scale import Scale
+from caselight.domain.training import TrainOptions
+from caselight.models.upgrade import FORMAT_VERSION, upgraded_metadata
+from caselight.store.models import ModelInfo
+from caselight.store.store import Store
+
+Job = Literal["grader", "drafter", "scope"]
+
+
+@dataclass(frozen=True)
+class FeatureRecipe:
+    name: str
+    key: str
+
+
+@dataclass(frozen=True)
+class TuningRecord:
+    """What a network was tuned on."""
+
+    grades: list[str]
+    tuned_on: list[int]
+    grade_then: dict[int, str]
+    """By case id, for the held-out cases too."""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    options: TrainOptions
+    scale: Scale | None
+    features: dict[Job, FeatureRecipe]
+    weights: dict[str, str]
+    """Each file of pretrained weights that it needs, with the start of its SHA-256."""
+    learnt_from: tuple[int, ...]
+    """Every case that left a trace in the model, by calibrating or tuning too."""
+    tuning: TuningRecord | None = None
+    format_version: int = FORMAT_VERSION
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(TypeAdapter(Manifest).dump_python(self, mode="json"))
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return TypeAdapter(cls).validate_python(stored)
+
+
+def read_manifest(store: Store, model: ModelInfo) -> Manifest | None:
+    """Returns None where the model is damaged."""
+    try:
+        return Manifest.from_json(upgraded_metadata(store.model_files.metadata(model)))
+    except CaselightError:
+        return None
+
+
+def current_manifest(store: Store) -> Manifest | None:
+    with store.read() as db:
+        return next((read_manifest(store, m) for m in db.models.all() if m.current), None)

@@ -1,0 +1,82 @@
+"""The library's cases as the pages show them. Each look is logged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from caselight.domain.case import Case
+from caselight.server.second_reader import SecondReader
+from caselight.store.cases import CaseFilter, CasePage
+from caselight.store.store import Store
+
+
+@dataclass(frozen=True)
+class CaseDetail:
+    case: Case
+    history: list[dict[str, Any]]
+    visit: int | None
+    """The visit whose signed report it follows."""
+
+
+@dataclass(frozen=True)
+class CaseMap:
+    """Four lists of one length. Cases that look alike to the model lie close together."""
+
+    cases: list[int]
+    x: list[float]
+    y: list[float]
+    grades: list[str | None]
+
+
+@dataclass(frozen=True)
+class NearCase:
+    """Another patient's case, without the details that say whose."""
+
+    case: int
+    distance: float
+    grade: str | None
+    signed: bool
+    runner_up: bool
+    """It is not among the nearest, but is the nearest of the second most likely grade."""
+
+
+def search_cases(store: Store, wanted: CaseFilter) -> CasePage:
+    with store.read() as db:
+        page = db.cases.search(wanted)
+    log_cases_seen(store, [case.id for case in page.cases])
+    return page
+
+
+def case_detail(store: Store, case: int) -> CaseDetail:
+    with store.read() as db:
+        detail = CaseDetail(db.cases.get(case), db.cases.history(case), db.visits.of_case(case))
+    store.log_seen(f"case {case}")
+    return detail
+
+
+def case_map(store: Store, second_reader: SecondReader) -> CaseMap:
+    with store.read() as db:
+        grades = db.cases.grades_in_use()
+    points = {c: at for c, at in second_reader.reader().neighbours.map().items() if c in grades}
+    x, y = ([round(float(at[axis]), 4) for at in points.values()] for axis in (0, 1))
+    return CaseMap(list(points), x, y, [grades[case] for case in points])
+
+
+def near_cases(store: Store, second_reader: SecondReader, image: int) -> list[NearCase]:
+    with store.read() as db:
+        visit = db.visits.holding(image)
+    found = second_reader.reader().nearest(second_reader.entry(visit, visit.image(image)))
+    shown = dict.fromkeys(filter(None, [*found.nearest, found.runner_up]))
+    with store.read() as db:
+        cases = db.cases.by_id(neighbour.case for neighbour in shown)
+    log_cases_seen(store, list(cases))
+    return [
+        NearCase(case.id, near.distance, case.grade, case.signed, near not in found.nearest)
+        for near in shown
+        if (case := cases.get(near.case))
+    ]
+
+
+def log_cases_seen(store: Store, ids: Sequence[int]) -> None:
+    if ids:
+        store.log_seen(f"cases {', '.join(map(str, ids))}")

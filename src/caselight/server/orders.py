@@ -1,0 +1,144 @@
+"""What each job is told to do, and what it gives back. Both cross between processes as JSON."""
+
+import shutil
+from dataclasses import asdict, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from caselight.clinic.archive.merge import Difference
+from caselight.clinic.curation.audit import AuditEntry
+from caselight.clinic.curation.prune import Pruning
+from caselight.domain.scale import Scale
+from caselight.domain.timestamps import now
+from caselight.domain.training import TrainOptions
+from caselight.intake.entry import LeftOut
+from caselight.library import Library
+
+
+class JobKind(StrEnum):
+    ADD = "add"
+    TRAIN = "train"
+    EVALUATE = "evaluate"
+    AUDIT = "audit"
+    PRUNE = "prune"
+
+
+class JobResult(BaseModel):
+    at: str = Field(default_factory=now)
+
+
+class Added(JobResult):
+    added: int
+    present: int
+    changed: int
+    differences: list[Difference]
+    left_out: list[LeftOut]
+    notes: list[str]
+    columns: dict[str, dict[str, str]]
+    scale: Scale | None
+    dry_run: bool
+
+
+class Trained(JobResult):
+    model: int
+
+
+class Evaluated(JobResult):
+    figures: dict[str, Any]
+    """As `evaluate --json` prints them."""
+    sections: list[dict[str, Any]]
+    html: str
+
+
+class Audited(JobResult):
+    findings: list[AuditEntry]
+    grades: dict[int, str | None]
+    """By case, to tell later which were regraded since."""
+
+
+class Planned(JobResult):
+    keep: float
+    plan: Pruning
+
+
+RESULTS: dict[JobKind, type[JobResult]] = dict(
+    zip(JobKind, (Added, Trained, Evaluated, Audited, Planned), strict=True)
+)
+
+
+class AddOrder(BaseModel):
+    kind: Literal[JobKind.ADD] = JobKind.ADD
+    upload: Path
+    grade_from: str | None
+    encoding: str | None
+    columns: dict[str, str]
+    date_order: str | None
+    update: bool
+    new_grades: bool
+    dry_run: bool
+
+    def run(self, library: Library) -> Added:
+        options = self.model_dump(exclude={"kind", "upload"})
+        result = library.add(self.upload, inside=self.upload, **options)
+        if not self.dry_run:
+            shutil.rmtree(self.upload, ignore_errors=True)
+        if result.left_out_table:  # it names files of the upload, which is gone
+            result.left_out_table.unlink()
+        result.columns = {Path(table).name: each for table, each in result.columns.items()}
+        # Of the cells, only what `erase` needs to tell whose a line is.
+        whose = ({"patient": item.cells.get("patient", "")} for item in result.left_out)
+        result.left_out = [replace(i, cells=c) for i, c in zip(result.left_out, whose, strict=True)]
+        return Added(**vars(result), dry_run=self.dry_run)
+
+
+class TrainOrder(BaseModel):
+    kind: Literal[JobKind.TRAIN] = JobKind.TRAIN
+    options: TrainOptions
+
+    def run(self, library: Library) -> Trained:
+        # A model that the doctors know stays until an administrator has compared the two.
+        is_first = not any(model.current for model in library.models())
+        return Trained(model=library.train(**asdict(self.options), switch=is_first).number)
+
+
+class EvaluateOrder(BaseModel):
+    kind: Literal[JobKind.EVALUATE] = JobKind.EVALUATE
+
+    def run(self, library: Library) -> Evaluated:
+        evaluation = library.evaluate()
+        sections = [
+            {"title": part.title, "text": part.text, "header": part.header, "rows": part.rows}
+            for part in evaluation.tables()
+        ]
+        return Evaluated(figures=evaluation.to_json(), sections=sections, html=evaluation.to_html())
+
+
+class AuditOrder(BaseModel):
+    kind: Literal[JobKind.AUDIT] = JobKind.AUDIT
+
+    def run(self, library: Library) -> Audited:
+        with library.opened() as store, store.read() as db:
+            grades = db.cases.grades_in_use()
+        return Audited(findings=library.audit(), grades=grades)
+
+
+class PruneOrder(BaseModel):
+    kind: Literal[JobKind.PRUNE] = JobKind.PRUNE
+    keep: float
+
+    def run(self, library: Library) -> Planned:
+        return Planned(keep=self.keep, plan=library.prune(self.keep))
+
+
+Order = AddOrder | TrainOrder | EvaluateOrder | AuditOrder | PruneOrder
+
+
+class Assignment(BaseModel):
+    """The line that the server sends to a job's process."""
+
+    folder: Path
+    by: str
+    order: Annotated[Order, Field(discriminator="kind")]

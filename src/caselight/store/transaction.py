@@ -1,0 +1,32 @@
+"""All that can be asked of the database, as one object. No SQL is written outside `store`."""
+
+import sqlalchemy as sa
+
+from caselight.store.access_log import AccessLog
+from caselight.store.accounts import Accounts
+from caselight.store.cases import Cases
+from caselight.store.erasure import Eraser
+from caselight.store.integrity import Integrity
+from caselight.store.left_out import LeftOutList
+from caselight.store.models import Models
+from caselight.store.outbox import Outbox
+from caselight.store.reports import Reports
+from caselight.store.settings import Settings
+from caselight.store.visits import Visits
+
+
+class Transaction:
+    """One consistent view of a library, from `Store.read` or `Store.write`."""
+
+    def __init__(self, db: sa.Connection, by: str) -> None:
+        self.accounts = Accounts(db, by)
+        self.cases = Cases(db, by)
+        self.eraser = Eraser(db, by)
+        self.integrity = Integrity(db, by)
+        self.left_out = LeftOutList(db, by)
+        self.log = AccessLog(db, by)
+        self.models = Models(db, by)
+        self.outbox = Outbox(db, by)
+        self.reports = Reports(db, by)
+        self.settings = Settings(db, by)
+        self.visits = Visits(db, by)

@@ -1,0 +1,2 @@
+from .server import Tls as Tls
+from .server import serve as serve
