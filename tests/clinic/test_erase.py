@@ -1,5 +1,7 @@
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -108,3 +110,20 @@ def test_the_command_erases_only_once_it_is_confirmed(store, tmp_path, cli):
     assert counts(store)["reports"] == 1
     assert "backup" in cli("erase", store.folder, "--patient", PATIENT, input=f"{PATIENT}\n").stderr
     assert counts(store)["reports"] == 0
+
+
+@pytest.mark.parametrize("mishap", ["interrupted", "damaged cache"])
+def test_an_erasure_that_is_cut_short_is_finished_at_the_next_opening(store, monkeypatch, mishap):
+    image = store.images.path(store.ask(lambda db: db.cases.get(1)).image)
+    if mishap == "damaged cache":
+        (store.cache_folder / "features.sqlite").write_bytes(b"rot" * 5000)
+        Library(store.folder).erase("old-0-id")
+    else:
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "unlink", Mock(side_effect=KeyboardInterrupt))
+            with pytest.raises(KeyboardInterrupt):
+                Library(store.folder).erase("old-0-id")
+    heard = []
+    assert Library(store.folder, notes=heard.append).info()["cases"] == 11
+    assert (image.exists(), (store.folder / "models" / "0001").exists()) == (False, False)
+    assert (len(heard), traces(store, "old-0-id", image.name)) == (mishap == "interrupted", set())

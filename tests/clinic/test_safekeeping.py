@@ -154,3 +154,30 @@ def test_a_full_disk_loses_nothing(template, tmp_path):
         [*command, template, tmp_path], cwd=ROOT, capture_output=True, text=True
     )
     assert "Every job finished" in result.stdout, result.stderr[-3000:]
+
+
+@pytest.mark.parametrize("fault", ["full", "read-only"])
+def test_a_library_on_a_failing_disk_is_backed_up_and_the_cause_is_named(template, tmp_path, fault):
+    spoil = "cat /dev/zero > disk/filler || true" if fault == "full" else "mount -o remount,ro disk"
+    script = f"""mkdir disk; mount -t tmpfs -o size=16m tmpfs disk; cp -a '{template}' disk
+        {spoil}
+        $0 -m caselight backup disk/library backup; $0 -m caselight prune disk/library --undo"""
+    command = [*in_namespaces("--mount"), "bash", "-c", script, sys.executable]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert ("Backed up" in result.stdout, f"is {fault}." in result.stderr) == (True, True), result
+    restored = Library(tmp_path / "restored")
+    assert restored.restore(tmp_path / "backup").problems == []
+    assert restored.info() == Library(template).info()
+
+
+def test_damaged_weights_are_named_and_not_backed_up(tmp_path, cli):
+    library = Library(tmp_path / "library")
+    library.add(faults.draw_cases(tmp_path, "old", 8))
+    library.train(grader="pca", features="dinov2-small")
+    for number, file in enumerate(sorted(library.folder.glob("weights/*"))):
+        file.write_bytes((whole := file.read_bytes())[:-9] + b"some rot!")
+        said = cli("backup", library.folder, copy := tmp_path / f"backup{number}", code=1).stderr
+        assert (file.name in said, (copy / "weights" / file.name).exists()) == (True, False)
+        assert [file.name in problem for problem in library.verify()] == [True]
+        file.write_bytes(whole)
+    assert (number, library.backup(tmp_path / "sound").problems) == (1, [])

@@ -118,6 +118,7 @@ def test_one_eye_is_not_given_to_several_images(trained, rows):
         trained.read(rows[0]["file"], rows[1]["file"], eye="left")
 
 
+@pytest.mark.torch
 def test_a_library_trained_by_one_back_end_reads_under_the_other(trained, table, monkeypatch):
     quick = trained.read(table, split="test")
     monkeypatch.setenv("CASELIGHT_BACKEND", "torch")

@@ -1,3 +1,4 @@
+import sqlite3
 from contextlib import closing
 from functools import partial
 
@@ -6,7 +7,6 @@ import pytest
 from PIL import Image
 
 from caselight import CaselightError, Library
-from caselight.features import tuning
 from caselight.models.registry import load_model
 from caselight.store.store import Store
 from tests.coloured_cases import coloured_rows, write_table
@@ -99,9 +99,12 @@ def test_an_unknown_name_is_refused_with_the_choices(make, rows, option):
 
 
 @pytest.mark.parametrize("names", [("mild", "moderate", "severe"), ("red", "pink", "pale")])
+@pytest.mark.torch
 def test_a_tuned_network_learns_and_is_kept_until_much_has_changed(
     make, tmp_path, monkeypatch, names
 ):
+    from caselight.features import tuning
+
     small = partial(tuning.Schedule, side=56, frozen_blocks=1, depth=2, epochs=8)
     monkeypatch.setattr(tuning, "Schedule", small)
     rows = coloured_rows(tmp_path / "images", 36)
@@ -166,7 +169,10 @@ def test_the_audit_finds_copies_a_slip_and_a_stranger(make, rows, tmp_path):
     assert found == {"duplicate": [(1, 49)], "near_duplicate": [(3, 50)], "outlier": [(51,)]}
 
 
+@pytest.mark.torch
 def test_another_grader_can_beat_a_tuned_network(make, rows, monkeypatch):
+    from caselight.features import tuning
+
     untaught = partial(tuning.Schedule, side=28, frozen_blocks=1, depth=2, epochs=1)
     monkeypatch.setattr(tuning, "Schedule", untaught)
     monkeypatch.setattr("caselight.models.training.tune.WORTH_TUNING", 1)
@@ -215,3 +221,79 @@ def test_copies_of_one_picture_do_not_make_its_report_shared(make, rows, tmp_pat
         "naevus"
         not in (library.folder / "models" / f"{model.number:04d}" / "model.json").read_text()
     )
+
+
+def test_without_the_extra_a_large_library_is_told_first_and_trains(
+    make, rows, monkeypatch, without_torch
+):
+    monkeypatch.setattr("caselight.models.training.tune.WORTH_TUNING", 10)
+    library, heard = make(rows[:24], without=("report", "keywords")), []
+    library.notes, library.progress = heard.append, lambda task, *_: heard.append(task)
+    assert "network" not in library.train().summary
+    assert "pip install '.[torch]'" in heard[0]
+    with pytest.raises(CaselightError, match=r"pip install '\.\[torch\]'"):
+        library.train(**ON_PIXELS | {"grader": "tuned"})
+
+
+def test_a_model_of_another_order_goes_out_of_use(make, rows, tmp_path):
+    names = {"mild": "clear", "moderate": "hazy", "severe": "dense"}
+    library = make([row | {"grade": names[row["grade"]]} for row in rows], ["report", "keywords"])
+    library.add(tmp_path / "cases.csv", scale="dense,hazy,clear")
+    library.train(**ON_PIXELS)
+    assert "Train again" in library.add(tmp_path / "cases.csv", scale="clear,hazy,dense").notes[0]
+    for refused in (lambda: library.read(rows[0]["image"]), lambda: library.use_model(1)):
+        with pytest.raises(CaselightError, match="caselight train"):
+            refused()
+    library.train(**ON_PIXELS)
+    assert library.read(rows[0]["image"])[0].or_worse["dense"] < 0.1
+
+
+def test_a_scale_that_only_grows_keeps_its_model(make, rows, tmp_path):
+    library = make(rows)
+    library.train(**ON_PIXELS)
+    library.add(tmp_path / "cases.csv", scale="none,mild,moderate,severe")
+    assert library.read(rows[0]["image"])[0].grade == "mild"
+
+
+@pytest.mark.parametrize("damage", ["zeroblob(length(arrays))", "nan", "'text'", "file"])
+def test_a_damaged_cache_is_named_by_verify_and_stops_no_training(make, rows, damage):
+    library = make(rows)
+    first, cache = library.train(**ON_PIXELS), library.folder / "cache" / "features.sqlite"
+
+    def spoil():
+        if damage == "file":
+            return cache.write_bytes(b"rot" * 5000)
+        with closing(sqlite3.connect(cache)) as db, db:
+            db.create_function("nan", 1, lambda blob: blob[:-200] + b"\xff" * 200)
+            value = "nan(arrays)" if damage == "nan" else damage
+            return db.execute(f"UPDATE features SET arrays = {value} WHERE rowid % 7 = 0")
+
+    spoil()
+    assert library.train(**ON_PIXELS).files == first.files
+    spoil()
+    assert ["Cached features" in problem for problem in library.verify()] == [True]
+    assert library.verify() == []
+
+
+def test_a_damaged_or_spare_model_can_be_deleted_but_not_the_sound_one_in_use(make, rows, cli):
+    library = make(rows)
+    for _ in range(2):
+        library.train(**ON_PIXELS)
+    assert "in use" in cli("models", library.folder, "--delete", 2, code=2).stderr
+    library.delete_model(1)
+    (library.folder / "models" / "0002" / "model.safetensors").write_bytes(b"rot")
+    assert "--delete 2" in library.verify()[0]
+    cli("models", library.folder, "--delete", 2)
+    assert (library.verify(), list((library.folder / "models").iterdir())) == ([], [])
+    assert library.train(**ON_PIXELS).number == 3
+
+
+def test_a_model_of_a_newer_format_is_refused(make, rows):
+    library = make(rows)
+    library.train(**ON_PIXELS)
+    with library.opened() as store, store.write() as db:
+        state = store.model_files.load(db.models.get(1))
+        state.metadata["format_version"] += 1
+        store.model_files.save(db.models, state, {})
+    with pytest.raises(CaselightError, match="newer caselight"):
+        library.use_model(2)

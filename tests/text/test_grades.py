@@ -1,7 +1,7 @@
 import pytest
 
 from caselight.domain.scale import built_in_names, inferred_scale, named_scale
-from caselight.text.grades import chinese_wording, claims, contradicts_grade
+from caselight.text.grades import chinese_wording, claims, contradicts_grade, grade_in_keywords
 
 
 @pytest.mark.parametrize(
@@ -54,3 +54,26 @@ def test_a_diagnosis_is_stated_by_its_name_unless_denied():
         if claim.named
         for g in claim.grades
     } == {"glaucoma"}
+
+
+@pytest.mark.parametrize(
+    ("keyword", "grade"),
+    [
+        ("severe cataract", "severe"),
+        ("severe nuclear cataract with suspected glaucoma", "severe"),
+        ("family history of severe cataract", None),
+        ("family history of glaucoma and severe cataract", None),
+        ("mother had severe cataract", None),
+        ("rule out severe cataract", None),
+        ("r/o severe cataract", None),
+        ("cannot exclude severe cataract", None),
+        ("?severe cataract", None),
+        ("severe cataract?", None),
+        ("severe cataract suspected", None),
+        ("fellow eye severe cataract", None),
+        ("h/o severe cataract", None),
+        ("疑似重度白内障", None),
+    ],
+)
+def test_only_what_is_stated_of_this_eye_today_is_a_grade(keyword, grade):
+    assert grade_in_keywords([keyword], named_scale("cataract")) == grade

@@ -5,21 +5,21 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import numpy as np
 from PIL import Image, ImageSequence
+from pydicom import Dataset, dcmwrite, uid
 
 from caselight.domain.errors import InvalidValueError, UnreadableError
 from caselight.images import limits
 from caselight.images.choice import MOST_CHOSEN, choose_frames
 from caselight.images.decode import damage_reported, decode_page, read_file
+from caselight.images.dicom import decode_frames
+from caselight.images.dicom_header import eye_of, frame_count, read_header
 from caselight.images.forms import Form
 from caselight.images.video import dicom_video_frames, video_frames
 from caselight.intake.entry import Entry
 from caselight.intake.options import SourceOptions
-
-if TYPE_CHECKING:
-    from pydicom import Dataset
 
 _Frames = Iterator[tuple[float, Image.Image]]
 _MOST_PAGES = 1000
@@ -71,7 +71,7 @@ def frame_entries(
     return entries
 
 
-def _frame_at(seconds: float, header: "Dataset") -> int | None:
+def _frame_at(seconds: float, header: Dataset) -> int | None:
     rate = 1000 / header.FrameTime if header.get("FrameTime") else header.get("CineRate")
     return min(round(seconds * rate) + 1, int(header.get("NumberOfFrames") or 1)) if rate else None
 
@@ -105,23 +105,16 @@ def _tiff_pages(entry: Entry, notes: list[str]) -> tuple[int, _Frames]:
     return len(pages), frames()
 
 
-def _dicom_frames(path: Path, scratch: Callable[[], Path]) -> tuple["Dataset", int | None, _Frames]:
-    from pydicom.uid import MPEGTransferSyntaxes
-
-    from caselight.images.dicom import decode_frames
-    from caselight.images.dicom_header import frame_count, read_header
-
+def _dicom_frames(path: Path, scratch: Callable[[], Path]) -> tuple[Dataset, int | None, _Frames]:
     header = read_header(path)
     limits.check_frames(frame_count(header))
-    if header.file_meta.TransferSyntaxUID in MPEGTransferSyntaxes:
+    if header.file_meta.TransferSyntaxUID in uid.MPEGTransferSyntaxes:
         return header, None, dicom_video_frames(path, scratch())
     limits.check_bytes(path.stat().st_size)
     return header, frame_count(header), enumerate(decode_frames(path))
 
 
-def _with_eye_of_frame(entry: Entry, header: "Dataset", index: int) -> Entry:
-    from caselight.images.dicom_header import eye_of
-
+def _with_eye_of_frame(entry: Entry, header: Dataset, index: int) -> Entry:
     eye, given = eye_of(header, index), entry.record.eye
     if eye and given and eye != given:
         raise InvalidValueError(
@@ -139,11 +132,6 @@ def _as_png(picture: Image.Image) -> bytes:
 
 def _as_dicom(picture: Image.Image, source: Path) -> bytes:
     """The frame under its source's header, so that a report on it goes to the source's study."""
-    import numpy as np
-    from pydicom import dcmwrite, uid
-
-    from caselight.images.dicom_header import read_header
-
     dataset = read_header(source)
     for name in _FOR_STORED_PIXELS:
         dataset.pop(name, None)

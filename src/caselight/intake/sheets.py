@@ -12,6 +12,8 @@ from itertools import islice
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum
+
 from caselight.domain.errors import CaselightError
 from caselight.intake.columns import HEADER_WITHIN, known_headings
 from caselight.intake.options import SourceOptions
@@ -88,8 +90,6 @@ def _read_csv(path: Path, content: bytes, options: SourceOptions) -> list[list[s
 
 
 def _read_workbook(path: Path, content: bytes) -> list[Sheet]:
-    from python_calamine import CalamineError, PasswordError
-
     try:
         _check_archive(path, content)
         return _workbook_sheets(path, content)
@@ -107,8 +107,6 @@ def _read_workbook(path: Path, content: bytes) -> list[Sheet]:
 
 
 def _workbook_sheets(path: Path, content: bytes) -> list[Sheet]:
-    from python_calamine import CalamineWorkbook, SheetTypeEnum
-
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
     names = [s.name for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
     knows_merges = not is_open_document(content)

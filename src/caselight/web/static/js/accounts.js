@@ -14,7 +14,7 @@ function row(account) {
   const { id, name, role, disabled } = account;
   const otherRole = role === "reader" ? "administrator" : "reader";
   const change = async (access) => {
-    await api("PUT", `/api/accounts/${id}/access`, { role, disabled, ...access });
+    await api("PUT", `/api/accounts/${id}/access`, access);
     await load();
   };
   const actions = el("div", { class: "row" },

@@ -65,6 +65,10 @@ changes.addEventListener("job", () => {
   watchJob();
 });
 addEventListener("hashchange", showSection);
+addEventListener("erasure", () => {
+  for (const node of document.querySelectorAll("#case, #findings, #figures, #added")) fill(node);
+  showSection();
+});
 showSection();
 watchJob();
 poll(1000, watchJob);

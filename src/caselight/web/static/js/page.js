@@ -1,16 +1,39 @@
-// What every page behind the sign-in shares: its facts, its keys, and the end of an idle sign-in.
+// What every page behind the sign-in shares: its settings, its keys, erasures, and an idle sign-in.
 
-import { api, goToSignIn, poll } from "./api.js";
+import { api, goToSignIn, here, poll } from "./api.js";
 import { $, toast } from "./dom.js";
 
-const facts = document.body.dataset;
-export const user = facts.user;
-export const blank = facts.blank;
-export const isAdministrator = JSON.parse(facts.administrator);
-export const scale = JSON.parse(facts.scale);
+const settings = document.body.dataset;
+export const user = settings.user;
+export const blank = settings.blank;
+export const isAdministrator = JSON.parse(settings.administrator);
+export const scale = JSON.parse(settings.scale);
+export const healthyGrades = JSON.parse(settings.healthy);
 /** Until someone says that the images are not of eyes, the pages ask for the eye. */
-export const paired = JSON.parse(facts.paired) !== false;
-export const hasModel = JSON.parse(facts.model) !== null;
+export const paired = JSON.parse(settings.paired) !== false;
+export const hasModel = JSON.parse(settings.model) !== null;
+
+/** The field that the user is typing in. Only they can end that: a page may take the field away. */
+let typingIn = null;
+export const endTyping = () => (typingIn = null);
+
+function watchTyping() {
+  const fields = "textarea:not([readonly]), select, input:not([type=range], [type=radio], [type=checkbox])";
+  const isField = (node) => node.matches?.(fields) && !node.closest("dialog");
+  for (const kind of ["focusin", "input"]) {
+    addEventListener(kind, ({ target }) => isField(target) && (typingIn = target), true);
+  }
+  addEventListener("pointerdown", ({ target }) => (typingIn = isField(target) ? target : null), true);
+}
+
+/** Where a field has closed under the user's hands, the rest of their sentence is no command. */
+function isStrayTyping(event) {
+  if (["Escape", "Tab"].includes(event.key)) endTyping();
+  if (!typingIn || takesKey(event) || event.ctrlKey || event.metaKey) return false;
+  event.preventDefault();
+  toast("The field that you were typing in has closed. Press Esc to go on.", "warn");
+  return true;
+}
 
 /** Keys by name: "n", "Shift+r", "F2". While a field has the focus, only `whileTyping` work. */
 export function bindKeys(keys, whileTyping = {}) {
@@ -18,8 +41,10 @@ export function bindKeys(keys, whileTyping = {}) {
   letterKeys.checked = !localStorage.getItem("no-letter-keys");
   letterKeys.onchange = () => localStorage.setItem("no-letter-keys", letterKeys.checked ? "" : "1");
   keys["?"] = $("#open-help").onclick = () => $("#help").showModal();
+  watchTyping();
   addEventListener("keydown", (event) => {
     if (event.defaultPrevented || event.isComposing || event.altKey || $("dialog[open]")) return;
+    if (isStrayTyping(event)) return;
     const name = keyName(event);
     const allowed = !takesKey(event) && (event.key.length > 1 || letterKeys.checked);
     const action = whileTyping[name] ?? (allowed && keys[name]);
@@ -50,12 +75,25 @@ function watchIdleness() {
     lastTold = Date.now();
     await api("GET", "/api/me", undefined, { polling }).catch(() => {
       // With the server away, nobody else will take the patient off the screen.
-      if (Date.now() - lastUse > facts.idleSeconds * 1000) goToSignIn();
+      if (Date.now() - lastUse > settings.idleSeconds * 1000) goToSignIn();
     });
   });
 }
 
+/** After an erasure, each page lets go of whatever may show that patient. */
+function watchErasures() {
+  let known = Number(settings.erasures);
+  poll(3000, async () => {
+    const { erasures } = await api("GET", `/api${here}`, undefined, { polling: true });
+    if (erasures === known) return;
+    known = erasures;
+    for (const dialog of document.querySelectorAll("#case, #left-out")) dialog.close();
+    dispatchEvent(new Event("erasure"));
+  });
+}
+
 watchIdleness();
+watchErasures();
 addEventListener("unhandledrejection", ({ reason }) => toast(reason.message, "danger"));
 addEventListener("click", ({ target }) => target.closest("[data-close]")?.closest("dialog").close());
 $("#sign-out")?.addEventListener("click", async () => {

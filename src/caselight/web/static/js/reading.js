@@ -2,7 +2,7 @@
 
 import { api, here, poll } from "./api.js";
 import { $, ask, el, fill, toast } from "./dom.js";
-import { bindKeys, blank, paired, scale } from "./page.js";
+import { bindKeys, blank, endTyping, paired, scale } from "./page.js";
 import { Desk } from "./reading/desk.js";
 import { askRecord, confirmSigning, onRecordGiven } from "./reading/dialogs.js";
 import { isEditable } from "./reading/frame.js";
@@ -10,7 +10,7 @@ import { isEditable } from "./reading/frame.js";
 /** A key that bounces must not sign the next patient's report. */
 const SHORTEST_LOOK = 500;
 const PAN = 0.12;
-const desk = new Desk();
+const desk = new Desk({ onGone: showAbsence });
 const { viewer, strip } = desk;
 const skipped = new Set();
 let busy = false;
@@ -56,6 +56,7 @@ const sign = alone(async () => {
     if (error.status === 409) await desk.checkIn();
     throw error;
   }
+  endTyping();
   await (visit.state === "open" ? openNext() : desk.checkIn());
   toast(desk.visit.id === visit.id ? "Signed." : "Signed. This is the next visit.");
 });
@@ -136,14 +137,24 @@ function start() {
   addEventListener("beforeunload", (event) => {
     if (desk.saver.failure && !document.body.hidden) event.preventDefault();
   });
+  addEventListener("erasure", () => desk.refresh());
   poll(3000, () => desk.checkIn());
+}
+
+/** Takes everything of the visit off the page. */
+function showAbsence(message) {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.remove();
+  for (const id of ["edit-record", "open-help", "state", "also-open"]) $(`#${id}`).hidden = true;
+  fill($("#details"));
+  fill($("#patient"), ($("#patient").title = "No visit is open"));
+  fill($("#main"), el("p", { class: "absent" }, message, " ", el("a", { href: here }, "Back to the worklist")));
+  $("#to-worklist").onclick = null;
+  addEventListener("keydown", (event) => event.stopImmediatePropagation(), true);
 }
 
 try {
   desk.open(await api("GET", `visits/${location.pathname.split("/").at(-1)}`));
   start();
 } catch (error) {
-  fill($("#patient"), "No visit is open");
-  fill($("#main"), el("p", { class: "absent" }, error.message));
-  $("#edit-record").hidden = $("#open-help").hidden = $("#state").hidden = true;
+  showAbsence(error.message);
 }

@@ -7,21 +7,21 @@ import { counted, moment } from "../words.js";
 import { tile } from "./case.js";
 import { change, startJob } from "./shared.js";
 
-const KINDS = { damaged: "Damaged image", duplicate: "Duplicate", near_duplicate: "Near duplicate", doubtful_grade: "Doubtful grade", outlier: "Unlike the others" };
+const KINDS = { damaged: "Damaged image", shared_id: "One id, perhaps two people", same_person: "Perhaps one person", duplicate: "Duplicate", near_duplicate: "Near duplicate", doubtful_grade: "Doubtful grade", outlier: "Unlike the others" };
 
 export async function showAudit() {
   const open = await api("GET", "findings");
   const hadFocus = $("#findings").contains(document.activeElement);
   fill($("#audit-state"), open
     ? `${open.total ? counted(open.total, "finding") : "Nothing"} left from the audit of ${moment(open.at)}.`
-    : "The audit looks for duplicates, doubtful grades and pictures that are unlike the others. It changes nothing by itself.");
+    : "The audit looks for doubtful identities and grades, duplicates, and pictures that are unlike the others. It changes nothing by itself.");
   fill($("#findings"), open?.first.map(finding),
     open?.total > open?.first.length && el("p", { class: "muted" }, "More follow as these are settled."));
   if (hadFocus) $("#findings .tile")?.focus({ preventScroll: true });
 }
 
 function finding({ key, kind, message, suggested_grade: grade, cases }) {
-  const suspects = kind.includes("duplicate") ? cases : cases.slice(0, 1);
+  const suspects = ["shared_id", "same_person"].includes(kind) ? [] : cases;
   const act = (text, ...call) => button(text, () => change(...call));
   const actions = el("div", { class: "row" },
     grade && !cases[0].signed && act(`Regrade case ${cases[0].id} as ${grade}`, "PUT", `cases/${cases[0].id}/grade`, { grade }),

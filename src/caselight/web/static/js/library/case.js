@@ -36,7 +36,7 @@ function drawDetails(node, { case: found, history, visit }) {
       fill($(".error", node), error.message);
     }
   };
-  const facts = {
+  const properties = {
     Grade: scale && [gradeTag(found.grade), found.signed && ", signed"],
     State: retired ? RETIRED[retired] ?? retired : "In use",
     Patient: dotted(record.patient, record.name, ageAndSex(record)) || "Not known",
@@ -49,12 +49,13 @@ function drawDetails(node, { case: found, history, visit }) {
   fill(node,
     el("div", { class: "row" }, el("h2", { id: "case-title", class: "grow" }, `Case ${id}`),
       el("button", { "data-close": true, autofocus: true }, "Close")),
-    el("dl", { class: "facts" }, Object.entries(facts).map(([name, value]) =>
+    el("dl", { class: "properties" }, Object.entries(properties).map(([name, value]) =>
       value && [el("dt", {}, name), el("dd", { class: "prose" }, value)])),
     visit && el("a", { href: `${here}/visits/${visit}` }, "Open its signed report, to read or amend it"),
     isAdministrator && el("div", { class: "row" },
       scale && !found.signed && regrading(found.grade, (grade) => act("PUT", "grade", { grade })),
-      button(retired ? "Restore" : "Retire", () => act("POST", retired ? "restore" : "retire"))),
+      button(retired ? "Restore" : "Retire", () => act("POST", retired ? "restore" : "retire")),
+      retired === "pruned" && button("Retire it as wrong", () => act("POST", "retire"))),
     el("p", { class: "error", role: "alert" }),
     history.length > 0 && el("details", {}, el("summary", {}, "History"), table(["When", "Who", "Change"],
       history.map((step) => [moment(step.at), step.by, `${step.field}: ${step.old ?? "none"} → ${step.new ?? "none"}`]))));

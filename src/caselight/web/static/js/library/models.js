@@ -1,7 +1,7 @@
 // The models side by side, to compare a new one with the current one, and switch or go back.
 
 import { api } from "../api.js";
-import { $, button, el, fill, onSubmit, table, toast } from "../dom.js";
+import { $, ask, button, el, fill, onSubmit, table, toast } from "../dom.js";
 import { isAdministrator } from "../page.js";
 import { counted, moment } from "../words.js";
 import { change, startJob } from "./shared.js";
@@ -32,8 +32,8 @@ function draw(models, other) {
   const rest = models.filter((model) => !pair.includes(model));
   fill($("#models-list"),
     el("div", { class: "columns" }, pair.map((model) => el("article", { class: "panel stack" },
-      el("div", { class: "row" }, el("h2", { class: "grow" }, `Model ${model.number}`), state(model, pair[0])),
-      el("dl", { class: "facts" }, rows.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value(model))]))))),
+      el("div", { class: "row" }, el("h2", { class: "grow" }, `Model ${model.number}`), state(model, pair[0]), deletion(model)),
+      el("dl", { class: "properties" }, rows.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value(model))]))))),
     pair.length > 1 && el("p", { class: "muted small" },
       "Each figure is from the cases that the library had at that training, so a small difference may be chance."),
     rest.length > 0 && table(["Other models", "Trained", "Learnt from", "Compare"], rest.map((model) =>
@@ -47,7 +47,17 @@ function state({ current, number }, inUse) {
     await change("PUT", "models/current", { number });
     toast(`Model ${number} is in use. Visits that nobody has begun are read again.`);
   };
-  return isAdministrator && button(`${number < inUse.number ? "Go back" : "Switch"} to model ${number}`, use);
+  return isAdministrator && button(`${inUse.current && number < inUse.number ? "Go back" : "Switch"} to model ${number}`, use);
+}
+
+function deletion({ current, number }) {
+  const remove = async () => {
+    const what = el("p", {}, "It cannot be brought back. Signed reports and cases stay as they are.");
+    if ((await ask(`Delete model ${number}?`, what, { yes: "Delete it", no: "Keep it" })) !== "yes") return;
+    await change("DELETE", `models/${number}`);
+    toast(`Model ${number} is deleted.`);
+  };
+  return isAdministrator && !current && button("Delete", remove, { class: "quiet", "aria-label": `Delete model ${number}` });
 }
 
 if (isAdministrator) onSubmit($("#train"), (options) => startJob("jobs/train", options));

@@ -1,14 +1,14 @@
 // One image's card in the report: its eye, grade, keywords and text.
 
 import { button, el, fill, fillIfChanged } from "../dom.js";
-import { paired, scale } from "../page.js";
+import { healthyGrades, paired, scale } from "../page.js";
 import { dotted, gradeColour, percent } from "../words.js";
 import { Editor } from "./editor.js";
 import { Keywords } from "./keywords.js";
 
 const MOST_GRADE_BUTTONS = 9;
 /** Where a scale begins with health, that is 0, so that the key 2 gives grade II. */
-const FIRST_DIGIT = scale?.grades.length <= MOST_GRADE_BUTTONS && /^(no|none|normal|absent)\b|\b0$/i.test(scale.grades[0]) ? 0 : 1;
+const FIRST_DIGIT = scale?.grades.length <= MOST_GRADE_BUTTONS && healthyGrades.includes(scale.grades[0]) ? 0 : 1;
 
 export class Card {
   #image = null;

@@ -21,7 +21,8 @@ export class Desk {
   #activeId = null;
   #askedAt = null;
 
-  constructor() {
+  constructor({ onGone }) {
+    this.onGone = onGone;
     this.viewer = new Viewer({ onActivate: (id) => this.activate(id), onCompare: () => this.strip.markCompared() });
     this.strip = new Strip(this.viewer, { onJoin: (other) => this.act("join", { other }) });
   }
@@ -36,7 +37,11 @@ export class Desk {
 
   /** Everything on the page changes in one go, so that two patients are never on it together. */
   open(visit) {
-    const saver = new Saver(visit, { onChange: () => saver === this.saver && this.#draw(), onConflict: settleConflict });
+    const saver = new Saver(visit, {
+      onChange: () => saver === this.saver && this.#draw(),
+      onConflict: settleConflict,
+      onGone: (message) => saver === this.saver && this.onGone(message),
+    });
     [this.saver, this.openedAt, this.reading, this.#askedAt] = [saver, performance.now(), null, null];
     this.#openedId = visit.id;
     this.#cards.clear();
@@ -89,15 +94,27 @@ export class Desk {
   /** Tell the server that the visit is still open here, and take up what has changed. */
   async checkIn() {
     const { saver } = this;
+    if (saver.isGone) return;
     try {
       await this.#checkIn(saver).catch((error) => {
         if (error.status !== 404) throw error;
         return this.#followJoin(saver);
       });
     } catch (error) {
-      if (error.status === 404) toast(error.message, "danger");
+      if (error.status === 404) saver.abandon();
       else if (!(error instanceof ApiError)) throw error;
     }
+  }
+
+  /** Another patient's picture or name may be on this page: as a nearest case, or in a reason. */
+  async refresh() {
+    const { saver } = this;
+    await this.checkIn();
+    if (saver.isGone || saver !== this.saver) return;
+    this.strip.clear();
+    this.viewer.compare(null);
+    saver.adopt(await api("GET", saver.path, undefined, { polling: true }));
+    this.#draw();
   }
 
   async latestRecord() {
@@ -122,12 +139,13 @@ export class Desk {
       if (saver === this.saver && saver.visit === visit) tellChange(before, visit);
     }
     await loadDeliveries(saver.visit);
-    if (saver !== this.saver) return;
+    if (saver !== this.saver || saver.isGone) return;
     drawOthers(isEditable(saver.visit) && openBy);
     drawVersions(saver.visit);
   }
 
   #draw() {
+    if (this.saver.isGone) return;
     const visit = this.visit;
     const editable = isEditable(visit);
     if (visit.id !== this.#openedId) {

@@ -24,7 +24,7 @@ export function drawFrame(visit, saver) {
   fill($("#patient"), ($("#patient").title = patientName(record)));
   $("#patient").classList.toggle("missing", !record.patient);
   const born = record.birth_date && `born ${day(record.birth_date)}`;
-  fill($("#details"), dotted(ageAndSex(record), born, record.date ? `visit of ${day(record.date)}` : "no date"));
+  fill($("#details"), dotted(record.issuer && `id from ${record.issuer}`, ageAndSex(record), born, record.date ? `visit of ${day(record.date)}` : "no date"));
   fill($("#edit-record"), record.patient ? "Edit patient " : "Set patient ", el("kbd", {}, "P"));
   $("#edit-record").hidden = !isEditable(visit);
   fill($("#mismatch"), visit.mismatch).hidden = !visit.mismatch;

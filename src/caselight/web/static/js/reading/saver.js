@@ -15,6 +15,7 @@ const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseco
 export class Saver {
   /** Why the last attempt to save failed, or null. */
   failure = null;
+  isGone = false;
   #waiting = nothing();
   #sent = nothing();
   #base;
@@ -22,8 +23,8 @@ export class Saver {
   #hurry = () => {};
 
   /** `onConflict(theirs, mine)` resolves to the visit to put mine on, or null to give them up. */
-  constructor(visit, { onChange, onConflict }) {
-    Object.assign(this, { visit, onChange, onConflict });
+  constructor(visit, { onChange, onConflict, onGone }) {
+    Object.assign(this, { visit, onChange, onConflict, onGone });
     this.#base = visit.revision;
     const kept = JSON.parse(sessionStorage.getItem(this.storageKey));
     if (kept) [this.#base, this.#sent, this.#waiting] = kept;
@@ -82,6 +83,14 @@ export class Saver {
     this.onChange();
   }
 
+  /** The visit no longer exists, so nothing of it may stay in the tab either. */
+  abandon() {
+    if (this.isGone) return;
+    [this.isGone, this.failure, this.#sent, this.#waiting] = [true, null, nothing(), nothing()];
+    this.#keep();
+    this.onGone("This visit no longer exists: its patient was erased, or its image was sent again for another.");
+  }
+
   /** The visit that this one was joined to. */
   findJoined() {
     return api("GET", `images/${this.visit.images[0].id}/visit`, undefined, { polling: true });
@@ -103,6 +112,7 @@ export class Saver {
         await this.#send();
         this.failure = null;
       } catch (error) {
+        if (error.status === 404) return this.abandon();
         this.failure = error.message;
         // A change that was refused as it stands may be mended by the next.
         if (error.status === 422) [this.#sent, this.#waiting] = [nothing(), merged(this.#sent, this.#waiting)];

@@ -3,7 +3,7 @@
 import { api, here, pictureAddress } from "../api.js";
 import { $, button, el, fill, fillIfChanged } from "../dom.js";
 import { scale } from "../page.js";
-import { day, dotted, eyeName, gradeTag } from "../words.js";
+import { counted, day, dotted, eyeName, gradeTag } from "../words.js";
 
 /** These pictures are black outside their field, where another patient's name may stand. */
 const SIMILAR = "similar-cases";
@@ -28,8 +28,9 @@ export class Strip {
     // The same eye comes first, since that is the one to compare with.
     const all = visit.earlier.flatMap((other) => other.images.map((one) => ({ ...other, ...one })));
     this.#earlier = all.toSorted((a, b) => (b.eye === image.eye) - (a.eye === image.eye));
-    fillIfChanged($("#earlier"), this.#earlier, () => (this.#earlier.length
-      ? this.#earlier.map((one) => this.#earlierThumb(one))
+    fillIfChanged($("#earlier"), [this.#earlier, visit.earlier_omitted], () => (this.#earlier.length
+      ? [this.#earlier.map((one) => this.#earlierThumb(one)),
+        visit.earlier_omitted > 0 && message(`and ${counted(visit.earlier_omitted, "older image")}, on the Library page`)]
       : message(visit.record.patient ? "None" : "Set the patient to see them")));
     this.#showNearest(visit, image);
     this.markCompared();

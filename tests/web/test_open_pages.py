@@ -1,0 +1,94 @@
+"""Pages that stay open while something changes elsewhere, in real Chromium."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from caselight import Library
+from tests.web.running import ADMINISTRATOR, API, READER, new_visits
+
+FIRST_VISIT = "/libraries/eyes/visits/1"
+
+
+@pytest.fixture(autouse=True)
+def queued(library, tmp_path):
+    new_visits(tmp_path / "new", patients=2)
+    Library(library).read(tmp_path / "new", queue=True)
+
+
+def opened(page):
+    page.goto(FIRST_VISIT)
+    expect(page.get_by_label("Left eye: report")).to_have_value(re.compile("cataract"))
+    return page
+
+
+def visit(page, number):
+    return page.request.get(f"{API}/visits/{number}").json()
+
+
+@pytest.mark.parametrize(
+    ("field", "action"),
+    [("report", "sign"), ("keywords", "sign"), ("report", "dismiss"), ("report", "detach")],
+)
+def test_no_change_from_outside_turns_typing_into_commands(server, new_page, field, action):
+    mine, theirs = opened(new_page(server, READER)), new_page(server, ADMINISTRATOR)
+    mine.get_by_label(f"Left eye: {field}").click()
+    first = visit(theirs, 1)
+    body = {"sign": {"confirmed": True}, "detach": {"image": first["images"][1]["id"]}}
+    data = {"revision": first["revision"], **body.get(action, {})}
+    assert theirs.request.post(f"{API}/visits/1/{action}", data=data).ok
+    expect(mine.locator("#toasts")).to_contain_text(ADMINISTRATOR)
+    before = [visit(theirs, number)["edited_revision"] for number in (1, 2)]
+
+    mine.keyboard.type("near a 3 mm scar", delay=80)
+
+    assert mine.url.endswith(FIRST_VISIT)
+    assert [visit(theirs, number)["edited_revision"] for number in (1, 2)] == before
+    expect(mine.locator("#toasts")).to_contain_text("has closed")
+    mine.keyboard.press("Escape")
+    mine.keyboard.press("w")
+    expect(mine.get_by_role("heading", name="Worklist")).to_be_visible()
+
+
+def test_open_pages_let_go_of_an_erased_patient(server, new_page, library):
+    looking, typing = opened(new_page(server, READER)), opened(new_page(server, ADMINISTRATOR))
+    browsing = new_page(server, READER)
+    browsing.goto("/libraries/eyes/library")
+    browsing.locator(".tile").first.click()
+    expect(browsing.locator("#case")).to_contain_text("p0")
+    typing.route("**/presence", lambda route: route.abort())  # so that a save finds it out
+
+    for patient in ("p100", "p0"):
+        Library(library).erase(patient)
+    typing.keyboard.press("e")
+    typing.keyboard.type("More words.")
+
+    for page in (looking, typing):
+        expect(page.locator("#main")).to_contain_text("no longer exists")
+        assert ("p100" in page.content(), page.evaluate("sessionStorage.length")) == (False, 0)
+    typing.get_by_role("link", name="← Worklist").click()
+    expect(typing.locator("#visits")).to_contain_text("p101")
+    expect(browsing.locator(".tile")).to_have_count(34)
+    expect(browsing.locator("#case")).to_be_empty()
+
+
+def test_an_old_accounts_page_does_not_enable_a_disabled_account(server, new_page):
+    page = new_page(server, ADMINISTRATOR)
+    page.goto("/libraries/eyes/accounts")
+    row = page.get_by_role("row", name=READER)
+    expect(row).to_contain_text("in use")
+    page.request.put("/api/accounts/2/access", data={"role": "reader", "disabled": True})
+    row.get_by_role("button", name="Make administrator").click()
+    expect(row.get_by_role("button", name="Make reader")).to_be_visible()
+    assert "disabled" in row.inner_text()
+
+
+def test_a_spare_model_is_deleted_in_the_browser(server, new_page, library):
+    Library(library).train(grader="pca", features="pixels", drafter_features="pixels")
+    page = new_page(server, ADMINISTRATOR)
+    page.goto("/libraries/eyes/library#models")
+    page.get_by_role("button", name="Delete model 1").click()
+    page.get_by_role("button", name="Delete it").click()
+    expect(page.get_by_role("article")).to_have_count(1)
+    assert [model.number for model in Library(library).models()] == [2]
