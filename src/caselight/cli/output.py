@@ -46,7 +46,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """A bar with an estimate for each task. In a log, a line every half minute."""
+    """Shows a bar with an estimate for each task or, in a log, a line every half minute."""
     bars = _terminal_bars() if sys.stderr.isatty() else _logged_tasks()
     with bars as progress:
         yield progress

@@ -25,7 +25,7 @@ class Demonstration:
 def demonstrate(
     folder: Path, tell: Callable[[str], None], progress: Progress = silent
 ) -> list[Demonstration]:
-    """Running it again keeps what was signed in its libraries."""
+    """Draws, learns and reads. Running it again keeps what was signed in its libraries."""
     if folder.is_dir() and any(folder.iterdir()) and not (folder / _MARK).is_file():
         raise CaselightError(f"{folder} holds other files. Name a new folder for the demo.")
     folder.mkdir(parents=True, exist_ok=True)

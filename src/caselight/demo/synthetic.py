@@ -66,7 +66,7 @@ _ESOPHAGUS = {
 
 
 def draw_cases(folder: Path, kind: str, patients: int, seed: int = 0) -> Path:
-    """Draw "fundus" or "esophagus" cases. Every sixth patient is in the test split."""
+    """Draws "fundus" or "esophagus" cases. Every sixth patient is in the test split."""
     rng = np.random.default_rng(seed)
     wording = _FUNDUS if kind == "fundus" else _ESOPHAGUS
     (folder / "images").mkdir(parents=True, exist_ok=True)

@@ -32,5 +32,5 @@ class Case:
 
     @property
     def is_trusted(self) -> bool:
-        """Whether it may score and calibrate a model. Only pruning retires a case that is sound."""
+        """Tells whether it may score a model. Of the retired cases, only the pruned are sound."""
         return self.retired in (None, Retired.PRUNED)

@@ -6,7 +6,7 @@ from caselight.domain.record import Eye
 
 
 def image_heading(eyes: Sequence[Eye | None], at: int) -> str:
-    """Such as "Left eye", "Left eye, image 2" or "Image 3". `eyes` has each image of the visit."""
+    """Returns "Left eye", "Left eye, image 2" or "Image 3", given all the visit's `eyes`."""
     if (eye := eyes[at]) is None:
         return f"Image {at + 1}"
     name = f"{eye.capitalize()} eye"

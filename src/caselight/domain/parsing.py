@@ -40,7 +40,7 @@ _NAMED_MONTH = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 
 
 def is_blank(text: str | None) -> bool:
-    """Whether a cell is empty, or holds one of the usual marks for "not known"."""
+    """Tells whether a cell is empty, or holds one of the usual marks for "not known"."""
     return _plain(text) in _BLANKS
 
 
@@ -49,7 +49,7 @@ def means_both_eyes(text: str | None) -> bool:
 
 
 def parse_patient(text: str | None) -> str | None:
-    """None for a placeholder too, which would make one patient of strangers."""
+    """Returns the ID, or None for a placeholder, which would make one patient of strangers."""
     if text is None or is_blank(text) or _NO_PATIENT.fullmatch(re.sub(r"[\W_]", "", _plain(text))):
         return None
     if re.fullmatch(r"\d[.,]\d+E\+\d+", text.strip()):
@@ -61,7 +61,7 @@ def parse_patient(text: str | None) -> str | None:
 
 
 def parse_eye(text: str | None) -> Eye | None:
-    """None for both eyes too, since that does not tell which one an image shows."""
+    """Returns the eye, or None for "both", which does not tell which one an image shows."""
     if is_blank(text) or means_both_eyes(text):
         return None
     if (eye := _EYES.get(_eye_word(text))) is None:
@@ -78,7 +78,7 @@ def parse_sex(text: str | None) -> Sex | None:
 
 
 def parse_age(text: str | None) -> int | None:
-    """Whole years, from "45", "45.0", "045Y", "45 years" or "018M"."""
+    """Returns whole years, from "45", "45.0", "045Y", "45 years" or "018M"."""
     if is_blank(text):
         return None
     match = re.fullmatch(r"(\d{1,4}(?:[.,]\d+)?(?:e\+0[0-2])?) ?(\S*)(?: old)?", _plain(text))
@@ -90,7 +90,7 @@ def parse_age(text: str | None) -> int | None:
 
 
 def parse_date(text: str | None, order: str | None = None) -> datetime.date | None:
-    """`order` is "dmy" or "mdy". Without it, a date that could be either is refused."""
+    """Returns the date. One that could be either is refused without `order`, "dmy" or "mdy"."""
     if is_blank(text):
         return None
     meanings = _meanings(text)
@@ -119,7 +119,7 @@ def parse_birth_date(text: str | None, order: str | None = None) -> datetime.dat
 
 
 def evident_date_order(texts: Iterable[str]) -> str | None:
-    """The order that dates such as 25/01/2024 prove, unless others prove the opposite."""
+    """Returns the order that dates such as 25/01/2024 prove, unless others prove the opposite."""
     proofs = {next(iter(found)) for found in map(_meanings, set(texts)) if len(found) == 1} - {""}
     return proofs.pop() if len(proofs) == 1 else None
 
@@ -169,7 +169,7 @@ def _eye_word(text: str | None) -> str:
 
 
 def _meanings(text: str | None) -> dict[str, datetime.date]:
-    """Every day that the text can mean, by the order that it needs ("" for any)."""
+    """Returns every day that the text can mean, by the order that it needs ("" for any)."""
     plain = _CLOCK.sub("", _plain(text)[:60])
     meanings = {}
     if match := _YEAR_FIRST.fullmatch(plain):

@@ -44,7 +44,7 @@ class Scale:
     """Whether the grades were gathered from the cases rather than stated by the user."""
 
     def parse(self, text: str, where: str = "") -> str:
-        """The grade that a person meant by `text`, such as "II" for "Grade 2"."""
+        """Returns the grade that a person meant by `text`, such as "II" for "Grade 2"."""
         if (grade := self.find(text)) is None:
             place = f" in {where}" if where else ""
             title = f"the {self.title} scale" if self.title else "this library's scale"
@@ -65,7 +65,7 @@ class Scale:
 
     @cached_property
     def healthy(self) -> frozenset[str]:
-        """The grades that mean that there is no disease to speak of, by their name or wording."""
+        """Returns the grades whose name or wording says that there is no disease to speak of."""
         worded = {grade for grade, text in self.wording.items() if means_healthy(text)}
         return frozenset(worded.union(filter(means_healthy, self.grades)))
 
@@ -100,7 +100,7 @@ def built_in_names() -> list[str]:
 
 
 def named_scale(text: str) -> Scale:
-    """A built-in scale by its name, or an order written as "a,b,c"."""
+    """Returns a built-in scale by its name, or an order written as "a,b,c"."""
     if "," in text:
         grades = tuple(grade.strip() for grade in text.split(",") if grade.strip())
         if len({_plain(grade) for grade in grades}) != len(grades) or len(grades) < 2:
@@ -117,7 +117,7 @@ def named_scale(text: str) -> Scale:
 
 
 def inferred_scale(grades: Iterable[str]) -> Scale:
-    """A scale of the grades seen, ordered where they plainly are. It assumes no disease."""
+    """Returns a scale of the grades seen, ordered where they plainly are. It assumes no disease."""
     spellings: dict[str, str] = {}
     for grade in grades:
         spellings.setdefault(_plain(grade), grade.strip())
@@ -136,7 +136,7 @@ def inferred_scale(grades: Iterable[str]) -> Scale:
 
 
 def _plain(text: str) -> str:
-    """One spelling for "Grade II", "grade 2", "2.0" and "ii"."""
+    """Returns one spelling for "Grade II", "grade 2", "2.0" and "ii"."""
     plain = unicodedata.normalize("NFKC", text).casefold()
     plain = _LABEL.sub("", re.sub(r"(?:[\s_]|(?<=\w)-)+", " ", plain).strip())
     if plain in _ROMAN:

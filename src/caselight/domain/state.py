@@ -13,7 +13,7 @@ class State:
 
     @classmethod
     def of(cls, **parts: "State") -> "State":
-        """Several states as one. `part` takes them out again."""
+        """Returns several states as one. `part` takes them out again."""
         return cls(
             {name: part.metadata for name, part in parts.items()},
             {

@@ -76,7 +76,7 @@ class VisitImage:
 
     @property
     def sentences(self) -> tuple[Sentence, ...]:
-        """The drafted sentences that still stand in the text, in its order."""
+        """Returns the drafted sentences that still stand in the text, in its order."""
         standing = [sentence for sentence in self.drafted if sentence.text in self.text]
         return tuple(sorted(standing, key=lambda sentence: self.text.index(sentence.text)))
 
@@ -112,7 +112,7 @@ class Visit:
 
 
 def check_date(date: datetime.date | None) -> None:
-    """A browser takes a year typed as 24 for the year 0024."""
+    """Refuses a date out of range. A browser takes a year typed as 24 for the year 0024."""
     latest = datetime.date.today() + datetime.timedelta(days=1)  # the desk may lie further east
     if date and not EARLIEST_DATE <= date <= latest:
         raise InvalidValueError(
@@ -138,7 +138,7 @@ def same_visit(visit: Record, arrival: Record, known: Collection[Identity]) -> R
 
 
 def urgency(images: Sequence[VisitImage], scale: Scale | None) -> float:
-    """That of the worst image, from 0 for healthy to about 1 for the worst grade.
+    """Returns the worst image's urgency, from 0 for healthy to about 1 for the worst grade.
 
     An image that the model refused lies midway: whatever hides the view may be the disease.
     """

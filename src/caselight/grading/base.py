@@ -26,7 +26,7 @@ class Grader(ClassifierMixin, TransformerMixin, BaseEstimator):
     mean_: Matrix
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """`groups` names each case's patient, for settings chosen inside the training part."""
+        """Learns. `groups` names each case's patient, for settings that are chosen by folds."""
         cases, y = validate_data(self, X, y, dtype=_FLOATS, ensure_min_samples=2)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -34,11 +34,11 @@ class Grader(ClassifierMixin, TransformerMixin, BaseEstimator):
         return self
 
     def scores(self, X: ArrayLike) -> Matrix:
-        """(cases, classes): the higher, the likelier. `Calibration` makes them probabilities."""
+        """Returns (cases, classes) scores, which `Calibration` turns into probabilities."""
         return np.concatenate([self._scores(rows) for rows in self._checked(X)])
 
     def transform(self, X: ArrayLike) -> Matrix:
-        """The cases in the space where nearest cases are looked for."""
+        """Returns the cases in the space where nearest cases are looked for."""
         return np.concatenate([self._embed(rows) for rows in self._checked(X)])
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:

@@ -49,7 +49,7 @@ class Calibration:
         return np.asarray(softmax(_centred(scores) @ self.mixing + self.bias, axis=1))
 
     def grades(self, scores: Matrix) -> Labels:
-        """Not the likeliest grade: that is nearly always a common one, and rare ones are lost.
+        """Returns the grade to show. The likeliest is nearly always common, and hides rare ones.
 
         On an ordered scale each grade is given as often as it occurs. On another, the grade is
         the one whose probability the image raises most above its share.
@@ -62,7 +62,7 @@ class Calibration:
         return np.asarray((probabilities / self.shares).argmax(axis=1))
 
     def plausible(self, scores: Matrix) -> NDArray[np.bool_]:
-        """(cases, grades). It holds the grade given and the likeliest one."""
+        """Returns a (cases, grades) mask, which holds the grade given and the likeliest."""
         return self._sets(self.probabilities(scores), self.grades(scores), self.thresholds)
 
     def state(self) -> State:
@@ -82,7 +82,7 @@ class Calibration:
         return inside
 
     def _shortest_thresholds(self, scores: Matrix, labels: Labels) -> Matrix:
-        """Conformal: one for each pool of grades, then lowered until the whole is covered."""
+        """Returns conformal thresholds for pools of grades, lowered until all are covered."""
         probabilities, grades = self.probabilities(scores), self.grades(scores)
         rows = np.arange(len(labels))
         lifts = probabilities[rows, labels] / self.shares[labels]
@@ -102,12 +102,12 @@ class Calibration:
 
 
 def _misses_allowed(count: int, coverage: float) -> int:
-    """A standard error short of the exact share, so that coverage mostly holds on new cases too."""
+    """Returns a standard error fewer than `coverage` allows, so that it holds on new cases."""
     return max(0, int(count * (1 - coverage) - (count * coverage * (1 - coverage)) ** 0.5))
 
 
 def _pools(sizes: Labels, ordered: bool) -> list[list[int]]:
-    """Rare grades share a threshold: with their milder neighbours, or else with each other."""
+    # Rare grades share a threshold: with their milder neighbours, or else with each other.
     pools: list[list[int]] = [[]]
     for grade in range(len(sizes) - 1, -1, -1) if ordered else np.argsort(sizes).tolist():
         if sizes[pools[-1]].sum() >= _FEWEST_FOR_OWN_THRESHOLD:
@@ -126,7 +126,7 @@ def _cuts_at_shares(expected: Matrix, sizes: Labels) -> Matrix:
 
 
 def _fit_probabilities(scores: Matrix, labels: Labels, shares: Matrix) -> tuple[Matrix, Matrix]:
-    """Temperature scaling, free to bend into full matrix scaling as the cases grow in number."""
+    """Fits temperature scaling, which nears full matrix scaling as the cases grow in number."""
     from scipy.optimize import minimize
 
     count = len(shares)

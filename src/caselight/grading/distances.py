@@ -11,7 +11,7 @@ Points = NDArray[np.floating]
 
 
 def distances(queries: Points, cases: Points, distance: str) -> NDArray[np.float64]:
-    """(queries, cases)"""
+    """Returns the (queries, cases) matrix of distances."""
     if distance == "cosine":
         queries, cases = unit_rows(queries), unit_rows(cases)
         return np.asarray(cdist(queries, cases, "sqeuclidean") / 2)

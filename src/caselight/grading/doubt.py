@@ -14,7 +14,7 @@ _SMOOTHING = 3.0
 def doubts(
     probabilities: Matrix, labels: Labels, groups: NDArray[Any], ordered: bool
 ) -> tuple[Matrix, Labels]:
-    """The chance that each grade is a slip, and the likeliest grade in its place.
+    """Returns the chance that each grade is a slip, and the likeliest grade in its place.
 
     `probabilities` come from graders that had not seen the patient. On an ordered scale a
     neighbouring grade is a difference of opinion, and only a slip of two or more counts.
@@ -29,7 +29,7 @@ def doubts(
 
 
 def _from_fellow_cases(labels: Labels, groups: NDArray[Any], count: int) -> Matrix:
-    """How well each grade would go with the patient's other cases, as this library has it.
+    """Returns how well each grade would go with the patient's other cases, as this library has it.
 
     Two eyes mostly share a grade, so one far from its fellow is worth a second look.
     """

@@ -51,7 +51,7 @@ class FisherGrader(SubspaceGrader):
 
 
 def _discriminants(weights: Matrix, labels: Labels) -> Matrix:
-    """(components, classes − 1), scaled to equal scatter within the grades."""
+    """Returns (components, classes − 1) directions, scaled to equal scatter within grades."""
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     means = (labels == np.arange(len(sizes))[:, None]) @ weights / sizes[:, None]
     around_means = weights - means[labels]

@@ -11,7 +11,7 @@ Rows = NDArray[np.intp]
 def patient_folds(
     labels: NDArray[Any], groups: NDArray[Any], count: int, seed: int
 ) -> list[tuple[Rows, Rows]]:
-    """The rows to learn from and the rows to check, for each fold. None for a single patient.
+    """Returns the rows to learn from and to check in each fold. One patient gives no folds.
 
     Patients are sorted by their rarest grade and dealt out in turn. scikit-learn's
     StratifiedGroupKFold refuses small libraries, and takes minutes on large ones.

@@ -29,7 +29,7 @@ class ICAGrader(SubspaceGrader):
 
 
 def infomax(mixtures: Matrix, seed: int) -> Matrix:
-    """The matrix that unmixes (mixtures, samples) into independent rows.
+    """Returns the matrix that unmixes (mixtures, samples) into independent rows.
 
     Not FastICA: that only rotates, which leaves PCA's nearest cases as they were.
     """

@@ -22,7 +22,7 @@ class NearestIndex:
     def search(
         self, queries: Matrix, count: int, allowed: NDArray[np.bool_]
     ) -> list[tuple[NDArray[np.intp], Matrix]]:
-        """For each query, the rows of the nearest allowed points and their exact distances."""
+        """Returns, for each query, the nearest allowed rows and their exact distances."""
         if self._sieve:
             bundles = count * _SPARE_BUNDLES + 1
             shortlists = self._sieve.shortlists(self._euclidean(queries), bundles, allowed)

@@ -65,7 +65,7 @@ class StandardisedGrader(Grader):
         return np.hstack([estimates / self.estimate_spread_, looks]).astype(looks.dtype)
 
     def _standardised(self, cases: Matrix) -> Matrix:
-        """A typical case has length 1."""
+        """Returns the cases, scaled so that a typical one has length 1."""
         return np.asarray((widened(cases) - self.mean_) / self.spread_)
 
     def principal_weights(self, cases: Matrix) -> Matrix:
@@ -74,7 +74,7 @@ class StandardisedGrader(Grader):
         )
 
     def _targets(self) -> Matrix:
-        """(classes, targets)"""
+        """Returns the (classes, targets) values that a case of each class should be given."""
         if not self.ordered:
             return np.eye(len(self.classes_))
         numbered = np.issubdtype(self.classes_.dtype, np.integer)
@@ -83,6 +83,6 @@ class StandardisedGrader(Grader):
 
 
 def balancing_weights(labels: Labels) -> Matrix:
-    """A weight for each case, so that every grade weighs the same in all."""
+    """Returns a weight for each case, so that every grade weighs the same in all."""
     sizes = np.bincount(labels)
     return np.asarray(len(labels) / np.count_nonzero(sizes) / sizes[labels])

@@ -47,7 +47,7 @@ class SubspaceGrader(Grader):
         return weights @ self.whitening_ if self.distance == "mahalanobis" else weights
 
     def _scores(self, cases: Matrix) -> Matrix:
-        """How much farther each grade's nearest case is than the nearest of all, as a share."""
+        """Returns how much farther each grade's nearest case is than the nearest of all."""
         embeddings = self._embed(cases)
         nearest = np.column_stack(
             [
@@ -60,7 +60,7 @@ class SubspaceGrader(Grader):
 
 
 def principal_axes(centred: Matrix, count: int) -> tuple[Matrix, Matrix]:
-    """Up to `count` unit axes (axes, features), and the length of the data along each.
+    """Returns up to `count` unit axes (axes, features), and the length of the data along each.
 
     With M cases of N features and M < N, the eigenvectors v of the small M×M matrix L = AᵀA give
     those of the N×N covariance as u = Av, so the cost follows the number of cases.
@@ -80,7 +80,7 @@ def principal_axes(centred: Matrix, count: int) -> tuple[Matrix, Matrix]:
 
 
 def sample_rows(labels: Labels, seed: int, most: int = MOST_CASES_AT_ONCE) -> Labels | slice:
-    """All the rows, or a sample of `most` that leaves out the commonest grades' cases first."""
+    """Returns all rows, or `most` of them, dropping the commonest grades' cases first."""
     if len(labels) <= most:
         return slice(None)
     order = np.random.default_rng(seed).permutation(len(labels))

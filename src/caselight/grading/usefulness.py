@@ -9,7 +9,7 @@ _RANKED_TOGETHER = 2500
 
 
 def most_useful_first(vectors: Matrix, labels: Labels, seed: int = 0) -> Labels:
-    """Grades take turns by the root of their size, so that rare ones are kept whole for longest.
+    """Ranks the cases. Grades take turns by the root of their size, so rare ones stay longest.
 
     A case's rank never depends on how well others are then graded. If it did, the kept cases would
     carry the retired ones' answers, and scoring on those would flatter the pruned library.
@@ -27,7 +27,7 @@ def most_useful_first(vectors: Matrix, labels: Labels, seed: int = 0) -> Labels:
 
 
 def _herded(points: Matrix) -> list[int]:
-    """Herding (Welling 2009): each next case brings the kept ones' mean nearest to that of all."""
+    """Ranks by herding (Welling 2009): each case brings the kept ones' mean nearest to all's."""
     centred = points - points.mean(axis=0)
     likeness = centred @ centred.T
     cost = np.diag(likeness) / 2

@@ -11,7 +11,7 @@ _SIDE_FOR_CHECKING = 32
 
 
 def check_image(entry: Entry) -> Checked:
-    """The entry with its file's content, if that decodes."""
+    """Returns the entry with its file's content, if that decodes."""
     try:
         content = read_file(entry.file)
         decode(content, _SIDE_FOR_CHECKING)
@@ -26,7 +26,7 @@ def checked_batches(
     most_bytes: int,
     check: Callable[[Entry], Checked] = check_image,
 ) -> Iterator[list[Checked]]:
-    """Every item, in order. A batch ends once it reaches either limit."""
+    """Gives every item, in order. A batch ends once it reaches either limit."""
     batch: list[Checked] = []
     size = 0
     for number, item in enumerate(items, start=1):

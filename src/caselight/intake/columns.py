@@ -63,7 +63,7 @@ def find_header(rows: Sequence[Sequence[str]], options: SourceOptions) -> int:
 
 
 def find_layouts(header: Sequence[str], options: SourceOptions) -> list[Layout]:
-    """Empty where no column names an image."""
+    """Returns where each image's cells are in a row. It is empty if no column names an image."""
     named = _named_columns(options)
     plain = [plain_heading(heading) for heading in header]
     sides = [_side(heading) for heading in header]
@@ -116,7 +116,7 @@ def _places(plain: list[str], named: dict[str, str], columns: Sequence[str]) -> 
 
 
 def _side(heading: str) -> tuple[Eye | None, str]:
-    """(LEFT, "fundus") for "Left-Fundus", "fundus OS" or "LeftEyeFundus"."""
+    """Returns (LEFT, "fundus") for "Left-Fundus", "fundus OS" or "LeftEyeFundus"."""
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).casefold())
     for eye, side_words in _SIDE_WORDS.items():
         if len(words) > 1 and (words[0] in side_words or words[-1] in side_words):

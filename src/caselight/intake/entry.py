@@ -22,7 +22,7 @@ class LeftOut:
 
     @property
     def record(self) -> Record:
-        """Patient, date and eye, as far as they can be understood."""
+        """Returns patient, date and eye, as far as they can be understood."""
         known: dict[str, Any] = {}
         for name, parse in (("patient", parse_patient), ("date", parse_date), ("eye", parse_eye)):
             with suppress(InvalidValueError):

@@ -20,7 +20,7 @@ from caselight.intake.options import SourceOptions
 def examine(
     entry: Entry, options: SourceOptions, scratch: Callable[[], Path], notes: list[str]
 ) -> list[Entry] | list[LeftOut]:
-    """The entry, completed from its header, or one for each frame that was chosen from it."""
+    """Returns the entry completed from its header, or one for each frame chosen from it."""
     try:
         form = form_of(_head(entry.file))
         entry = replace(entry, record=_merge(entry.record, options.record, "you gave"))

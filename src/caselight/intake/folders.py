@@ -24,7 +24,7 @@ _NO_GRADE = re.compile(
 
 
 def walk(folder: Path) -> Iterator[Path]:
-    """Every file below a folder in natural order, and any subfolder that cannot be listed."""
+    """Returns the files below a folder in natural order, and subfolders that cannot be read."""
     seen = set()
     errors: list[OSError] = []
     for parent, folders, files in os.walk(folder, onerror=errors.append, followlinks=True):
@@ -41,7 +41,7 @@ def walk(folder: Path) -> Iterator[Path]:
 
 
 def is_document(file: Path) -> bool:
-    """Whether a file is plainly no image: a table, a note, or a system's own litter."""
+    """Tells whether a file is plainly no image: a table, a note, or a system's own litter."""
     return (
         file.name.startswith(("._", "~$", ".DS_Store", ".~lock"))
         or file.name.casefold() in _SYSTEM_FILES
@@ -54,7 +54,7 @@ def is_hidden(relative: Path) -> bool:
 
 
 def folder_entries(folder: Path, files: list[Path], options: SourceOptions) -> list[Entry]:
-    """A file's grade is the subfolder it is in: GRADE/file, or SPLIT/GRADE/file."""
+    """Returns an entry for each file, graded by its subfolder: GRADE/file or SPLIT/GRADE/file."""
     is_dicom_disc = any(child.name.casefold() == "dicomdir" for child in folder.iterdir())
     graded = options.answers and options.folder_grades and not is_dicom_disc
     entries = []
@@ -70,7 +70,7 @@ def folder_entries(folder: Path, files: list[Path], options: SourceOptions) -> l
 
 
 def printable(name: Path | str) -> str:
-    """A file name that is not Unicode can be opened, but neither stored nor shown."""
+    """Returns a name that can be stored and shown, which one that is not Unicode cannot."""
     return os.fsencode(name).decode(errors="replace")
 
 

@@ -32,7 +32,7 @@ _FOR_STORED_PIXELS = (
 def frame_entries(
     entry: Entry, form: Form, options: SourceOptions, scratch: Callable[[], Path], notes: list[str]
 ) -> list[Entry]:
-    """The entry itself, if its file has only one frame. Frames are written under `scratch`."""
+    """Returns an entry for each chosen frame, or the entry itself if it has only one."""
     limits.check_bytes(entry.file.stat().st_size, limits.MOST_VIDEO_BYTES)
     header, count = None, None  # a video's frames have times instead of numbers
     with damage_reported():
@@ -87,7 +87,7 @@ def _video_frames(path: Path) -> _Frames:
 
 
 def _tiff_pages(entry: Entry, notes: list[str]) -> tuple[int, _Frames]:
-    """Pages that are marked as reduced, or are small, are previews of the first."""
+    # Pages that are marked as reduced, or are small, are previews of the first.
     with Image.open(entry.file, formats=["TIFF"]) as file:
         pages, least_width = [], file.width / 2
         for number, page in enumerate(ImageSequence.Iterator(file)):
@@ -131,7 +131,7 @@ def _as_png(picture: Image.Image) -> bytes:
 
 
 def _as_dicom(picture: Image.Image, source: Path) -> bytes:
-    """The frame under its source's header, so that a report on it goes to the source's study."""
+    """Returns the frame under its source's header, so that its report goes to that study."""
     dataset = read_header(source)
     for name in _FOR_STORED_PIXELS:
         dataset.pop(name, None)

@@ -11,7 +11,7 @@ from caselight.intake.folders import is_document, walk
 
 
 def locate(names: Iterable[str], folder: Path, inside: Path | None) -> dict[str, list[Path]]:
-    """The files that each name can mean. Only a name with exactly one is safe to use.
+    """Returns the files that each name can mean. Only a name with exactly one is safe to use.
 
     Letter case, the direction of slashes and a missing extension do not matter.
     """
@@ -61,7 +61,7 @@ class _Listings:
 
 
 def _search_below(names: list[str], folder: Path, root: Path) -> dict[str, list[Path]]:
-    """For bare names, and for paths from another computer.
+    """Returns for bare names, and for paths from another computer.
 
     The name must be the end of a file's path, or a file's whole path the end of the name. Where
     the two differ in a folder, it may be another patient's.

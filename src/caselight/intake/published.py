@@ -39,7 +39,7 @@ _FOLDER_SPELLINGS = {
 def gather_published(
     source: Path, options: SourceOptions, grades: Sequence[str] = (), progress: Progress = silent
 ) -> Iterator[Found]:
-    """Like `gather`, but DeepEyeNet and HyperKvasir are known by their layouts.
+    """Works as `gather` does, but knows DeepEyeNet and HyperKvasir by their layouts.
 
     Of HyperKvasir it takes the classes in `grades`, or else those of esophagitis.
     """
@@ -60,7 +60,7 @@ def gather_published(
 
 
 def _deepeyenet_files(source: Path) -> list[tuple[str, Path]]:
-    """Naming any one of the three files means all of them."""
+    # Naming any one of the three files means all of them.
     folder = source.parent if _DEEPEYENET_FILE.fullmatch(source.name) else source
     names = ((_DEEPEYENET_FILE.fullmatch(file.name), file) for file in sorted(folder.glob("*")))
     return [(split_name(match[1]), file) for match, file in names if match]
@@ -124,7 +124,7 @@ def _class_folder_entries(folder: Path) -> list[Entry]:
 
 
 def _of_classes(entries: list[Entry], grades: Sequence[str]) -> Found:
-    """Each class is spelt as in `grades`, whichever of its two spellings that is."""
+    # Each class is spelt as in `grades`, whichever of its two spellings that is.
     wanted = {_folder_spelling(grade): grade for grade in grades or ESOPHAGITIS_CLASSES}
     kept = [
         replace(entry, grade=wanted[name])

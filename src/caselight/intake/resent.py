@@ -11,7 +11,7 @@ _MOST_DIFFERENCE = 8  # of 255, which two JPEG decoders stay well within
 
 
 def has_same_pixels(first: Path, second: Path) -> bool:
-    """Some devices and anonymisers give many pictures one UID, and none of those may be lost."""
+    """Tells whether two files show one picture. Some devices give many pictures one UID."""
     try:
         ours, theirs = (np.asarray(decode(read_file(file)), np.int16) for file in (first, second))
     except UnreadableError:

@@ -26,7 +26,7 @@ class Shown:
 
 
 def hides_zeros(content: bytes) -> bool:
-    """Whether a binary workbook pads numbers with zeros. Which cells, it does not tell us."""
+    """Tells whether a binary workbook pads numbers with zeros. Which cells, it does not tell us."""
     if content.startswith(b"PK"):
         return _XLSB_PADDING.search(_part(content, "xl/styles.bin")) is not None
     return _XLS_PADDING.search(content) is not None
@@ -37,7 +37,7 @@ def is_open_document(content: bytes) -> bool:
 
 
 def shown_in(content: bytes) -> defaultdict[str, Shown]:
-    """By sheet."""
+    """Returns, for each sheet, the cells that are shown otherwise than they are stored."""
     sheets = defaultdict[str, Shown](Shown)
     if is_open_document(content):
         for name, span, cell in _ods_cells(content):
@@ -71,7 +71,7 @@ def _xlsx_padded(content: bytes) -> Iterator[tuple[str, tuple[int, int], str]]:
 
 
 def _ods_cells(content: bytes) -> Iterator[tuple[str, Span, Element]]:
-    """One element stands for a run of equal rows or cells."""
+    # One element stands for a run of equal rows or cells.
     name, top = "", 0
     for event, element in iterparse(io.BytesIO(_part(content, "content.xml")), ("start", "end")):
         if (event, element.tag) == ("start", f"{_TABLE}table"):

@@ -37,7 +37,7 @@ class Found:
 def gather(
     sources: Sequence[Path], options: SourceOptions | None = None, progress: Progress = silent
 ) -> Iterator[Found]:
-    """Everything that the sources hold, in order. A video's frames last until the block ends."""
+    """Gives all that the sources hold, in order. A video's frames last until the block ends."""
     options = options or SourceOptions()
     found = Found()
     for source in sources:
@@ -74,7 +74,7 @@ def _list_table(path: Path, options: SourceOptions, found: Found) -> set[Path]:
 
 
 def _list_folder(folder: Path, options: SourceOptions, found: Found) -> None:
-    """A case table at the top of the folder speaks for all its images, named or not."""
+    # A case table at the top of the folder speaks for all its images, named or not.
     images, skipped, named = [], [], set[Path]()
     has_table = False
     for file in folders.walk(folder):

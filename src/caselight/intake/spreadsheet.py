@@ -9,7 +9,7 @@ _LIKE_A_FORMULA = re.compile(r"'*[=+\-@]")
 
 
 def table_bytes(header: Sequence[str], rows: Iterable[Mapping[str, object]]) -> bytes:
-    """CSV with a byte-order mark, without which Excel misreads every script but Latin."""
+    """Returns CSV with a byte-order mark, without which Excel misreads every script but Latin."""
     text = io.StringIO()
     # Quoted throughout, or a spreadsheet that splits at semicolons finds a formula mid-cell.
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
@@ -19,7 +19,7 @@ def table_bytes(header: Sequence[str], rows: Iterable[Mapping[str, object]]) -> 
 
 
 def unguarded(cell: str) -> str:
-    """Without the apostrophe that `table_bytes` puts before text that starts like a formula."""
+    """Removes the apostrophe that `table_bytes` puts before text that starts like a formula."""
     return cell.removeprefix("'") if _LIKE_A_FORMULA.match(cell) else cell
 
 

@@ -125,14 +125,14 @@ def _patient_cells(layout: columns.Layout, body: list[tuple[int, list[str]]]) ->
 
 
 def _counts_rows(layout: columns.Layout, header: list[str], ids: list[str]) -> bool:
-    """A bare "ID" that counts the rows is no patient: the next table would reuse its numbers."""
+    # A bare "ID" that counts the rows is no patient: the next table would reuse its numbers.
     if not ids or columns.plain_heading(header[layout.places["patient"]]) != "id":
         return False
     return any(ids == [str(n + first) for n in range(len(ids))] for first in (0, 1))
 
 
 def _mark_row_numbers(rows: list[_Row], files: dict[str, list[Path]], table: Path) -> None:
-    """Both eyes of a row stay one patient, who is not that of another table's row."""
+    # Both eyes of a row stay one patient, who is not that of another table's row.
     by_place = defaultdict(list)
     for row in rows:
         if row.is_numbered:
@@ -144,7 +144,7 @@ def _mark_row_numbers(rows: list[_Row], files: dict[str, list[Path]], table: Pat
 
 
 def _mark(images: list[Path], table: Path) -> str:
-    """From the row's first image, so that it outlasts moving the table or adding rows to it."""
+    # From the row's first image, so that it outlasts moving the table or adding rows to it.
     for image in images:
         with suppress(OSError):
             return file_hash(image)

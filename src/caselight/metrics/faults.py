@@ -26,7 +26,7 @@ class Drafted:
 
 
 def against_inputs(case: Drafted, scale: Scale | None) -> dict[str, bool]:
-    """For each of `FAULTS`: whether the draft says what the record and keywords do not allow.
+    """Tells, for each of `FAULTS`, whether the draft goes against the record or keywords.
 
     The grade is held to the keywords, or where they give none to the reading's own.
     """
@@ -41,7 +41,7 @@ def against_inputs(case: Drafted, scale: Scale | None) -> dict[str, bool]:
 
 
 def against_reference(case: Drafted, scale: Scale | None) -> dict[str, bool]:
-    """For each of `FAULTS`: whether the draft and the reference both speak of it, and disagree.
+    """Tells, for each of `FAULTS`, whether draft and reference speak of it, and disagree.
 
     Where the reference names no grade, the case's true grade stands in.
     """
@@ -56,7 +56,7 @@ def against_reference(case: Drafted, scale: Scale | None) -> dict[str, bool]:
 
 
 def identical(drafts: Sequence[str]) -> list[bool]:
-    """For each draft, whether another image got the same words."""
+    """Tells, for each draft, whether another image got the same words."""
     words = [tuple(scoring_words(draft)) for draft in drafts]
     counts = Counter(words)
     return [counts[text] > 1 for text in words]

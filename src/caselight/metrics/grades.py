@@ -26,7 +26,10 @@ class Graded:
         return float(metrics.accuracy_score(self.truth, self.given))
 
     def confusion(self) -> list[list[int]]:
-        """A row for each true grade. The columns are the grades given, and last NO_GRADE."""
+        """Returns a row for each true grade.
+
+        The columns are the grades given, and last NO_GRADE.
+        """
         labels = [*range(self.grades), NO_GRADE]
         counts = metrics.confusion_matrix(self.truth, self.given, labels=labels)
         return [list(map(int, row)) for row in counts[:-1]]
@@ -45,12 +48,12 @@ class Graded:
         }
 
     def balanced_accuracy(self) -> float:
-        """The mean sensitivity of the grades that occur."""
+        """Returns the mean sensitivity of the grades that occur."""
         present = np.unique(self.truth)
         return float(metrics.recall_score(self.truth, self.given, labels=present, average="macro"))
 
     def weighted_kappa(self) -> float | None:
-        """Quadratic, over the whole scale, so that an absent grade still counts as a step."""
+        """Returns quadratic kappa over the whole scale, so an absent grade is still a step."""
         if len(np.union1d(self.truth, self.given)) < 2:
             return None
         labels = range(self.grades)
@@ -65,7 +68,7 @@ class Graded:
         return float(metrics.matthews_corrcoef(self.truth, self.given))
 
     def auc(self, probabilities: NDArray[np.float64]) -> float | None:
-        """Each grade that occurs against the rest, averaged. `probabilities` is (cases, grades)."""
+        """Returns the mean AUC of each grade against the rest, from (cases, grades)."""
         present = np.unique(self.truth)
         if len(present) < 2:
             return None

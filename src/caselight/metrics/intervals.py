@@ -26,7 +26,7 @@ class Figure:
 def bootstrap(
     score: Callable[[Rows], Scores], groups: ArrayLike, seed: int, resamples: int = RESAMPLES
 ) -> dict[str, Figure]:
-    """Percentile intervals of `score(rows)`, drawing whole patients with replacement."""
+    """Returns percentile intervals of `score(rows)`, drawing whole patients with replacement."""
     patients, patient_of = np.unique(groups, return_inverse=True)
     everyone = np.arange(len(patient_of))
     random = np.random.default_rng(seed)
@@ -46,7 +46,7 @@ def bootstrap(
 
 
 def share(hits: ArrayLike, groups: ArrayLike) -> Figure:
-    """The share of hits, with an exact binomial interval on the effective number of cases.
+    """Returns the share of hits, with an exact binomial interval on the effective number of cases.
 
     This is Korn and Graubard's interval for clustered data. A bootstrap would claim certainty
     wherever no case, or every case, is a hit.
@@ -67,7 +67,8 @@ def share(hits: ArrayLike, groups: ArrayLike) -> Figure:
 
 
 def mean_of_splits(values: Sequence[float], test_share: float, lowest: float = 0) -> Figure:
-    """The mean over repeated splits of one set, with Nadeau and Bengio's corrected t interval.
+    """Returns the mean over repeated splits of one set, with Nadeau and Bengio's corrected t
+    interval.
 
     The splits overlap, so a plain t interval would shrink to nothing as they are repeated.
     The values can range from `lowest` to 1.

@@ -19,7 +19,7 @@ class DamagedImagesError(CaselightError):
 def despite_damage(
     cases: Sequence[Case], work: Callable[[Sequence[Case]], Result]
 ) -> tuple[Result, list[Case]]:
-    """The result, and the cases left out. Features are cached, so starting over costs little."""
+    """Returns the result and the cases left out. It starts over, on cached features."""
     damaged: list[Case] = []
     while True:
         try:

@@ -58,7 +58,7 @@ class FeatureSource:
     def table(
         self, extractor: Extractor, cases: Sequence[Case], *, grids: bool = False
     ) -> FeatureTable:
-        """What is computed is cached as it goes, so a stopped run loses little."""
+        """Returns the cases' features. New ones are cached at once, so a stop loses little."""
         wanted = {"vector", "scope_embedding", *(["grid"] if grids else [])}
         rows_of: dict[str, list[int]] = defaultdict(list)
         for row, case in enumerate(cases):

@@ -38,7 +38,7 @@ class Model:
 
     @property
     def extractors(self) -> list[Extractor]:
-        """All that a reading needs, each once."""
+        """Returns all that a reading needs, each once."""
         used = (*self.predictor.extractors, self.predictor.scope_extractor, self.drafting_extractor)
         return list({extractor.key: extractor for extractor in used}.values())
 

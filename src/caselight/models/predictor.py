@@ -34,7 +34,7 @@ class Predictor:
 
     @property
     def distance(self) -> str:
-        """The distance between search embeddings."""
+        """Returns the distance between search embeddings."""
         return self.grader.head.grader.distance if self.grader else "cosine"
 
     def refusal(self, image: ImageFeatures) -> tuple[Status, str] | None:
@@ -61,7 +61,7 @@ class Predictor:
         return np.asarray(self.search_embeddings(self._inputs(image), scope[None])[0])
 
     def search_embeddings(self, inputs: Inputs, scope_embeddings: Matrix) -> Matrix:
-        """A model that only drafts finds its nearest cases by their scope embeddings."""
+        """Returns where cases lie. A model that only drafts uses scope embeddings."""
         return self.grader.head.search_embeddings(inputs) if self.grader else scope_embeddings
 
     def heat(self, picture: Image.Image, grade: str) -> Matrix:

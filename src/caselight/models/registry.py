@@ -96,7 +96,7 @@ def latest_tuning(store: Store) -> Tuning | None:
 
 
 def switch_model(store: Store, number: int) -> None:
-    """A reading room that is open takes it up by itself."""
+    """Makes a model the current one. A reading room that is open takes it up by itself."""
     load_model(store, number)  # so that one that cannot read is refused now
     with store.write() as db:
         db.settings.set("model", db.models.get(number).number)
@@ -133,7 +133,7 @@ def _tuning(store: Store, manifest: Manifest, parts: State) -> Tuning | None:
 
 
 def _keep_weights(store: Store, model: Model) -> None:
-    """With its own copy, a library reads on any computer with no download."""
+    # With its own copy, a library reads on any computer with no download.
     for extractor in [*model.extractors, *([model.tuning.network] if model.tuning else [])]:
         if weights := extractor.weights:
             copy = store.weights_folder / f"{weights.name}.safetensors"

@@ -25,7 +25,7 @@ class SignInError(CaselightError):
 
 
 def keeper_of_accounts(stores: Sequence[Store]) -> Store:
-    """Accounts live in a library, to be backed up with it: the first that has any."""
+    """Returns the first library that has accounts. They are backed up with it."""
     for store in stores:
         with store.read() as db:
             if db.accounts.all():
@@ -52,12 +52,12 @@ class Accounts:
             return db.accounts.all()
 
     def invite_administrator(self) -> str:
-        """The secret of a link that works once, and only while this server runs."""
+        """Returns the secret of a link that works once, and only while this server runs."""
         self._invitation = secrets.token_urlsafe(32)
         return self._invitation
 
     def accept_invitation(self, secret: str, name: str, password: str) -> str:
-        """Make an administrator, or give one a new password. Returns a sign-in's token."""
+        """Makes an administrator, or gives one a new password. Returns a sign-in's token."""
         self._check_invitation(secret)
         name, password_hash = _checked_name(name), self._hash(password, name)
         with self._store.write() as db:
@@ -85,7 +85,7 @@ class Accounts:
     def set_access(
         self, by: Account, account_id: int, role: Role | None, disabled: bool | None
     ) -> Account:
-        """None leaves a value as it is, so that a page that is out of date undoes nothing."""
+        """Changes role or access. None keeps a value, so that a stale page undoes nothing."""
         with self._store.write() as db:
             old = db.accounts.get(account_id)
             role, disabled = role or old.role, old.disabled if disabled is None else disabled
@@ -127,7 +127,7 @@ class Accounts:
             db.log.add("signed out", by=account.name)
 
     def identify(self, token: str, *, active: bool) -> Account | None:
-        """Whose token it is. A page's own polling is not `active`, and keeps nobody signed in."""
+        """Returns whose token it is. Polling is not `active`, and keeps nobody signed in."""
         with self._store.read() as db:
             found = db.accounts.find_sign_in(_digest(token))
         if found is None:

@@ -45,7 +45,7 @@ def main() -> int:
 
 
 def _end_with_the_server() -> None:
-    """The pipe closes however the server ends, even if it is killed."""
+    # The pipe closes however the server ends, even if it is killed.
     os.read(sys.stdin.fileno(), 1)
     os._exit(1)
 

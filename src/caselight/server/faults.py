@@ -7,7 +7,7 @@ from caselight.domain.errors import CaselightError
 
 
 def explain(error: Exception) -> str:
-    """A message for the page. The server's log gets the place, never the error's own words,
+    """Returns a message for the page. The server's log gets the place, never the error's own words,
     which may quote a patient's details."""
     if isinstance(error, CaselightError):
         return str(error)

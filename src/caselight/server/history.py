@@ -55,7 +55,7 @@ def history_of(db: Transaction, visit: Visit) -> tuple[list[EarlierVisit], int]:
 
 
 def _other_visit(db: Transaction, visit: Visit, other: Visit) -> EarlierVisit:
-    """Only what was signed is shown: a draft must not pass for the patient's history."""
+    # Only what was signed is shown: a draft must not pass for the patient's history.
     signed = {part.image: part for report in db.reports.of_visit(other.id) for part in report.parts}
     images = [
         EarlierImage("images", image.id, part.eye, part.grade, part.text)

@@ -36,7 +36,7 @@ class OpenAudit:
 
 
 def keep_result(store: Store, result: JobResult, erasures: int) -> None:
-    """`erasures` is their count as the job began. A result may show whoever was erased since."""
+    """Stores a result, unless someone was erased since the job saw this count of `erasures`."""
     with store.write() as db:
         if db.settings.erasures != erasures:
             raise ConflictError("A patient was erased meanwhile, so the result is not kept.")
@@ -44,7 +44,7 @@ def keep_result(store: Store, result: JobResult, erasures: int) -> None:
 
 
 def last_result(store: Store, kind: type[_Result]) -> _Result | None:
-    """It outlives the server."""
+    """Returns the result of the last job of a kind. It outlives the server."""
     try:
         return kind.model_validate_json(_file(store, kind).read_bytes())
     except (FileNotFoundError, ValidationError):

@@ -62,7 +62,7 @@ class Jobs:
             return job
 
     def cancel(self) -> None:
-        """Every write is all or nothing, so a job may be ended at any moment."""
+        """Ends the job. That is safe at any moment, since every write is all or nothing."""
         with self._lock:
             if self._child and self._watcher and self._watcher.is_alive():
                 self._child.kill()

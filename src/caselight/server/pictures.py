@@ -23,7 +23,7 @@ class Size(StrEnum):
 
 
 def picture(file: Path, size: Size, *, field_only: bool = False) -> tuple[bytes, str]:
-    """The content and its media type. Nothing of the file's header comes along.
+    """Returns the content and its media type. Nothing of the file's header comes along.
 
     `field_only` blanks the border, where devices burn in the patient's name.
     """

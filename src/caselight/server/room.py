@@ -33,7 +33,7 @@ class LibraryLine:
 
 class Room:
     def __init__(self, name: str, library: Library, store: Store) -> None:
-        """`store` is what `library.opened` gave."""
+        """Takes a library with the store that `library.opened` gave."""
         self.name, self.library, self.store = name, library, store
         self.second_reader = SecondReader(store)
         self.delivery = DeliveryThread(store)

@@ -74,7 +74,7 @@ class SecondReader:
             self._stopping.wait(_RETRY_SECONDS if self.problem else _LOOK_SECONDS)
 
     def _read_all_due(self) -> None:
-        """One visit that fails must not hold up the others, nor end the thread."""
+        # One visit that fails must not hold up the others, nor end the thread.
         problem = None
         try:
             for visit_id in self._due_visits():

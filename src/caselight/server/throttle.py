@@ -24,7 +24,7 @@ class Throttle:
         self._lock = threading.Lock()
 
     def attempt(self, key: str) -> None:
-        """It counts as a failure until `succeed`, so that guessing in parallel gains nothing."""
+        """Counts a failure until `succeed` is called, so that parallel guesses gain nothing."""
         with self._lock:
             now = self._clock()
             self._failures = {

@@ -60,7 +60,7 @@ class Uploads:
     def receive(
         self, name: str, by: str, path: str, size: int
     ) -> Iterator[Callable[[bytes], None]]:
-        """A function to write `size` bytes with. Past a limit, none of them is read."""
+        """Gives a function to write `size` bytes with. Past a limit, none is read."""
         target = self._folder / name / _safe_path(path)
         with self._lock:
             upload = self._get(name, by)
@@ -89,7 +89,7 @@ class Uploads:
             raise
 
     def folder(self, name: str, by: str) -> Path:
-        """What was uploaded. Where that is one folder, the folder itself, as `add` would see it."""
+        """Returns the upload's folder or, if that holds only one folder, the inner one."""
         with self._lock:
             self._get(name, by).touched = time.monotonic()
         content = list((self._folder / name).iterdir())

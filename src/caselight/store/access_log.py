@@ -47,7 +47,7 @@ class AccessLog(Queries):
 
 
 def _is_about(subject: str) -> Condition:
-    """A case is also found in a line that lists several, such as "cases 3, 17"."""
+    # A case is also found in a line that lists several, such as "cases 3, 17".
     exact = access_log.c.subject == subject
     noun, _, number = subject.partition(" ")
     if noun != "case":

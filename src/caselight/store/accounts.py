@@ -42,7 +42,7 @@ class Accounts(Queries):
         raise NotFoundError(f"There is no account {account_id}.")
 
     def find(self, name: str) -> tuple[Account, str] | None:
-        """The account and its password's hash."""
+        """Returns the account and its password's hash."""
         row = self._db.execute(sa.select(accounts).where(accounts.c.key == name_key(name))).first()
         return (_account(row), row.password_hash) if row else None
 
@@ -51,7 +51,7 @@ class Accounts(Queries):
         return self.get(self._db.execute(sa.insert(accounts), {**row, "disabled": False}).lastrowid)
 
     def update(self, account_id: int, **values: Any) -> None:
-        """Any change signs the account out everywhere."""
+        """Changes an account, and signs it out everywhere."""
         self._db.execute(sa.update(accounts).where(accounts.c.id == account_id).values(values))
         self._db.execute(sa.delete(sign_ins).where(sign_ins.c.account_id == account_id))
 
@@ -60,7 +60,7 @@ class Accounts(Queries):
         self._db.execute(sa.insert(sign_ins), row)
 
     def find_sign_in(self, token_hash: str) -> tuple[Account, float] | None:
-        """The account, and when it was last active."""
+        """Returns the account, and when it was last active."""
         query = sa.select(accounts, sign_ins.c.last_active).join(sign_ins)
         row = self._db.execute(query.where(sign_ins.c.token_hash == token_hash)).first()
         return (_account(row), row.last_active) if row else None

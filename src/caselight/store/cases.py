@@ -142,7 +142,7 @@ class Cases(Queries):
         instance: Instance | None = None,
         **known: Any,
     ) -> int:
-        """`known` holds any of keywords, grade, report, split and signed."""
+        """Adds a case. `known` holds any of keywords, grade, report, split and signed."""
         uid, frame = instance or (None, None)
         row = {"image": image, "source": source, "instance": uid, "frame": frame}
         values = {"keywords": (), "signed": False, **asdict(record), **known}

@@ -19,7 +19,7 @@ class Database:
     """Safe to share between threads and processes. Readers never wait for a writer."""
 
     def __init__(self, path: Path, library: Path | None = None) -> None:
-        """`library` is where a migration finds the images, if not beside the database."""
+        """Opens and upgrades it. A migration finds the images in `library`, or beside it."""
         self.path, self._library = path, library or path.parent
         self._engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(path)),

@@ -89,7 +89,7 @@ class Eraser(Queries):
                 self._db.execute(query.values({column: redact(text, moved)}))
 
     def _forget_sentences(self, erased: set[int]) -> None:
-        """Other patients' drafts lose the sentences that rest on the erased reports alone."""
+        # Other patients' drafts lose the sentences that rest on the erased reports alone.
         query = sa.select(visit_images.c.id, visit_images.c.drafted, visit_images.c.reading)
         for image_id, drafted, reading in self._db.execute(query).all():
             kept = [s for s in drafted if not s["cases"] or set(s["cases"]) - erased]

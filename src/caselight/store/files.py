@@ -10,7 +10,7 @@ PARTIAL = ".partial"
 
 
 def write_file(path: Path, content: bytes) -> None:
-    """After a crash, `path` holds its old content or the whole of the new."""
+    """Writes a file so that, after a crash, it holds its old content or the whole of the new."""
     make_folder(path.parent)
     descriptor, name = tempfile.mkstemp(dir=path.parent, suffix=PARTIAL)
     partial = Path(name)
@@ -40,7 +40,7 @@ def make_folder(folder: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """A new name survives a power cut only once its folder is on disk too."""
+    """Puts a folder on disk, without which a new name in it may not survive a power cut."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -19,7 +19,7 @@ class ImageFiles:
         return path.is_file() and content_hash(path.read_bytes()) == image
 
     def put(self, content: bytes) -> str:
-        """Keep a file and return its hash. Putting it again mends a damaged copy."""
+        """Keeps a file and returns its hash. Putting it again mends a damaged copy."""
         image = content_hash(content)
         if not self.is_whole(image):
             write_file(self.path(image), content)

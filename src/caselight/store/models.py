@@ -66,7 +66,7 @@ class ModelFiles:
         return self.folder / f"{number:04d}"
 
     def save(self, table: Models, state: State, summary: TrainingSummary) -> int:
-        """The model exists once the transaction commits. Until then its folder is litter."""
+        """Writes a model's files and row, and returns its number. It exists on commit."""
         contents = {
             _MANIFEST: json.dumps(state.metadata, ensure_ascii=False).encode(),
             _ARRAYS: save({k: np.ascontiguousarray(v) for k, v in state.arrays.items()}),

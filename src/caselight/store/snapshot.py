@@ -10,7 +10,7 @@ from caselight.store.files import disk_fault
 
 
 def copy_database(source: Path, target: Path) -> None:
-    """It works from a full or read-only disk too, which is when a copy is needed most."""
+    """Copies a database, from a full or read-only disk too, when a copy is needed most."""
     target.touch(mode=0o600)
     try:
         with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as copy:
@@ -24,7 +24,7 @@ def copy_database(source: Path, target: Path) -> None:
 
 
 def _copy_at_rest(source: Path, target: Path) -> None:
-    """SQLite reads only where it can write its lock file. So does any writer, and there is none."""
+    # SQLite reads only where it can write its lock file. So does any writer, and there is none.
     for ending in ("", "-wal"):
         if (part := source.with_name(source.name + ending)).is_file():
             copy = target.with_name(target.name + ending)

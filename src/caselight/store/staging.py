@@ -13,7 +13,7 @@ from caselight.store.files import PARTIAL, make_folder, sync_folder
 
 @contextmanager
 def staged_folder(target: Path, outside: Path) -> Iterator[Path]:
-    """A private folder that becomes `target` at the end. It clears what a killed run left."""
+    """Gives a private folder that becomes `target` at the end, cleared of any earlier run."""
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise CaselightError(
             f"{target} exists already, and is never overwritten. Name a new folder."

@@ -24,7 +24,7 @@ class Store:
     """An open library. It is safe to share between threads and processes."""
 
     def __init__(self, folder: Path, by: str = "caselight") -> None:
-        """`by` is whom the log and each case's history name."""
+        """Opens a library. `by` is whom the log and each case's history name."""
         self.folder, self.by = folder, by
         self.database = Database(database_in(folder))
         self.images = ImageFiles(folder / "images")

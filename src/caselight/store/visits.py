@@ -183,7 +183,7 @@ class Visits(Queries):
         return int(self._db.execute(sa.insert(visits), row).lastrowid)
 
     def insert_image(self, visit: int, instance: Instance | None, **values: Any) -> int:
-        """`values` holds image, source, eye, keywords and keyword_grade."""
+        """Adds an image. `values` holds image, source, eye, keywords and keyword_grade."""
         uid, frame = instance or (None, None)
         row = {"visit_id": visit, "instance": uid, "frame": frame, **values}
         start = {"chosen": False, "due": True, "drafted": ()}
@@ -210,13 +210,13 @@ class Visits(Queries):
         self._db.execute(query.values(values))
 
     def set_reading(self, image_id: int, reading: Reading, drafted: Sequence[Sentence]) -> None:
-        """Nearest cases are not kept: they change with the library, and name other patients."""
+        """Stores a reading without its nearest cases, which change and name other patients."""
         bare = replace(reading, source="", patient=None, nearest=(), runner_up=None, sentences=())
         sentences = [asdict(sentence) for sentence in drafted]
         self.update_image(image_id, reading=bare.to_json(), drafted=sentences, due=False)
 
     def mark_due(self, image: VisitImage, /, **values: Any) -> None:
-        """Its draft goes at once: written for another eye or grade, it must not be signed."""
+        """Has an image read again. Its draft, written for another eye or grade, goes at once."""
         reading = image.reading and replace(image.reading, draft=None).to_json()
         self.update_image(image.id, **{"due": True, "reading": reading} | values)
 

@@ -47,7 +47,7 @@ _SITES = {
 
 
 def disagree(one: str, other: str) -> bool:
-    """Whether one denies what the other affirms, or they give one thing opposite qualities."""
+    """Tells whether one denies what the other affirms, or gives it the opposite quality."""
     return any(
         first.opposes(second) or _opposite_qualities(first, second)
         for first in findings(one)
@@ -56,7 +56,7 @@ def disagree(one: str, other: str) -> bool:
 
 
 def undermines(clause: str, keyword: str) -> bool:
-    """Whether borrowed wording may be at odds with a doctor's keyword.
+    """Tells whether borrowed wording may be at odds with a doctor's keyword.
 
     It is stricter than `disagree`: "no retinal haemorrhage" rules out "dot haemorrhages", and
     "macular hole" rules out "the macula is normal".
@@ -73,7 +73,7 @@ def undermines(clause: str, keyword: str) -> bool:
 
 
 def rules_out(diagnosis: str, keyword: str) -> bool:
-    """Whether a healthy verdict excludes a finding, as "no erosive esophagitis" does "erosions"."""
+    """Tells whether a healthy verdict excludes a finding, as "no esophagitis" does erosions."""
     affirmed = [_head(finding) for finding in findings(keyword) if not finding.denied]
     if says_all_is_normal(diagnosis):
         return bool(affirmed) and not _NORMAL.search(keyword)

@@ -56,7 +56,7 @@ def has_skin_colour(text: str) -> bool:
 
 
 def contradicts_age(text: str, record: Record, keywords: tuple[str, ...] = ()) -> bool:
-    """Whether a text gives an age that the record does not, or failing that the keywords."""
+    """Tells whether a text gives an age that the record does not, or failing that the keywords."""
     given = ages_in(", ".join(keywords)) if record.age is None else {record.age}
     return bool(ages_in(text) - given)
 
@@ -75,7 +75,7 @@ def without_demographics(text: str) -> str:
 
 
 def person(record: Record, nouns: tuple[str, str] = ("female", "male")) -> str | None:
-    """The record's age and sex in words, such as "43-year-old female"."""
+    """Returns the record's age and sex in words, such as "43-year-old female"."""
     noun = {Sex.FEMALE: nouns[0], Sex.MALE: nouns[1]}.get(record.sex or Sex.OTHER)
     if record.age is None:
         return noun and (f"{noun} {PATIENT}" if noun.endswith("male") else noun)

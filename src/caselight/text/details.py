@@ -82,7 +82,10 @@ def has_history(clause: str) -> bool:
 
 
 def has_detail(clause: str) -> bool:
-    """Whether a clause holds an id, date, measurement or history. "T2" and "grade 3" are none."""
+    """Tells whether a clause holds an id, date, measurement or history.
+
+    "T2" and "grade 3" are none.
+    """
     plain = _CLINICAL_DIGITS.sub(" ", clause)
     return any(pattern.search(plain) for pattern in (_NUMBERS, _DATES, _HISTORY, _POINTERS))
 

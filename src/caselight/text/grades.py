@@ -56,7 +56,10 @@ class Claim:
 
 
 def claims(text: str, scale: Scale) -> list[Claim]:
-    """What a text says of the grade. "Mild blurring" says nothing: the disease must be named."""
+    """Returns what a text says of the grade.
+
+    "Mild blurring" says nothing: the disease must be named.
+    """
     if (grade := scale.find(text.strip(" .。"))) is not None:
         return [Claim(frozenset([grade]), named=True)]
     return [claim for clause in all_clauses(text) for claim in _in_clause(clause, scale)]
@@ -79,14 +82,14 @@ def contradicts_grade(text: str, grade: str, scale: Scale) -> bool:
 
 
 def is_degree(grade: str) -> bool:
-    """Whether a grade's name, like "mild" or "II", needs a disease beside it to mean anything."""
+    """Tells whether a grade, like "mild" or "II", means nothing without a disease beside it."""
     plain = grade.casefold()
     is_healthy = means_healthy(plain) and " " not in plain
     return is_healthy or bool(re.fullmatch(rf"{_DEGREES}|acceptable|.|\d+|[ivx]+", plain))
 
 
 def beyond_grade(text: str, scale: Scale) -> set[str]:
-    """The terms of a text that are no part of stating the grade."""
+    """Returns the terms of a text that are no part of stating the grade."""
     if scale.disease:
         text = _disease_pattern(scale.disease).sub(",", text)
     stating = [*scale.grades, *(wording.partition(":")[0] for wording in scale.wording.values())]
@@ -96,7 +99,7 @@ def beyond_grade(text: str, scale: Scale) -> set[str]:
 
 
 def known_disease(text: str) -> str | None:
-    """The built-in scales' disease that a text names, if any."""
+    """Returns the built-in scales' disease that a text names, if any."""
     return next((name for name in _DISEASES if _disease_pattern(name).search(text)), None)
 
 
@@ -142,7 +145,7 @@ def _labelled(clause: str, scale: Scale) -> Iterator[str]:
 
 
 def _diagnoses(clause: str, scale: Scale) -> set[str]:
-    """Grades such as "glaucoma", whose name is a statement by itself."""
+    """Returns grades such as "glaucoma", whose name is a statement by itself."""
     affirmed = [set(finding.terms) for finding in findings(clause) if not finding.denied]
     names = {
         grade: set(terms(grade))
@@ -165,7 +168,7 @@ def _disease_pattern(disease: str) -> re.Pattern[str]:
 
 
 def _degrees(upto: str, start: int, after: str, scale: Scale) -> set[str]:
-    """The grades that stand beside the disease, which begins at `start` and ends `upto`."""
+    """Returns the grades that stand beside the disease, which begins at `start` and ends `upto`."""
     if re.search(r"(?i)(?<!non)(?<!non[- ])\bproliferative\b|\bPDR|(?<!非)增[殖生]", upto) and (
         worst := scale.find("proliferative")
     ):
@@ -194,7 +197,7 @@ def _says_all_normal(clause: str, scale: Scale) -> bool:
 
 
 def chinese_wording(grade: str, scale: Scale) -> str:
-    """A sentence that gives the grade. Only a named scale's says of which disease."""
+    """Returns a sentence that gives the grade. Only a named scale's says of which disease."""
     disease = _CHINESE_DISEASES.get(scale.disease or "") if scale.name else None
     degree = next((zh for zh, english in _CHINESE.items() if english == grade), None)
     if disease and grade in scale.healthy:

@@ -98,7 +98,7 @@ class Names:
         )
 
     def known_in(self, text: str) -> bool:
-        """Whether a text holds a name from the records, or a common one."""
+        """Tells whether a text holds a name from the records, or a common one."""
         said = _name_words(text)
         if not self.people.isdisjoint(said) or any(map(is_name, said)):
             return True
@@ -109,7 +109,7 @@ class Names:
         )
 
     def likely_in(self, clause: str, record: Record) -> bool:
-        """Whether a clause of this patient's report may name anyone."""
+        """Tells whether a clause of this patient's report may name anyone."""
         own = {word for word in _name_words(record.name) if len(word) > 2} - FILLER
         written = WORD.findall(clause)
         return (
@@ -144,5 +144,5 @@ class Names:
 
 
 def introduces_person(clause: str) -> bool:
-    """Whether a clause has a title, a role or a phrase such as "reported by"."""
+    """Tells whether a clause has a title, a role or a phrase such as "reported by"."""
     return bool(_NAMING.search(clause) or _CHINESE_NAME.search(clause))

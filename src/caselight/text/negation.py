@@ -44,12 +44,12 @@ class Finding:
         return set(self.terms) <= set(other.terms)
 
     def says(self, other: "Finding") -> bool:
-        """An affirmation may add detail. A denial that does says less: "no dot haemorrhages"."""
+        """Tells whether this covers the other. A denial with detail says less than one without."""
         fits = other.within(self) and (not self.denied or self.within(other))
         return fits and self.denied == other.denied
 
     def opposes(self, other: "Finding") -> bool:
-        """A denial opposes all that it covers: "no haemorrhage" opposes "dot haemorrhages"."""
+        """Tells whether one denies the other, as "no haemorrhage" does "dot haemorrhages"."""
         if self.denied == other.denied:
             return False
         return self.within(other) if self.denied else other.within(self)
@@ -57,7 +57,7 @@ class Finding:
 
 @lru_cache(maxsize=20_000)
 def findings(text: str) -> tuple[Finding, ...]:
-    """Each stretch of a text that is affirmed, and each item that is denied."""
+    """Returns each stretch of a text that is affirmed, and each item that is denied."""
     found = (
         Finding(tuple(terms(stretch)), denied)
         for clause in all_clauses(text)
@@ -68,17 +68,17 @@ def findings(text: str) -> tuple[Finding, ...]:
 
 
 def is_affirmed(keyword: str) -> bool:
-    """Whether a keyword opens with something that is there: "drusen without fluid" does."""
+    """Tells whether a keyword opens with something that is there: "drusen without fluid" does."""
     return bool(findings(keyword)) and not findings(keyword)[0].denied
 
 
 def topics(text: str) -> set[str]:
-    """The terms of all its findings, affirmed or denied."""
+    """Returns the terms of all its findings, affirmed or denied."""
     return {term for finding in findings(text) for term in finding.terms}
 
 
 def _stretches(clause: str) -> Iterator[tuple[str, bool]]:
-    """The pieces of one clause, each with whether it is denied."""
+    """Returns the pieces of one clause, each with whether it is denied."""
     if (after := _AFTER.search(clause)) and terms(clause[: after.start()]):
         denied = _BEFORE.sub(",", clause[: after.start()])
     elif before := _BEFORE.search(clause):
@@ -96,13 +96,13 @@ def _stretches(clause: str) -> Iterator[tuple[str, bool]]:
 
 
 def is_denied(clause: str, start: int, end: int) -> bool:
-    """Whether the words at `clause[start:end]` fall under a negation."""
+    """Tells whether the words at `clause[start:end]` fall under a negation."""
     marked = f"{clause[:start]} xmarkx {clause[end:]}"
     return any(finding.denied for finding in findings(marked) if "xmarkx" in finding.terms)
 
 
 def contradicts(text: str, statements: Iterable[str]) -> bool:
-    """Whether `text` affirms what keywords or a reference deny, or denies what they affirm."""
+    """Tells whether `text` affirms what keywords or a reference deny, or the reverse."""
     given = [finding for statement in statements for finding in findings(statement)]
     # Keywords may be at odds with each other. A text that repeats both has added no fault.
     return any(
@@ -114,6 +114,6 @@ def contradicts(text: str, statements: Iterable[str]) -> bool:
 
 
 def reflects(text: str, keyword: str) -> bool:
-    """Whether `text` says all that the keyword says, denials included."""
+    """Tells whether `text` says all that the keyword says, denials included."""
     written = findings(text)
     return all(any(finding.says(wanted) for finding in written) for wanted in findings(keyword))

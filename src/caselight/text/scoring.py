@@ -20,7 +20,7 @@ def is_letter(character: str) -> bool:
 
 
 def is_unspaced(character: str) -> bool:
-    """Whether it is a letter of a script that puts no space between words."""
+    """Tells whether it is a letter of a script that puts no space between words."""
     return is_letter(character) and unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS)
 
 

@@ -51,7 +51,7 @@ def sentences(text: str) -> list[str]:
 
 
 def clauses(sentence: str) -> list[str]:
-    """A sentence's statements, without their closing marks. A list stays whole.
+    """Returns a sentence's statements, without their closing marks. A list stays whole.
 
     Otherwise "no haemorrhage, exudates or drusen" would yield "exudates or drusen".
     """
@@ -84,7 +84,7 @@ def _continues(before: str, piece: str) -> bool:
 
 
 def is_dependent(clause: str) -> bool:
-    """Whether a clause leans on the one before it, as "with blurred edges" does."""
+    """Tells whether a clause leans on the one before it, as "with blurred edges" does."""
     return bool(_DEPENDENT.match(clause))
 
 
@@ -93,13 +93,13 @@ def has_verb(clause: str) -> bool:
 
 
 def subject(clause: str) -> str:
-    """The words before the verb, or the whole clause where there are none to speak of."""
+    """Returns the words before the verb, or the whole clause where there are none to speak of."""
     before = _VERB.split(clause)[0]
     return before if terms(before) else clause
 
 
 def beginnings(clause: str) -> list[str]:
-    """Shorter statements that a clause implies: "there is a scar" for "there is a scar in it"."""
+    """Returns what a clause implies: "there is a scar" for "there is a scar in it"."""
     if _DENIAL.search(clause):  # "no scar in the macula" does not imply "no scar"
         return []
     cut = (clause[: place.start()].rstrip(",") for place in _QUALIFIER.finditer(clause))
@@ -114,17 +114,17 @@ def beginnings(clause: str) -> list[str]:
 
 
 def is_finished(clause: str) -> bool:
-    """False for a clause that breaks off, as "a mass in the" does."""
+    """Returns False for a clause that breaks off, as "a mass in the" does."""
     return not _DANGLING.search(clause)
 
 
 def without_joiner(clause: str) -> str:
-    """A clause that can open a sentence: no "and" or "however" before it."""
+    """Returns a clause that can open a sentence: no "and" or "however" before it."""
     return _JOINER.sub("", clause)
 
 
 def mend(text: str) -> str:
-    """Close the gaps that taking words out has left."""
+    """Closes the gaps that taking words out has left."""
     text = re.sub(r"[(（]\s*[)）]", "", text)
     text = re.sub(r"\s+", " ", text)
     text = re.sub(r" (?=[,.;:](?:\s|$))", "", text)
@@ -153,7 +153,7 @@ def as_text(parts: Iterable[str]) -> str:
 
 
 def in_mid_sentence(phrase: str) -> str:
-    """Without its initial capitals, unless one of them may be needed, as in "Barrett's"."""
+    """Drops initial capitals, unless one of them may be needed, as in "Barrett's"."""
     if all(map(is_ordinary, _CAPITALISED.findall(phrase))):
         return _CAPITALISED.sub(lambda word: word[0].lower(), phrase)
     return phrase

@@ -67,7 +67,7 @@ def sides_in(text: str) -> set[Side]:
 
 
 def contradicts_side(text: str, eye: Eye | None, keywords: tuple[str, ...] = ()) -> bool:
-    """Whether a text names a side that neither the record nor the keywords give."""
+    """Tells whether a text names a side that neither the record nor the keywords give."""
     given = sides_in(", ".join(keywords))
     if eye is not None:
         given = {Side(eye)} | (given & {Side.BOTH})
@@ -75,7 +75,7 @@ def contradicts_side(text: str, eye: Eye | None, keywords: tuple[str, ...] = ())
 
 
 def has_fixed_side(text: str) -> bool:
-    """Whether a side is named in words that cannot be rewritten: "both discs", "ojo derecho"."""
+    """Tells whether a side is named in words that cannot be rewritten, such as "both discs"."""
     return any(found["other"] for mention in _MENTIONS.values() for found in mention.finditer(text))
 
 
@@ -90,7 +90,7 @@ def without_sides(text: str) -> str:
 
 
 def with_side(text: str, eye: Eye) -> str:
-    """The text with every side turned into this eye, and abbreviations spelled out."""
+    """Returns the text with every side turned into this eye, and abbreviations spelled out."""
     marked = _marked(_ONE_SIDED.sub("", text))
     if _MARK not in marked:
         return mend(marked) if marked != text else text
@@ -118,7 +118,8 @@ def _marked(text: str) -> str:
 
 
 def own_part(report: str, eye: Eye | None) -> str:
-    """What a report says of one eye, without headings. Empty if none of it can be told apart.
+    """Returns what a report says of one eye, without headings. Empty if none of it can be told
+    apart.
 
     A side holds from where it is named until the next is. A clause that names both, as in
     "worse on the right than the left", belongs to neither.
@@ -154,7 +155,7 @@ def _one_side_each(clause: str) -> list[str]:
 
 
 def _owners(parts: list[str], current: Side | str | None) -> list[Side | str | None]:
-    """Whose each clause is. In "drusen, exudates OD" a side at the end reaches back."""
+    """Returns whose each clause is. In "drusen, exudates OD" a side at the end reaches back."""
     owners: list[Side | str | None] = []
     unclaimed = 0
     for part in parts:

@@ -39,25 +39,25 @@ _UNSPACED_FILLER = re.compile("可见|明显|存在|提示|考虑|发现|患者|
 
 
 def tidy(text: str) -> str:
-    """The same text, with one code for each letter and digit, and nothing invisible."""
+    """Returns the same text, with one code for each letter and digit, and nothing invisible."""
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
     text = re.sub(r"\w+", lambda word: unicodedata.normalize("NFKC", word[0]), text)
     return re.sub(r"[^\S\n]+", " ", re.sub("[\u2010\u2011]", "-", text)).strip()
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words and numbers, without punctuation."""
+    """Returns lower-case words and numbers, without punctuation."""
     return WORD.findall(text.casefold())
 
 
 def is_unspaced(text: str) -> bool:
-    """Whether most of the words are in a script such as Chinese."""
+    """Tells whether most of the words are in a script such as Chinese."""
     return 2 * len(_UNSPACED.findall(text)) > len(WORD.findall(text))
 
 
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
-    """One form for "haemorrhages", "hemorrhage" and "hemorrhagic"."""
+    """Returns one form for "haemorrhages", "hemorrhage" and "hemorrhagic"."""
     if not word.isascii():
         return word[:_INFLECTED_STEM].removesuffix("s")
     word = re.sub("[ao]e(?=.{3})", "e", word).replace("our", "or")
@@ -68,7 +68,7 @@ def stem(word: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    """What a text speaks of: stems without filler, and pairs of characters in unspaced scripts."""
+    """Returns a text's stems without filler, or in unspaced scripts its pairs of characters."""
     text = re.sub(r"\bnon[- ](?=\w)", "non", text.casefold())
     found: list[str] = []
     for stretch in re.split("[,，、。；：]", _UNSPACED_FILLER.sub(",", text)):
@@ -82,7 +82,7 @@ def terms(text: str) -> list[str]:
 
 
 def runs(sequence: Sequence[str], longest: int) -> list[str]:
-    """Every run of one to `longest` neighbouring words, joined by spaces."""
+    """Returns every run of one to `longest` neighbouring words, joined by spaces."""
     return [
         " ".join(sequence[start : start + length])
         for length in range(1, longest + 1)

@@ -35,7 +35,7 @@ _HEADERS = {
 
 
 def cookie_name(request: Request) -> str:
-    """Browsers share cookies between ports, and two servers must not sign each other out."""
+    """Returns a name for each port, or two servers would sign each other out."""
     return f"caselight-{request.url.port or 0}"
 
 
@@ -93,7 +93,7 @@ class Gate:
 
 
 def _is_forged(request: Request) -> bool:
-    """Browsers say where a request comes from, and no page can change that. Scripts say nothing."""
+    # Browsers say where a request comes from, and no page can change that. Scripts say nothing.
     own = f"{request.url.scheme}://{request.headers.get('host')}"
     site = request.headers.get("sec-fetch-site", "same-origin")
     return site != "same-origin" or request.headers.get("origin", own) != own

@@ -44,7 +44,7 @@ def serve(
     new_administrator: bool = False,
     tell: Callable[[str], None] = lambda line: print(line, flush=True),
 ) -> None:
-    """Serve until interrupted. A folder that is missing or empty becomes a new library.
+    """Serves until interrupted. A folder that is missing or empty becomes a new library.
 
     `names` are the host names by which browsers reach this machine. Port 0 takes any free port.
     """
@@ -93,7 +93,7 @@ def serve(
 
 
 def _host_names(host: str, names: Sequence[str], tls: Tls | None) -> list[str]:
-    """The Host headers to accept, the one to print first."""
+    """Returns the Host headers to accept, the one to print first."""
     try:
         address = ipaddress.ip_address(host)
     except ValueError:

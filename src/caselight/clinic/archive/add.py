@@ -86,7 +86,7 @@ def add(
 
 @contextmanager
 def _rehearsal(store: Store | None) -> Iterator[Store]:
-    """A dry run is a real run on a copy of the database, so the two cannot disagree."""
+    # A dry run is a real run on a copy of the database, so the two cannot disagree.
     with spool(store.spool_folder) if store else tempfile.TemporaryDirectory() as scratch:
         if store:
             copy_database(store.database.path, Path(scratch, DATABASE_FILE))
@@ -158,7 +158,7 @@ def _library_notes(store: Store, entries: Sequence[Entry]) -> list[str]:
 
 
 def _write_left_out(store: Store, left_out: Sequence[LeftOut]) -> Path:
-    """It holds patients' details, so it stays in the library, where `erase` finds it."""
+    # It holds patients' details, so it stays in the library, where `erase` finds it.
     rows = [{**item.cells, "where": item.where, "cause": item.cause} for item in left_out]
     header = [name for name in (*COLUMNS, "where", "cause") if any(row.get(name) for row in rows)]
     path = store.left_out_folder / f"{datetime.datetime.now():%Y-%m-%d-%H%M%S-%f}.csv"

@@ -82,7 +82,7 @@ class Merger:
 
 
 def _same_case(entry: Entry, cases: list[Case]) -> Case | None:
-    """A patient who is not known is a blank like any other."""
+    # A patient who is not known is a blank like any other.
     for patient in (entry.record.patient, None):
         for case in cases:
             if case.record.patient == patient:

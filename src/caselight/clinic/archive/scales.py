@@ -37,7 +37,7 @@ def settle_scale(
 
 
 def replace_scale(db: Transaction, scale: Scale | None) -> list[str]:
-    """A model that ranks the grades otherwise goes out of use, and its readings with it."""
+    """Sets the scale. A model of another order goes out of use, and its readings with it."""
     old, model = db.settings.scale, db.settings.model
     db.settings.set("scale", scale and scale.to_json())
     is_outdated = bool(model and old and scale and not scale.keeps_order_of(old))

@@ -13,7 +13,7 @@ def is_settled(db: Transaction) -> bool:
 
 
 def set_up(store: Store, scale: str | None, paired: bool) -> None:
-    """`scale` is as for `add`. Without one, the first graded cases that are added give it."""
+    """Sets an empty library's scale, as for `add`. With None, the first graded cases give it."""
     stated = named_scale(scale) if scale else None
     with store.write() as db:
         if is_settled(db):

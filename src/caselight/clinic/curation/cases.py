@@ -16,7 +16,7 @@ def regrade(store: Store, case_id: int, grade: str | None) -> None:
 
 
 def retire(store: Store, case_id: int) -> None:
-    """A pruned case can be retired too, since it would otherwise go on scoring models."""
+    """Retires a case as wrong, even a pruned one, which would otherwise go on scoring models."""
     with store.write() as db:
         if db.cases.get(case_id).is_trusted:
             db.cases.change(case_id, retired=Retired.BY_HAND)

@@ -58,7 +58,7 @@ def is_about(mentions: Mentions, patient: str | None, source: str, text: str) ->
 
 
 def _erase_rows(table: Path, mentions: Mentions) -> None:
-    """Other rows stay byte for byte, since someone may have begun to mend them."""
+    # Other rows stay byte for byte, since someone may have begun to mend them.
     before = table.read_bytes().decode(errors="surrogateescape")
     kept: list[str] = []
     column: int | None = None

@@ -46,7 +46,7 @@ def queue_sources(
 
 
 def queue(store: Store, items: Sequence[Entry | LeftOut], progress: Progress = silent) -> Queued:
-    """When this returns, each image is on disk and in a visit, or listed with its cause.
+    """Puts each image on disk and in a visit, or lists it with its cause.
 
     Images of one patient and one date share a visit, as do the frames of one video. Undated images
     do so only where they came together, and images with no patient never do.
@@ -116,7 +116,7 @@ class _Placer:
         return db.visits.update(visit, edited=False).id
 
     def _assign_waiting(self, db: Transaction, entry: Entry, image: str) -> int | None:
-        """An image that waits unassigned, and comes again with its patient, stays one image."""
+        # An image that waits unassigned, and comes again with its patient, stays one image.
         for visit in db.visits.with_image(image):
             if visit.record.patient is not None or visit.state != VisitState.OPEN:
                 continue

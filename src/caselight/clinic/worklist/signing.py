@@ -86,7 +86,7 @@ def _report(visit: Visit, earlier: list[Report], by: str, scale: Scale | None) -
 
 
 def _freeze(db: Transaction, image: VisitImage, case: int | None) -> None:
-    """What was signed is the doctor's own from here on, whatever a later model reads."""
+    # What was signed is the doctor's own from here on, whatever a later model reads.
     part = image.part()
     db.visits.update_image(
         image.id, chosen=True, chosen_grade=part.grade, written=part.text, due=False, case=case

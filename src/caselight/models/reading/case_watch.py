@@ -14,7 +14,7 @@ class CaseWatch:
     """Its masks are indexed by case id. An erased case is not noticed."""
 
     def __init__(self, highest_id: int) -> None:
-        """The masks reach at least to `highest_id`."""
+        """Starts with no cases. The masks reach at least to `highest_id`."""
         self._states = np.zeros(highest_id + 1, np.int32)
         self._codes: dict[str | None, int] = {None: _UNGRADED}
         self._mark = (0, 0)

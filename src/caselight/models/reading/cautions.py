@@ -9,7 +9,7 @@ from caselight.domain.record import Record
 
 
 def twin_warnings(record: Record, twins: Sequence[Case], learnt_from: Set[int]) -> list[str]:
-    """`twins` are the library's cases that are this very picture."""
+    """Returns the warnings due where `twins`, cases of the library, are this very picture."""
     named = [case for case in twins if record.patient and case.record.patient]
     others = {
         "patient": [c for c in named if not is_same_person(record.identity, c.record.identity)],

@@ -21,7 +21,7 @@ _WIDTH, _HEIGHT = 14, 8.6
 
 
 def reading_picture(reader: Reader, reading: Reading, file: Path) -> bytes:
-    """A PNG."""
+    """Returns the reading as a PNG file."""
     figure = Figure((_WIDTH, _HEIGHT), dpi=100, facecolor=_BACKGROUND)
     who = [reading.patient and f"Patient {reading.patient}", reading.eye and f"{reading.eye} eye"]
     source = reading.source if len(reading.source) < 80 else f"…{reading.source[-79:]}"
@@ -58,7 +58,7 @@ def reading_picture(reader: Reader, reading: Reading, file: Path) -> bytes:
 
 
 def _case_picture(reader: Reader, neighbour: Neighbour) -> Image.Image:
-    """Another patient's, so without the border, where a name may be burned in."""
+    # Another patient's, so without the border, where a name may be burned in.
     with reader.store.read() as db:
         image = db.cases.get(neighbour.case).image
     try:
@@ -68,7 +68,7 @@ def _case_picture(reader: Reader, neighbour: Neighbour) -> Image.Image:
 
 
 def _axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
-    """Placed in inches."""
+    # Placed in inches.
     return figure.add_axes((left / _WIDTH, bottom / _HEIGHT, width / _WIDTH, height / _HEIGHT))
 
 

@@ -129,7 +129,7 @@ class _Fitting:
         return model, summary
 
     def _choose_extractors(self) -> dict[Job, Extractor]:
-        """A job with nothing to learn borrows another's features."""
+        # A job with nothing to learn borrows another's features.
         cases, options = self.dataset.cases, self.options
         grading = options.features if options.features != "auto" else None
         drafting = options.drafter_features if options.drafter_features != "auto" else None

@@ -57,7 +57,7 @@ def tuning_for(
 def _still_fits(
     tuning: Tuning, cases: Sequence[Case], grades: Sequence[str], ordered: bool
 ) -> bool:
-    """It does until the grades differ, or a quarter of the cases is new, regraded or distrusted.
+    """Tells whether the grades are the same, and under a quarter of the cases has changed.
 
     Pruning is no such change: a network is no larger for the cases that it has seen.
     """
@@ -71,7 +71,7 @@ def _still_fits(
 def _tune(
     cases: Sequence[Case], grades: Sequence[str], ordered: bool, seed: int, features: FeatureSource
 ) -> Tuning:
-    """A fifth of the patients is held out, to compare and calibrate the graders on."""
+    # A fifth of the patients is held out, to compare and calibrate the graders on.
     require("torch", "Tuning a network")
     from caselight.features.tuning import Schedule, TrainingSet, tune
 

@@ -44,7 +44,7 @@ class DraftFigures:
 
 
 def grading_figures(answers: Sequence[Answer], scale: Scale, seed: int) -> GradingFigures:
-    """Every answer has a true grade, and some have been given one."""
+    """Scores the grades. Every answer has a true grade, and some have been given one."""
     grades = len(scale.grades)
     everyone = Graded(
         np.array([rank(answer.entry.grade, scale) for answer in answers]),
@@ -81,7 +81,7 @@ def grading_figures(answers: Sequence[Answer], scale: Scale, seed: int) -> Gradi
 def draft_figures(
     answers: Sequence[Answer], scale: Scale | None, paired: bool, seed: int
 ) -> DraftFigures:
-    """Every answer has a true report, and some have a draft."""
+    """Scores the drafts. Every answer has a true report, and some have a draft."""
     kept = [answer for answer in answers if answer.reading.draft is not None]
     texts = [drafted(answer, paired) for answer in kept]
     groups = np.array([answer.group for answer in kept])
@@ -106,7 +106,7 @@ def draft_figures(
 
 
 def drafted(answer: Answer, paired: bool) -> Drafted:
-    """A draft is about one eye, so of a report on both it is held to that eye's part."""
+    """Pairs a draft with its reference: of a report on both eyes, the part on its own."""
     entry, reading = answer.entry, answer.reading
     reference = entry.report or ""
     if paired and {Side.LEFT, Side.RIGHT} <= sides_in(reference):
@@ -116,7 +116,7 @@ def drafted(answer: Answer, paired: bool) -> Drafted:
 
 
 def rank(grade: str | None, scale: Scale) -> int:
-    """The model may spell a grade as the library did when it was trained."""
+    """Returns a grade's rank, however the model spelt it when it was trained."""
     return NO_GRADE if grade is None else scale.rank(scale.parse(grade))
 
 

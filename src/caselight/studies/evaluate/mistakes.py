@@ -14,7 +14,7 @@ _SHOWN = 8
 
 
 def worst_grades(answers: Sequence[Answer], scale: Scale) -> list[Card]:
-    """The farthest off on an ordered scale, and among equals the most confident."""
+    """Returns the grades that are farthest off, and among equals the most confident."""
 
     def steps_off(answer: Answer) -> int:
         steps = abs(rank(answer.entry.grade, scale) - rank(answer.reading.grade, scale))
@@ -37,7 +37,7 @@ def worst_grades(answers: Sequence[Answer], scale: Scale) -> list[Card]:
 
 
 def worst_drafts(answers: Sequence[Answer], scale: Scale | None, paired: bool) -> list[Card]:
-    """Those with the most faults, and among equals the least like their references."""
+    """Returns the drafts with most faults, and among equals the least like their references."""
     answers = [answer for answer in answers if answer.reading.draft is not None]
     texts = [drafted(answer, paired) for answer in answers]
     likeness = score_pairs([t.reference for t in texts], [t.draft for t in texts]).rouge_l

@@ -99,7 +99,7 @@ def source_trial(
 
 
 def library_trial(store: Store, splits: Sequence[str], seed: int, features: FeatureSource) -> Trial:
-    """Pruned cases teach nothing, but are scored: pruning must not make the test easier."""
+    """Cross-validates a library. Pruned cases are scored, or pruning would ease the test."""
     dataset = Dataset.of_library(store)
     cases = list(dataset.cases)
     entries = [

@@ -59,7 +59,7 @@ class Page:
     sections: Sequence[Section]
 
     def to_html(self) -> str:
-        """One file that loads nothing."""
+        """Returns one file that loads nothing."""
         source = (files(__package__) / "page.html").read_text("utf-8")
         return (
             jinja2.Environment(autoescape=True, trim_blocks=True)
@@ -68,7 +68,7 @@ class Page:
         )
 
     def to_markdown(self) -> str:
-        """Pictures are linked by their file names."""
+        """Returns Markdown that links each picture by its file name."""
         blocks = [f"# {_escaped(self.title)}"]
         for section in self.sections:
             blocks += [f"## {_escaped(section.title)}", _escaped(section.text)]

@@ -31,7 +31,7 @@ def thumbnail(file: Path, description: str) -> Picture:
 def confusion_chart(
     matrices: Mapping[str, Sequence[Sequence[int]]], grades: Sequence[str], file_name: str
 ) -> Picture:
-    """The matrices are those of `Graded.confusion`, by title."""
+    """Draws the matrices of `Graded.confusion`, each under its title."""
     side = min(2.2 + 0.42 * len(grades), 11)
     columns = min(len(matrices), 2)
     lines = -(-len(matrices) // columns)
@@ -44,7 +44,7 @@ def confusion_chart(
 def interval_chart(
     ours: Mapping[str, Figure], paper: Mapping[str, float], metric: str, file_name: str
 ) -> Picture:
-    """A line for each of our figures, and a cross where the paper has one."""
+    """Draws a line for each of our figures, and a cross where the paper has one."""
     chart = Chart((8, 1.3 + 0.28 * len(ours)), layout="constrained")
     axes = chart.add_subplot(xlabel=metric)
     place_of = {name: place for place, name in enumerate(ours)}
@@ -62,7 +62,7 @@ def interval_chart(
 
 
 def image_rows(rows: Mapping[str, NDArray[np.floating]], file_name: str) -> Picture:
-    """Each row is (images, height, width, 3), drawn with 0 as mid-grey."""
+    """Draws rows of (images, height, width, 3), with 0 as mid-grey."""
     columns = max(map(len, rows.values()))
     chart = Chart((1.25 * columns, 1.55 * len(rows)), layout="constrained")
     for line, (title, images) in enumerate(rows.items()):

@@ -15,7 +15,7 @@ def digest(value: object) -> str:
 
 
 def signature(data: str, split: str, seed: int, model: str) -> dict[str, str]:
-    """Two figures can be compared when their signatures differ in nothing but the model."""
+    """Returns what a figure rests on. Two can be compared if only their models differ."""
     return {
         "data": data,
         "split": split,

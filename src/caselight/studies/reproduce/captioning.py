@@ -102,14 +102,14 @@ def _run_network(
 
 
 def _run_product(study: Study, split: CaptionSplit, options: TrainOptions) -> dict[str, Any]:
-    """An image that the product refuses has an empty draft."""
+    # An image that the product refuses has an empty draft.
     learn = [study.cases[row] for row in (*split.train, *split.valid)]
     readings = study.read_as_product(learn, split.test, options)
     return {"drafts": [reading.draft or "" for reading in readings]}
 
 
 def _most_typical_report(train: Sequence[Example], seed: int) -> str:
-    """Of a sample of the training reports, the one with the best BLEU-avg against them all."""
+    """Returns the one of a sample of reports that has the best BLEU-avg against them all."""
     chosen = np.random.default_rng(seed).permutation(len(train))[:_FIXED_CANDIDATES]
     reports = [train[row].report or "" for row in chosen]
     return max(

@@ -95,7 +95,7 @@ def _ways_to_split(study: Study) -> dict[str, Rows]:
 
 
 def _designs(ways: list[str], with_product: bool) -> list[Design]:
-    """The other distances are tried at 70:30, split the stricter way. The product comes last."""
+    # The other distances are tried at 70:30, split the stricter way. The product comes last.
     tables = [Design(m, ratio, way) for way in ways for ratio in TEST_TENTHS for m in _GRADERS]
     others = [Design(m, "70:30", ways[-1], other) for m in _GRADERS for other in DISTANCES[1:]]
     product = [Design(PRODUCT, "70:30", way) for way in ways]

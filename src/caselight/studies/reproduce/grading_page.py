@@ -124,7 +124,7 @@ def _distances_and_time(rows: Table, way: str) -> Section:
 
 
 def _confusions(rows: Table, grades: Sequence[str]) -> list[Picture]:
-    """Summed over the splits."""
+    # Summed over the splits.
     charts: dict[str, dict[str, list[list[int]]]] = {}
     for design, row in rows.items():
         file_name = f"confusion-{design.ratio.replace(':', '-')}-by-{design.split_by}.svg"

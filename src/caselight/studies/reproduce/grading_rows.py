@@ -43,7 +43,7 @@ class Trial:
 
 
 def grading_row(design: Design, trials: Sequence[Trial], grades: Sequence[str]) -> Row:
-    """A figure is the mean over the splits in which it is defined."""
+    """Returns a table's row. A figure is the mean over the splits in which it is defined."""
     scores = [_scores(trial, grades) for trial in trials]
     defined = {name: [v for s in scores if (v := s[name]) is not None] for name in scores[0]}
     accuracy = mean_of_splits(defined["accuracy"], design.test_share)
@@ -68,7 +68,7 @@ def grading_row(design: Design, trials: Sequence[Trial], grades: Sequence[str]) 
 
 
 def grading_claims(trials: Mapping[Design, Sequence[Trial]]) -> list[Claim]:
-    """One for each way to split. All methods meet the same splits, so differences are paired."""
+    """Returns a claim for each way to split, from differences on the same splits."""
     differences: dict[str, dict[str, Figure]] = {}
     for design, its_trials in trials.items():
         if design.method in ("pca", "ica") and design.distance == "euclidean":

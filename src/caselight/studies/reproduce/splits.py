@@ -26,13 +26,13 @@ class CaptionSplit(NamedTuple):
 
 
 def grading_split(labels: Rows, groups: Rows, ratio: str, seed: int) -> tuple[Rows, Rows]:
-    """The rows to learn from and those to test, with each grade shared out in the ratio."""
+    """Returns the rows to learn from and those to test, with each grade shared out in the ratio."""
     tested = np.isin(_tenths(labels, groups, seed), TEST_TENTHS[ratio])
     return np.flatnonzero(~tested), np.flatnonzero(tested)
 
 
 def check_enough_to_grade(labels: Rows, groups: Rows, grades: Sequence[str], units: str) -> None:
-    """`units` says what the groups are: images or patients."""
+    """Refuses too few groups for a split. `units` names them: images or patients."""
     if len(grades) < 2:
         raise CaselightError(f"Grading needs two grades or more, and all cases are {grades[0]}.")
     _check_enough_groups(groups, units)
@@ -45,7 +45,7 @@ def check_enough_to_grade(labels: Rows, groups: Rows, grades: Sequence[str], uni
 
 
 def caption_split(study: Study, seed: int) -> CaptionSplit:
-    """The source's own split if it has one, or else 60/20/20 by patient."""
+    """Returns the source's own split if it has one, or else 60/20/20 by patient."""
     groups = study.groups
     _check_enough_groups(groups, "patients")
     tenths = _tenths(np.zeros_like(groups), groups, seed)

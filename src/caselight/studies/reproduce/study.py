@@ -135,7 +135,7 @@ def _nothing_to_use(source: Path, needs: Answer, left_out: Sequence[LeftOut]) ->
 def _of_wanted_grades(
     entries: list[Entry], options: StudyOptions, left_out: list[LeftOut], notes: list[str]
 ) -> tuple[Scale | None, list[Entry]]:
-    """The scale, and the entries that `--grades` keeps, spelt as the scale spells them."""
+    """Returns the scale, and the entries that `--grades` keeps, spelt as the scale spells them."""
     written = list(dict.fromkeys(entry.grade for entry in entries if entry.grade))
     if not written:
         if options.grades or options.per_grade:
@@ -169,7 +169,7 @@ def _checked(entry: Entry) -> tuple[Entry, str] | LeftOut:
 
 
 def _sample(grades: Sequence[str | None], count: int, seed: int) -> list[int]:
-    """The rows of `count` cases of each grade."""
+    """Returns the rows of `count` cases of each grade."""
     sizes = Counter(filter(None, grades))
     if few := [f"{grade} has {size}" for grade, size in sizes.items() if size < count]:
         raise CaselightError(

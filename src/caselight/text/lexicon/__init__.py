@@ -12,13 +12,13 @@ _CLINICAL_ENDING = re.compile(r"...(?:pathy|itis|osis|ation|usion|asia|osity|ula
 
 @lru_cache(maxsize=50_000)
 def plain(word: str) -> str:
-    """One spelling for "Müller", "MULLER" and "muller"."""
+    """Returns one spelling for "Müller", "MULLER" and "muller"."""
     letters = unicodedata.normalize("NFKD", word.casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def is_ordinary(word: str) -> bool:
-    """Whether a word is an everyday or clinical one that needs no capital."""
+    """Tells whether a word is an everyday or clinical one that needs no capital."""
     word = plain(word)
     if _CLINICAL_ENDING.search(word):
         return True

@@ -27,7 +27,7 @@ def upgrade() -> None:
 
 
 def _keep_scales() -> None:
-    """Earlier reports take the scale that they were last exported with."""
+    # Earlier reports take the scale that they were last exported with.
     op.add_column("reports", sa.Column("scale", sa.JSON))
     op.execute("DROP TRIGGER guard_reports_update")
     op.execute("UPDATE reports SET scale = (SELECT value FROM settings WHERE name = 'scale')")

@@ -113,7 +113,7 @@ export class Desk {
     if (saver.isGone || saver !== this.saver) return;
     this.strip.clear();
     this.viewer.compare(null);
-    saver.adopt(await api("GET", saver.path, undefined, { polling: true }));
+    await api("GET", saver.path, undefined, { polling: true }).then((visit) => saver.adopt(visit), () => {});
     this.#draw();
   }
 
