@@ -40,6 +40,8 @@ def save_model(store: Store, model: Model, summary: TrainingSummary, *, switch: 
         number = store.model_files.save(db.models, state, summary)
         if switch:
             db.settings.set("model", number)
+        if (db.settings.get("unfinished_erasure") or {}).get("cleaned"):
+            db.settings.set("unfinished_erasure", None)  # all that it still lacked was a model
         db.log.add("trained and switched to" if switch else "trained", f"model {number}")
         return db.models.get(number)
 

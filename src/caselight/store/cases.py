@@ -14,7 +14,7 @@ from caselight.domain.instance import Instance
 from caselight.domain.record import Record
 from caselight.domain.timestamps import now
 from caselight.store.schema import case_history, cases
-from caselight.store.table import Condition, Queries, is_of, may_be_of, record_of
+from caselight.store.table import Condition, Queries, is_of, record_of
 
 PAGE = 60
 _IN_USE = cases.c.retired.is_(None)
@@ -74,8 +74,7 @@ class Cases(Queries):
         return list(self._db.scalars(sa.select(cases.c.id).where(cases.c.patient.in_(patients))))
 
     def identities(self, like: Identity | None = None, *, in_use: bool = False) -> list[Identity]:
-        """Returns who the cases are of: all, or those who share an ID or birth date with `like`."""
-        return self._identities(cases, may_be_of(cases, like), _IN_USE if in_use else sa.true())
+        return self._identities(cases, like, _IN_USE if in_use else sa.true())
 
     def search(self, wanted: CaseFilter) -> CasePage:
         conditions: list[Condition] = [~_IN_USE if wanted.retired else _IN_USE]

@@ -10,6 +10,7 @@ from caselight.domain.identity import Identity
 from caselight.domain.record import Eye, Record, Sex
 
 Condition = sa.ColumnElement[bool]
+_MOST_BORN_ALIKE = 200  # more than this share a birth date only where it is a placeholder
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,17 @@ class Queries:
             self._db.scalar(sa.select(sa.func.count()).select_from(table).where(*conditions)) or 0
         )
 
-    def _identities(self, table: sa.Table, *conditions: Condition) -> list[Identity]:
-        columns = sa.select(*(table.c[field] for field in Identity._fields))
-        is_known = table.c.patient.is_not(None) | table.c.name.is_not(None)
-        rows = self._db.execute(columns.where(is_known, *conditions).distinct())
-        return list(map(Identity._make, rows))
+    def _identities(
+        self, table: sa.Table, like: Identity | None, *wanted: Condition
+    ) -> list[Identity]:
+        """Returns everyone in a table, or those who share an ID or birth date with `like`."""
+        query = sa.select(*(table.c[field] for field in Identity._fields)).where(*wanted).distinct()
+        queries = [query.where(table.c.patient.is_not(None) | table.c.name.is_not(None))]
+        if like is not None:
+            under_id = query.where(table.c.patient == like.patient)
+            born_then = query.where(table.c.birth_date == like.birth_date).limit(_MOST_BORN_ALIKE)
+            queries = [under_id] * bool(like.patient) + [born_then] * bool(like.birth_date)
+        return [Identity._make(row) for each in queries for row in self._db.execute(each)]
 
 
 def record_of(row: sa.Row[Any]) -> Record:
@@ -43,11 +50,3 @@ def record_of(row: sa.Row[Any]) -> Record:
 def is_of(table: sa.Table, person: Iterable[Identity]) -> Condition:
     each = (sa.and_(*(table.c[k] == v for k, v in one._asdict().items())) for one in person)
     return sa.or_(sa.false(), *each)
-
-
-def may_be_of(table: sa.Table, person: Identity | None) -> Condition:
-    """Picks, by two indexes, every row for which `is_same_person` could hold. None picks all."""
-    if person is None:
-        return sa.true()
-    known = {"patient": person.patient, "birth_date": person.birth_date}
-    return sa.or_(sa.false(), *(table.c[field] == value for field, value in known.items() if value))

@@ -28,7 +28,7 @@ from caselight.domain.visit import (
 from caselight.store.reports import Reports
 from caselight.store.room_schema import visit_images, visits
 from caselight.store.settings import Settings
-from caselight.store.table import Condition, Queries, is_of, may_be_of, record_of
+from caselight.store.table import Condition, Queries, is_of, record_of
 
 PAGE = 50
 _IMAGE = TypeAdapter(VisitImage)
@@ -127,7 +127,7 @@ class Visits(Queries):
         return [visit.record for visit in holders] + [report.record for report in signed]
 
     def identities(self, like: Identity | None = None) -> list[Identity]:
-        return self._identities(visits, may_be_of(visits, like))
+        return self._identities(visits, like)
 
     def of_case(self, case_id: int) -> int | None:
         """Returns the visit whose signed report a case follows."""
