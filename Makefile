@@ -5,7 +5,7 @@ TORCH_VENV ?= .venv-torch
 # What is installed: this checkout, or the path of a wheel.
 PACKAGE ?= --editable .
 # Each worker keeps to one thread, or their idle threads would spin on each other's cores.
-PYTEST := OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadfile
+WORKERS := --numprocesses 2 --dist loadfile
 
 .PHONY: demo test test-torch lint
 
@@ -13,10 +13,10 @@ demo: $(VENV)/.installed
 	$(VENV)/bin/caselight demo
 
 test: $(VENV)/.installed-dev
-	PATH="$(abspath $(VENV))/bin:$$PATH" $(PYTEST)
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest $(WORKERS)
 
 test-torch: $(TORCH_VENV)/.installed-torch
-	PATH="$(abspath $(TORCH_VENV))/bin:$$PATH" $(PYTEST) -m torch
+	OMP_NUM_THREADS=1 $(TORCH_VENV)/bin/pytest $(WORKERS) -m torch
 
 lint: $(TORCH_VENV)/.installed-torch
 	$(TORCH_VENV)/bin/ruff check

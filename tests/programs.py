@@ -1,13 +1,17 @@
 """Outside programs that tests call. A test is skipped without one, which in CI is a failure."""
 
+import os
 import shutil
 import subprocess
+import sysconfig
 
 import pytest
 
 
 def program(name):
-    path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    # pynetdicom puts a `storescu` of its own beside Python, and that is no outside judge.
+    folders = [folder for folder in os.get_exec_path() if folder != sysconfig.get_path("scripts")]
+    path = shutil.which(name, path=os.pathsep.join([*folders, "/usr/sbin"]))
     if path is None:
         pytest.skip(f"{name} is not installed; .ci/run names its Debian package")
     return path

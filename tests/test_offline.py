@@ -63,8 +63,6 @@ def test_it_asks_for_no_name_and_contacts_nobody(traces, step):
 
 @pytest.mark.parametrize("step", STEPS)
 def test_it_writes_nothing_in_the_home(traces, step):
-    if step == "read --out" and traces[step]["written"]:
-        pytest.xfail("the reading's picture does not take Matplotlib from images.charts yet")
     assert traces[step]["written"] == []
 
 
