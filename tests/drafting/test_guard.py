@@ -10,7 +10,7 @@ from caselight.domain.record import Eye, Record, Sex
 from caselight.domain.scale import inferred_scale
 from caselight.drafting.keywords import settle
 from caselight.drafting.writer import Writer
-from caselight.text.grades import grades_in
+from caselight.text.grades import claims
 from caselight.text.negation import contradicts, reflects
 from caselight.text.sides import contradicts_side
 from tests.drafting import clinics
@@ -30,6 +30,10 @@ def captions():
 def held(writer, text, example):
     settled = settle(example.keywords, example.record, example.grade, None, writer.guard.scale)
     return writer.guard.hold(text, example, settled, lambda _: ()).text
+
+
+def grades_named(text):
+    return {grade for claim in claims(text, ICDR) if claim.named for grade in claim.grades}
 
 
 def test_a_case_learns_from_its_own_eye_alone(retina):
@@ -100,14 +104,14 @@ def test_a_keyword_against_the_record_gets_a_message_and_the_record_wins(retina,
 )
 def test_the_doctors_grade_wins_and_the_models_is_in_the_warnings(retina, keywords, chosen):
     draft = retina.draft(picture(2, grade="moderate", keywords=keywords), chosen_grade=chosen)
-    assert grades_in(draft.text, ICDR) == {"mild"}
+    assert grades_named(draft.text) == {"mild"}
     assert "Hard exudates" not in draft.text
     assert "moderate" in draft.warnings[-1]
 
 
 def test_a_disease_named_without_its_grade_is_given_none(retina):
     draft = retina.draft(picture(0, grade="none", keywords=("diabetic retinopathy",)))
-    assert grades_in(draft.text, ICDR) == set()
+    assert grades_named(draft.text) == set()
     assert draft.warnings
 
 
