@@ -4,7 +4,6 @@ VENV ?= .venv
 TORCH_VENV ?= .venv-torch
 # What is installed: this checkout, or the path of a wheel.
 PACKAGE ?= --editable .
-# Each worker keeps to one thread, or their idle threads would spin on each other's cores.
 WORKERS := --numprocesses 2 --dist loadfile
 
 .PHONY: demo test test-torch lint
@@ -13,10 +12,10 @@ demo: $(VENV)/.installed
 	$(VENV)/bin/caselight demo
 
 test: $(VENV)/.installed-dev
-	OMP_NUM_THREADS=1 $(VENV)/bin/pytest $(WORKERS)
+	$(VENV)/bin/pytest $(WORKERS)
 
 test-torch: $(TORCH_VENV)/.installed-torch
-	OMP_NUM_THREADS=1 $(TORCH_VENV)/bin/pytest $(WORKERS) -m torch
+	$(TORCH_VENV)/bin/pytest $(WORKERS) -m torch
 
 lint: $(TORCH_VENV)/.installed-torch
 	$(TORCH_VENV)/bin/ruff check

@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# Beside any other busy process, idle BLAS and PyTorch threads make the tests many times slower.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 from caselight.domain import extras
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)

@@ -3,14 +3,14 @@
 import os
 import shutil
 import subprocess
-import sysconfig
+from pathlib import Path
 
 import pytest
 
 
 def program(name):
-    # pynetdicom puts a `storescu` of its own beside Python, and that is no outside judge.
-    folders = [folder for folder in os.get_exec_path() if folder != sysconfig.get_path("scripts")]
+    # pynetdicom puts a `storescu` of its own in a virtual environment, and that is no outside judge.
+    folders = [f for f in os.get_exec_path() if not Path(f, "..", "pyvenv.cfg").exists()]
     path = shutil.which(name, path=os.pathsep.join([*folders, "/usr/sbin"]))
     if path is None:
         pytest.skip(f"{name} is not installed; .ci/run names its Debian package")
