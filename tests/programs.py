@@ -9,7 +9,7 @@ import pytest
 
 
 def program(name):
-    # pynetdicom puts a `storescu` of its own in a virtual environment, and that is no outside judge.
+    # A virtual environment has pynetdicom's `storescu`, which is no outside judge.
     folders = [f for f in os.get_exec_path() if not Path(f, "..", "pyvenv.cfg").exists()]
     path = shutil.which(name, path=os.pathsep.join([*folders, "/usr/sbin"]))
     if path is None:
