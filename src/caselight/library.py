@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from caselight.domain.report import Report
     from caselight.domain.visit import Visit
     from caselight.intake.entry import Entry, LeftOut
+    from caselight.store.outbox import Removal
 
 Source = str | PathLike[str]
 Split = str | Sequence[str] | None
@@ -284,13 +285,20 @@ class Library:
         *,
         patient: str | None = None,
         visit: int | None = None,
+        issuer: str | None = None,
+        name: str | None = None,
+        birth_date: object = None,
+        sex: str | None = None,
     ) -> clinic.Exported:
-        """Writes signed reports as files: all, or those of one patient or visit."""
+        """Writes signed reports as files: all, or those of one visit or of one person."""
+        wanted = _identity(patient, issuer, name, birth_date, sex)
+        if any(wanted) and patient is None:
+            raise CaselightError("A name or other detail tells two people apart. Give the ID too.")
         return self._do(
             clinic.export_reports,
             Path(out),
             formats,
-            patient=patient,
+            patient=None if patient is None else wanted,
             visit=visit,
             progress=self.progress,
         )
@@ -304,10 +312,26 @@ class Library:
             clinic.export_research, Path(out), with_text=with_text, progress=self.progress
         )
 
+    def export_held_back(self, out: Source) -> list[Path]:
+        """Writes the images that a research copy holds back, for someone to look at."""
+        return self._do(clinic.export_held_back, Path(out), self.progress)
+
+    def pass_images(self, *paths: Source) -> int:
+        """Lets these files of `export_held_back`, or those still in its folder, into copies."""
+        return self._do(clinic.pass_images, _paths(paths))
+
     def deliver(self) -> dict[str, store.Delivery]:
         """Tries each undelivered report once, and returns the state of all, by uid."""
         self._do(clinic.deliver, self.progress)
         return self._do(clinic.delivery_states)
+
+    def removals(self) -> list[Removal]:
+        """Returns the versions that may still stand in the wrong patient's record in the PACS."""
+        with self._open() as opened, opened.read() as db:
+            return db.outbox.removals()
+
+    def confirm_removal(self, report: str) -> Removal:
+        return self._do(clinic.confirm_removal, report)
 
     # Safekeeping
 
@@ -337,12 +361,15 @@ class Library:
         dry_run: bool = False,
     ) -> clinic.Erasure:
         """Removes one person for good, without asking. The details tell two under one ID apart."""
-        born = parse_birth_date(None if birth_date is None else str(birth_date))
-        wanted = Identity(patient and patient.strip(), issuer, name, born, parse_sex(sex))
+        wanted = _identity(patient, issuer, name, birth_date, sex)
         if dry_run:
             return self._do(clinic.plan_erasure, wanted)
         with self._computing() as (opened, features):
-            return clinic.erase(opened, wanted, features)
+            with opened.write() as db:
+                db.outbox.keep_removals()
+            erasure = clinic.erase(opened, wanted, features)
+        erasure.notes += [str(each) for each in self.removals() if each.patient is None]
+        return erasure
 
     # Keeping it open
 
@@ -419,6 +446,13 @@ def local_user(interface: str) -> str:
         return f"{getpass.getuser()} ({interface})"
     except (KeyError, OSError):  # a container's user may have no name
         return interface
+
+
+def _identity(
+    patient: str | None, issuer: str | None, name: str | None, birth_date: object, sex: str | None
+) -> Identity:
+    born = parse_birth_date(None if birth_date is None else str(birth_date))
+    return Identity(patient and patient.strip(), issuer, name, born, parse_sex(sex))
 
 
 def _paths(sources: Sequence[Source]) -> list[Path]:

@@ -1,14 +1,11 @@
 import csv
 import datetime
-from contextlib import closing
+import hmac
 
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
-from caselight import Library
-from caselight.clinic.safekeeping.research import export_research
-from caselight.domain.errors import CaselightError
-from caselight.store.store import Store
+from caselight import CaselightError, Library
 from tests.images.pictures import dicom, dicom_bytes, picture
 
 TABLE = """image,patient,name,birth_date,date,eye,grade,keywords,report
@@ -18,27 +15,28 @@ TABLE = """image,patient,name,birth_date,date,eye,grade,keywords,report
 """
 
 
-def photograph(seed):
+def photograph(seed, lettering="", colour="white", size=12):
     frame, disc = Image.new("RGB", (320, 200)), Image.new("L", (320, 200))
     ImageDraw.Draw(disc).ellipse((100, 10, 280, 190), fill=255)
-    frame.paste(picture(seed, frame.size), mask=disc)
+    tissue = picture(seed, frame.size).filter(ImageFilter.GaussianBlur(6))
+    frame.paste(Image.blend(tissue, Image.new("RGB", frame.size, "brown"), 0.5), mask=disc)
     ImageDraw.Draw(frame).text((4, 4), "Zelda Quist", fill="white")
+    ImageDraw.Draw(frame).text((120, 90), lettering, fill=colour, font_size=size)
     return frame
 
 
-def library(folder, name="library"):
-    for seed in range(3):
+def new_library(folder, name="library", table=TABLE):
+    for seed in range(table.count(".dcm")):
         content = dicom_bytes(dicom(photograph(seed), InstitutionName="Quist Clinic"))
         (folder / f"{seed}.dcm").write_bytes(content)
-    (folder / "t.csv").write_text(TABLE)
+    (folder / "t.csv").write_text(table, "utf-8")
     Library(folder / name).add(folder / "t.csv", scale="icdr")
-    return Store(folder / name)
+    return Library(folder / name)
 
 
 @pytest.fixture
-def store(tmp_path):
-    with closing(library(tmp_path)) as store:
-        yield store
+def library(tmp_path):
+    return new_library(tmp_path)
 
 
 def rows_of(copy):
@@ -47,8 +45,8 @@ def rows_of(copy):
     }
 
 
-def test_the_copy_holds_no_identity_and_add_takes_it_back(store, tmp_path):
-    copy = export_research(store, tmp_path / "copy")
+def test_the_copy_holds_no_identity_and_add_takes_it_back(library, tmp_path):
+    copy = library.export_research(tmp_path / "copy")
     everything = b"".join(file.read_bytes() for file in (tmp_path / "copy").rglob("*.*"))
     for trace in (b"MRN-", b"Zelda", b"Quist", b"1929-", b"2024-03-05", b".dcm"):
         assert trace not in everything
@@ -64,27 +62,107 @@ def test_the_copy_holds_no_identity_and_add_takes_it_back(store, tmp_path):
     assert (back.added, back.left_out) == (3, [])
 
 
-def test_pseudonyms_hold_within_a_library_and_differ_between_libraries(store, tmp_path):
-    once, again = (rows_of(export_research(store, tmp_path / name)) for name in "ab")
-    other = rows_of(export_research(library(tmp_path, "other"), tmp_path / "c"))
+def test_pseudonyms_hold_within_a_library_and_differ_between_libraries(library, tmp_path):
+    once, again = (rows_of(library.export_research(tmp_path / name)) for name in "ab")
+    other = rows_of(new_library(tmp_path, "other").export_research(tmp_path / "c"))
     assert once == again
     assert once["mild"]["patient"] != other["mild"]["patient"]
 
 
-def test_text_on_request_loses_the_name_and_dates_and_is_no_formula(store, tmp_path):
-    row = rows_of(export_research(store, tmp_path / "copy", with_text=True))["mild"]
+def test_text_on_request_loses_the_name_and_dates_and_is_no_formula(library, tmp_path):
+    row = rows_of(library.export_research(tmp_path / "copy", with_text=True))["mild"]
     assert (row["keywords"], row["report"]) == ("[removed] family", "'=[removed] seen [removed]")
 
 
-def test_a_picture_with_no_border_is_pointed_out(store, tmp_path):
+PEOPLE = """image,patient,name,birth_date,date,grade,report
+0.dcm,0042,Zelda Müller,1950-01-02,2024-03-05,none,"42 or 0042, 患者Zelda于 Muller, Mueller"
+1.dcm,42,Zelda Mueller,1950-01-02,2024-03-05,mild,"0042, a Müller"
+2.dcm,ab77,Omar A Brandt,1980-03-04,2024-03-05,moderate,"AB-077 has 77 spots, grade A"
+3.dcm,ab77,王小明,1990-05-06,2024-03-05,severe,患者王小明复诊
+"""
+
+
+def test_pseudonyms_shifts_and_text_go_by_person(tmp_path):
+    library = new_library(tmp_path, table=PEOPLE)
+    rows = rows_of(library.export_research(tmp_path / "copy", with_text=True))
+    zelda, again, omar, wang = (rows[grade] for grade in ("none", "mild", "moderate", "severe"))
+    assert (zelda["patient"], zelda["date"]) == (again["patient"], again["date"])
+    assert len({zelda["patient"], omar["patient"], wang["patient"]}) == 3
+    assert [row["report"].replace("[removed]", "_") for row in (zelda, again, omar, wang)] == [
+        "_ or _, 患者_于 _, _",
+        "_, a _",
+        "_ has 77 spots, grade A",
+        "患者_复诊",
+    ]
+
+
+def test_an_ordinary_patient_keeps_the_pseudonym_and_shift_of_the_first_release(library, tmp_path):
+    with library.opened() as store, store.write() as db:
+        db.settings.set("research_key", "00")
+    row = rows_of(library.export_research(tmp_path / "copy"))["none"]
+    pseudonym, shift = (
+        hmac.new(b"\0", f"{purpose} MRN-0815".encode(), "sha256").hexdigest()[:20]
+        for purpose in ("patient", "shift")
+    )
+    day = datetime.date(2024, 3, 5) - datetime.timedelta(30 + int(shift, 16) % 365)
+    assert (row["patient"], row["date"]) == (f"P{pseudonym}", str(day))
+
+
+def test_images_that_may_carry_a_name_stay_until_someone_has_passed_them(library, tmp_path, cli):
     picture(9, (200, 200)).save(tmp_path / "full.png")
-    Library(store.folder).add(tmp_path / "full.png")
-    assert "no border to blank: 1" in export_research(store, tmp_path / "copy").notes[0]
+    photograph(10, "Zelda Quist").save(tmp_path / "named.png")
+    flagged = dicom(photograph(11), BurnedInAnnotation="YES", PatientID="gone")
+    (tmp_path / "flagged.dcm").write_bytes(dicom_bytes(flagged))
+    for name in ("full.png", "named.png", "flagged.dcm"):
+        library.add(tmp_path / name)
+
+    def export(out, *options, code):
+        command = "export", library.folder, "--research", "--out", tmp_path / out, *options
+        said = cli(*command, code=code).stderr
+        return said, {file.read_bytes() for file in (tmp_path / out).rglob("*.png")}
+
+    said, first = export("first", code=1)
+    assert (len(first), len((tmp_path / "first/cases.csv").read_text().splitlines())) == (3, 4)
+    lines = said.splitlines()
+    for name, cause in (("full", "no border"), ("named", "lettering"), ("flagged", "Burned In")):
+        assert any(name in line and cause in line for line in lines)
+    assert len(export("look", "--held-back", code=0)[1]) == 3
+    (tmp_path / "look" / "case-5.png").rename(tmp_path / "case-5.png")
+    looked_at = {file.read_bytes() for file in (tmp_path / "look").iterdir()}
+    said, second = export("second", "--pass", tmp_path / "look", code=1)
+    assert (second - first, said.count("is held back")) == (looked_at, 1)
+    library.retire(5)
+    assert export("third", code=0)[1] == second
+
+    with library.opened() as store:
+        log = store.ask(lambda db: db.log.search(subject="case 6"))
+    assert "passed for research" in log[0].action
+    library.erase("gone")
+    library.add(tmp_path / "flagged.dcm")
+    assert len(library.export_research(tmp_path / "fourth").held_back) == 1
 
 
-def test_nothing_is_overwritten(store, tmp_path):
+def test_an_edited_image_is_not_passed_for_the_one_that_would_leave(library, tmp_path):
+    photograph(10, "Zelda Quist").save(tmp_path / "named.png")
+    library.add(tmp_path / "named.png")
+    (file,) = library.export_held_back(tmp_path / "look")
+    photograph(10).save(file)
+    with pytest.raises(CaselightError, match="Nothing was passed"):
+        library.pass_images(file)
+    assert list(library.export_research(tmp_path / "copy").held_back) == [4]
+
+
+@pytest.mark.parametrize("colour", ["white", "black", "yellow", "lime"])
+@pytest.mark.parametrize("size", [9, 14, 26])
+def test_lettering_over_the_field_does_not_leave(tmp_path, colour, size):
+    photograph(0, "QUIST 0042", colour, size).save(tmp_path / "a.jpg", quality=85)
+    Library(tmp_path / "library").add(tmp_path / "a.jpg")
+    assert Library(tmp_path / "library").export_research(tmp_path / "copy").cases == 0
+
+
+def test_nothing_is_overwritten(library, tmp_path):
     with pytest.raises(CaselightError, match="never overwritten"):
-        export_research(store, tmp_path)
+        library.export_research(tmp_path)
 
 
 def test_dates_go_however_they_are_written_and_measurements_stay(tmp_path):
@@ -92,9 +170,10 @@ def test_dates_go_however_they_are_written_and_measurements_stay(tmp_path):
     dates += ["20240305T1000", "03/2024", "5 Mar 2024", "March 5, 2024", "5th of March", "May 2024"]
     kept = "VA 6/12, 20/200, C/D 0.5-0.75, may be marked"
     report = "".join(f"于{date}检查" for date in dates) + kept
-    picture().save(tmp_path / "a.png")
+    photograph(0).save(tmp_path / "a.png")
     (tmp_path / "t.csv").write_text(f'image,grade,report\na.png,mild,"{report}"', "utf-8")
     Library(tmp_path / "library").add(tmp_path / "t.csv")
-    with closing(Store(tmp_path / "library")) as store:
-        row = rows_of(export_research(store, tmp_path / "copy", with_text=True))["mild"]
+    row = rows_of(Library(tmp_path / "library").export_research(tmp_path / "copy", with_text=True))[
+        "mild"
+    ]
     assert row["report"] == "于[removed]检查" * len(dates) + kept

@@ -1,20 +1,29 @@
-"""Signed reports on real DICOM photographs, for the tests of export and delivery."""
+"""Signed reports on real DICOM photographs, made through `Library` alone."""
 
+import io
 import socket
 import subprocess
+from contextlib import contextmanager
 from dataclasses import replace
 
-from caselight.clinic.worklist.regrouping import set_record
-from caselight.clinic.worklist.signing import begin_amendment, sign
-from caselight.intake.sources import gather
-from tests.clinic.visits import fresh, signed_report, write
-from tests.images.pictures import picture
+from pydicom import dcmread
+from pynetdicom import AE, AllStoragePresentationContexts, evt
+
+from caselight import Library
+from tests.images.pictures import dicom_bytes, picture
 from tests.programs import program
 
 STUDY = "1.2.826.0.1.3680043.8.498.1"
 
 
-def photograph(folder, side="R", patient="0042", seed=0):
+def new_library(folder, scale="icdr"):
+    library = Library(folder, by="Ana")
+    with library.opened(create=True):
+        library.set_up(scale, paired=True)
+    return library
+
+
+def photograph(folder, side="R", patient="0042", seed=0, **more):
     """An Ophthalmic Photography object, by dcmtk. Like many real ones, it has no birth date."""
     jpeg, file = folder / f"{side}{seed}.jpg", folder / f"{side}{seed}.dcm"
     picture(seed + ord(side), (96, 64)).save(jpeg)
@@ -30,23 +39,77 @@ def photograph(folder, side="R", patient="0042", seed=0):
         f"{device}.CodeValue": "409898007",
         f"{device}.CodingSchemeDesignator": "SCT",
         f"{device}.CodeMeaning": "Fundus Camera",
+        **more,
     }
     options = [word for key, value in keys.items() for word in ("-k", f"{key}={value}")]
     subprocess.run([program("img2dcm"), "-oph", *options, jpeg, file], check=True)
-    subprocess.run(["dcmodify", "-nb", "-e", "PatientBirthDate", file], check=True)
+    if "PatientBirthDate" not in more:
+        subprocess.run(["dcmodify", "-nb", "-e", "PatientBirthDate", file], check=True)
     return file
 
 
-def sign_photographs(store, folder, **said):
-    with gather([photograph(folder, "R"), photograph(folder, "L")]) as found:
-        return signed_report(store, *found.entries, **said)
+def resent(file, **changes):
+    """The same object in another file, with these attributes changed."""
+    dataset = dcmread(file)
+    dataset.update(changes)
+    copy = file.with_stem(f"{file.stem} {' '.join(changes)}")
+    copy.write_bytes(dicom_bytes(dataset))
+    return copy
 
 
-def amend(store, report, text="Second thoughts.", reason="A haemorrhage was missed."):
-    visit = fresh(store, report.visit)
-    visit = begin_amendment(store.acting_as("Ben"), visit.id, visit.revision)
-    visit = write(store, visit, "Ben", reason, text=text, grade="moderate")
-    return sign(store.acting_as("Ben"), visit.id, visit.revision, confirmed=True)
+def visit_of(library, number):
+    with library.opened() as store:
+        return store.ask(lambda db: db.visits.get(number))
+
+
+def signed(library, *files, grade="mild", text="A few microaneurysms.", **record):
+    """The report on these files. With none, it is on a PNG that no other call gives."""
+    if not files:
+        files = [library.folder.parent / "plain.png"]
+        picture(1000 + len(list(library.folder.glob("images/*/*")))).save(files[0])
+        record = {"patient": "0042"} | record
+    (number,) = library.queue(*files).visits
+    visit = visit_of(library, number)
+    return _sign(library, visit, None, record, lambda image: {"grade": grade, "text": text})
+
+
+def amend(library, report, reason="A haemorrhage was missed.", record=None, **said):
+    """`said` holds the changes to every image, or under `each` a function that gives them."""
+    library = library.acting_as("Ben")
+    visit = library.begin_amendment(report.visit, visit_of(library, report.visit).revision)
+    said = said or {"text": f"Second thoughts{'!' * (report.version - 1)}.", "grade": "moderate"}
+    return _sign(library, visit, reason, record, said.get("each", lambda image: said))
+
+
+def move(library, report, **record):
+    return amend(library, report, "Wrong patient.", {"name": None} | record, keywords=[])
+
+
+def _sign(library, visit, reason, record, changes_to):
+    if record:
+        visit = library.set_record(visit.id, visit.revision, replace(visit.record, **record))
+    edits = {image.id: {"eye": image.eye or "right"} | changes_to(image) for image in visit.images}
+    visit = library.edit(visit.id, visit.revision, edits, reason)
+    return library.sign(visit.id, visit.revision, confirmed=True)
+
+
+def exported(library, report, format):
+    return library.export_report(report.uid, format)[1]
+
+
+def dataset(library, report, format):
+    return dcmread(io.BytesIO(exported(library, report, format)))
+
+
+def pdf_text(content):
+    return subprocess.check_output([program("pdftotext"), "-", "-"], input=content).decode()
+
+
+def dciodvfy_errors(content, folder):
+    (folder / "ours.dcm").write_bytes(content)
+    verdict = subprocess.run([program("dciodvfy"), folder / "ours.dcm"], capture_output=True).stderr
+    assert b"ComprehensiveSR" in verdict or b"EncapsulatedPDF" in verdict
+    return [line for line in verdict.splitlines() if b"Error" in line]
 
 
 def free_port():
@@ -54,17 +117,39 @@ def free_port():
         return server.getsockname()[1]
 
 
-def name_pacs(store, port):
+def name_pacs(folder, port):
     settings = f'[pacs]\nhost = "127.0.0.1"\nport = {port}\ntitle = "PACS"\n'
-    (store.folder / "clinic.toml").write_text(settings)
+    (folder / "clinic.toml").write_text(settings)
 
 
-def move(store, report, patient):
-    """Amend the report to another patient."""
-    visit = begin_amendment(
-        store.acting_as("Ben"), report.visit, fresh(store, report.visit).revision
+@contextmanager
+def running_pacs(folder):
+    """Yields the answers that a PACS will give before "success", and the objects that it is sent.
+
+    An answer is a status, or a function that takes the event and returns one.
+    """
+    answers, sent = [], []
+
+    def answer(event):
+        sent.append(dcmread(io.BytesIO(_content(event))))
+        status = answers.pop(0) if answers else 0
+        return status(event) if callable(status) else status
+
+    station = AE("PACS")
+    station.supported_contexts = AllStoragePresentationContexts
+    handlers = [(evt.EVT_C_STORE, answer)]
+    server = station.start_server(("127.0.0.1", 0), block=False, evt_handlers=handlers)
+    name_pacs(folder, server.server_address[1])
+    try:
+        yield answers, sent
+    finally:
+        station.shutdown()
+
+
+def _content(event):
+    """Our receiver, once imported, has pynetdicom write what arrives to a file."""
+    return (
+        event.encoded_dataset()
+        if event.request.DataSet.getvalue()
+        else event.dataset_path.read_bytes()
     )
-    record = replace(visit.record, patient=patient, name=None)
-    visit = set_record(store.acting_as("Ben"), visit.id, visit.revision, record)
-    visit = write(store, visit, "Ben", "Wrong patient.")
-    return sign(store.acting_as("Ben"), visit.id, visit.revision, confirmed=True)

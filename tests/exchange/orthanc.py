@@ -14,10 +14,8 @@ from pathlib import Path
 import httpx
 from pydicom import dcmread
 
-from caselight.clinic.delivery.deliver import DeliveryThread, deliver, delivery_states, undelivered
-from caselight.clinic.delivery.export import export_report
-from tests.clinic.visits import eye_library
-from tests.exchange.clinic import STUDY, amend, name_pacs, sign_photographs
+from caselight.clinic.delivery.deliver import DeliveryThread
+from tests.exchange.clinic import STUDY, amend, dataset, name_pacs, new_library, photograph, signed
 
 SIOCSIFFLAGS, IFF_UP = 0x8914, 0x1
 
@@ -35,12 +33,10 @@ def main(folder):
     assert len(Path("/proc/net/route").read_text().splitlines()) <= 1, "run this under unshare -n"
     with socket.socket() as handle:
         fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH14x", b"lo", IFF_UP))
-    store = eye_library(folder / "library")
-    name_pacs(store, 4242)
-    first = sign_photographs(store, folder, text="视盘边缘模糊。")
-    deliver(store)
-    assert delivery_states(store)[first.uid].state == "failed"
-    store.close()
+    library = new_library(folder / "library")
+    name_pacs(library.folder, 4242)
+    first = signed(library, photograph(folder, "R"), photograph(folder, "L"), text="视盘边缘模糊。")
+    assert library.deliver()[first.uid].state == "failed"
 
     storage = str(folder / "orthanc")
     settings = {"DicomAet": "PACS", "StorageDirectory": storage, "IndexDirectory": storage}
@@ -49,17 +45,15 @@ def main(folder):
     with subprocess.Popen(["/usr/sbin/Orthanc", folder / "orthanc.json"]) as orthanc:
         try:
             wait_until(lambda: web.get("/system").is_success)
-            store = eye_library(folder / "library")
-            delivery = DeliveryThread(store)
-            delivery.start()
-            wait_until(lambda: delivery.wake() or not undelivered(store))
-            second = amend(store, first)
-            wait_until(lambda: delivery.wake() or not undelivered(store))
-            delivery.stop()
-            with store.database.write() as db:  # as if every confirmation had been lost
-                db.exec_driver_sql("DELETE FROM outbox")
-            deliver(store)
-            assert not undelivered(store)
+            with library.acting_as("caselight").opened() as store:
+                delivery = DeliveryThread(store)
+                delivery.start()
+                second = amend(library, first)
+                wait_until(lambda: delivery.wake() or not store.ask(lambda db: db.outbox.due()))
+                delivery.stop()
+                with store.database.write() as db:  # as if every confirmation had been lost
+                    db.exec_driver_sql("DELETE FROM outbox")
+            assert {one.state for one in library.deliver().values()} == {"delivered"}
             kept = [web.get(f"/instances/{id}/file").content for id in web.get("/instances").json()]
         finally:
             orthanc.terminate()
@@ -67,7 +61,7 @@ def main(folder):
     assert len(kept) == 4
     for report in (first, second):
         for format in ("sr", "dicom-pdf"):
-            ours = dcmread(io.BytesIO(export_report(store, report.uid, format)[1]))
+            ours = dataset(library, report, format)
             assert given_back[ours.SOPInstanceUID] == ours
             assert ours.StudyInstanceUID == STUDY
     print("Orthanc gave back both versions.")

@@ -1,59 +1,64 @@
+import datetime
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from pynetdicom import AE, AllStoragePresentationContexts, evt
 
-from caselight.clinic.delivery.deliver import deliver, delivery_states
-from caselight.exchange.dicom_study import uid_for
-from tests.clinic.visits import entry, eye_library, queued_visit, signed_report
-from tests.exchange.clinic import amend, free_port, move, name_pacs
+from caselight import CaselightError
+from tests.exchange.clinic import (
+    amend,
+    dataset,
+    free_port,
+    move,
+    name_pacs,
+    photograph,
+    signed,
+)
 from tests.programs import in_namespaces, program
 
-
-@pytest.fixture
-def pacs(tmp_path):
-    """A library, the answers that its PACS will give before "success", and what it was sent."""
-    store, port, answers, sent = eye_library(tmp_path / "library"), free_port(), [], []
-
-    def answer(event):
-        sent.append(event.request.AffectedSOPInstanceUID)
-        return answers.pop(0) if answers else 0
-
-    station = AE("PACS")
-    station.supported_contexts = AllStoragePresentationContexts
-    station.start_server(("127.0.0.1", port), block=False, evt_handlers=[(evt.EVT_C_STORE, answer)])
-    name_pacs(store, port)
-    yield store, answers, sent
-    station.shutdown()
+REFUSED = 0xA700
 
 
-def states(store):
-    return [delivery.state for delivery in delivery_states(store).values()]
+def states(library):
+    """Delivers, and returns the state of each report."""
+    return [delivery.state for delivery in library.deliver().values()]
 
 
-def test_a_refused_report_is_retried_as_itself_and_holds_up_no_other(pacs, tmp_path):
-    store, answers, sent = pacs
-    refused = signed_report(store, entry(tmp_path, "1"))
-    signed_report(store, entry(tmp_path, "2"))
-    queued_visit(store, entry(tmp_path, "a draft"))
-    assert states(store) == ["waiting", "waiting"]
-    answers.append(0xA700)
-    deliver(store)
-    assert states(store) == ["failed", "delivered"]
-    assert "0xA700" in delivery_states(store, [refused.uid])[refused.uid].error
-    deliver(store)
-    deliver(store)
-    assert states(store) == ["delivered", "delivered"]
-    assert (len(sent), len(set(sent))) == (5, 4)
+def log_of(library):
+    with library.opened() as store:
+        return store.ask(lambda db: db.log.search())
 
 
-def test_the_command_says_what_is_still_in_the_outbox(pacs, tmp_path, cli):
-    store, answers, _ = pacs
-    signed_report(store, entry(tmp_path))
-    answers.append(0xA700)
-    assert "still in the outbox" in cli("deliver", store.folder, code=1).stderr
+def test_a_refused_report_is_retried_as_itself_and_holds_up_no_other(library, pacs, tmp_path):
+    answers, sent = pacs
+    refused = signed(library, patient="1")
+    signed(library, patient="2")
+    library.queue(photograph(tmp_path, patient="a draft"))
+    answers.append(REFUSED)
+    first = library.deliver()
+    assert [one.state for one in first.values()] == ["failed", "delivered"]
+    assert "0xA700" in first[refused.uid].error
+    assert states(library) == states(library) == ["delivered", "delivered"]
+    assert (len(sent), len({each.SOPInstanceUID for each in sent})) == (5, 4)
+    assert [entry.action for entry in log_of(library)].count("delivered version 1 of") == 2
+
+
+def test_a_retry_after_an_amendment_is_the_same_object(library, pacs):
+    answers, sent = pacs
+    first = signed(library)
+    answers += [0, REFUSED]
+    library.deliver()
+    amend(library, first)
+    assert states(library) == ["delivered", "delivered"]
+    assert sent[:2] == sent[2:4]
+
+
+def test_the_command_says_what_is_still_in_the_outbox(library, pacs, cli):
+    signed(library)
+    pacs[0].append(REFUSED)
+    assert "still in the outbox" in cli("deliver", library.folder, code=1).stderr
 
 
 def test_orthanc_gets_a_report_and_its_amendment_though_it_was_down_at_signing(tmp_path):
@@ -63,18 +68,129 @@ def test_orthanc_gets_a_report_and_its_amendment_though_it_was_down_at_signing(t
     assert "gave back both" in result.stdout, result.stderr[-3000:]
 
 
-def test_a_report_amended_to_another_patient_never_reaches_the_first(pacs, tmp_path, cli):
-    store, _, sent = pacs
-    wrong = signed_report(store, entry(tmp_path, "A"))
-    amend(store, move(store, wrong, "B"))
-    assert "amended to another patient" in cli("deliver", store.folder).stderr
-    assert states(store) == ["superseded", "delivered", "delivered"]
-    assert (len(sent), uid_for(wrong, "sr") in sent) == (4, False)
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [(0xB000, "changed some attributes"), (0xB006, "discarded"), (0xB007, "does not match")],
+)
+def test_a_warning_of_the_pacs_is_kept_past_a_retry_and_shown(library, pacs, cli, status, words):
+    signed(library)
+    pacs[0].extend([status, REFUSED])
+    library.deliver()
+    said = cli("deliver", library.folder).stderr
+    assert words in said
+    assert f"0x{status:X}" in said
 
 
-def test_what_was_delivered_before_the_amendment_stays_delivered(pacs, tmp_path):
-    store, *_ = pacs
-    wrong = signed_report(store, entry(tmp_path, "A"))
-    deliver(store)
-    move(store, wrong, "B")
-    assert states(store) == ["delivered", "waiting"]
+def test_an_id_that_dicom_cannot_hold_is_delivered_under_one_of_its_own(library, pacs):
+    ids = ["00\\42", "00/42", "7" * 70 + "a", "7" * 70 + "b", "two  spaces", "病" * 30]
+    reports = [signed(library, patient=patient) for patient in ids]
+    deliveries = library.deliver()
+    assert {one.state for one in deliveries.values()} == {"delivered"}
+    filed = [each.PatientID for each in pacs[1][::2]]
+    assert len(set(filed)) == len(ids)
+    assert (filed[1], filed[4]) == (ids[1], ids[4])
+    assert ids[2] in pacs[1][4].PatientComments
+    assert filed[0] in deliveries[reports[0].uid].warning
+
+
+def test_a_report_amended_to_another_patient_never_reaches_the_first(library, pacs, cli):
+    amend(library, move(library, signed(library, patient="A"), patient="B"))
+    assert "is not sent, since it was amended" in cli("deliver", library.folder).stderr
+    assert states(library) == ["superseded", "delivered", "delivered"]
+    assert [each.PatientID for each in pacs[1]] == ["B"] * 4
+
+
+def test_what_reached_the_wrong_record_is_a_task_until_it_is_confirmed(library, pacs, cli):
+    wrong = signed(library, patient="MRN-A", name="Zelda Quist")
+    library.deliver()
+    move(library, wrong, patient="MRN-B")
+    said = cli("deliver", library.folder, code=1).stderr
+    assert all(each in said for each in ("MRN-A", *(one.SOPInstanceUID for one in pacs[1][:2])))
+    lines = json.loads(cli("deliver", library.folder, "--json", code=1).stdout)
+    assert [line["state"] for line in lines.values()] == ["to_remove", "delivered"]
+    assert lines[wrong.uid]["removal"]["objects"]["SR"] == pacs[1][0].SOPInstanceUID
+    (library.folder / "clinic.toml").rename(settings := library.folder / "set aside")
+    assert wrong.uid[:8] in cli("deliver", library.folder, code=2).stderr
+    cli("deliver", library.folder, "--removed", wrong.uid[:8])
+    settings.rename(library.folder / "clinic.toml")
+    assert cli("deliver", library.folder).stderr == ""
+    assert (states(library), len(pacs[1])) == (["removed", "delivered"], 4)
+    assert "confirmed the removal" in log_of(library)[0].action
+    assert "MRN" not in str(log_of(library))
+    with pytest.raises(CaselightError, match="waits to be removed"):
+        library.confirm_removal(wrong.uid)
+
+
+@pytest.mark.parametrize(
+    ("answers", "state"),
+    [
+        pytest.param([0, REFUSED], "to_remove", id="in part"),
+        pytest.param([lambda event: event.assoc.abort() or 0], "to_remove", id="no answer"),
+        pytest.param([REFUSED], "superseded", id="refused"),
+    ],
+)
+def test_what_may_have_arrived_is_a_task_too(library, pacs, answers, state):
+    wrong = signed(library, patient="A")
+    pacs[0].extend(answers)
+    assert states(library) == ["failed"]
+    move(library, wrong, patient="B")
+    assert states(library) == [state, "delivered"]
+
+
+def test_what_never_left_is_no_task(library):
+    name_pacs(library.folder, free_port())
+    wrong = signed(library, patient="A")
+    library.deliver()
+    move(library, wrong, patient="B")
+    assert (states(library), library.removals()) == (["superseded", "failed"], [])
+
+
+def test_a_sender_that_is_killed_does_not_hide_what_has_arrived(library, pacs):
+    wrong = signed(library, patient="A")
+    pacs[0].append(lambda _: sender.kill() or 0)
+    sender = subprocess.Popen([sys.executable, "-m", "caselight", "deliver", library.folder])
+    assert sender.wait() != 0
+    move(library, wrong, patient="B")
+    assert states(library) == ["to_remove", "delivered"]
+
+
+@pytest.mark.parametrize(
+    ("record", "is_another"),
+    [
+        ({"issuer": "SOUTH"}, True),
+        ({"name": "Quist, Zelda", "birth_date": datetime.date(1980, 1, 2)}, True),
+        ({"name": "Quist, Zelda"}, False),
+        ({"birth_date": datetime.date(1980, 1, 2)}, False),
+    ],
+)
+def test_one_id_may_be_another_patient(library, pacs, tmp_path, record, is_another):
+    source = photograph(tmp_path, IssuerOfPatientID="NORTH", PatientBirthDate="19500607")
+    first = signed(library, source)
+    library.deliver()
+    second = dataset(library, amend(library, first, record=record), "sr")
+    assert states(library)[0] == ("to_remove" if is_another else "delivered")
+    assert (second.StudyInstanceUID != pacs[1][0].StudyInstanceUID) == is_another
+    assert ("PredecessorDocumentsSequence" not in second) == is_another
+    assert second.IssuerOfPatientID == record.get("issuer", "NORTH")
+
+
+def test_an_amendment_back_to_the_first_patient_turns_the_task_round(library, pacs):
+    first = signed(library, patient="A")
+    library.deliver()
+    second = move(library, first, patient="B")
+    library.deliver()
+    move(library, second, patient="A")
+    assert states(library) == ["delivered", "to_remove", "delivered"]
+
+
+@pytest.mark.parametrize("erased", ["MRN-A", "MRN-B"])
+def test_the_task_outlasts_an_erasure_and_keeps_nothing_of_the_patient(library, pacs, cli, erased):
+    wrong = signed(library, patient="MRN-A", name="Zelda Quist")
+    library.deliver()
+    move(library, wrong, patient="MRN-B")
+    uid = pacs[1][0].SOPInstanceUID
+    assert uid in " ".join(library.erase(erased).notes)
+    assert uid in cli("deliver", library.folder, code=1).stderr
+    assert erased.encode() not in (library.folder / "library.sqlite").read_bytes()
+    library.confirm_removal(wrong.uid)
+    assert library.removals() == []

@@ -15,6 +15,7 @@ from .curation.prune import Pruning as Pruning
 from .curation.prune import apply_pruning as apply_pruning
 from .curation.prune import plan_pruning as plan_pruning
 from .curation.prune import undo_pruning as undo_pruning
+from .delivery.deliver import confirm_removal as confirm_removal
 from .delivery.deliver import deliver as deliver
 from .delivery.deliver import delivery_states as delivery_states
 from .delivery.export import Exported as Exported
@@ -29,7 +30,9 @@ from .safekeeping.erase import erase as erase
 from .safekeeping.erase import finish_erasure as finish_erasure
 from .safekeeping.erase import plan_erasure as plan_erasure
 from .safekeeping.research import ResearchCopy as ResearchCopy
+from .safekeeping.research import export_held_back as export_held_back
 from .safekeeping.research import export_research as export_research
+from .safekeeping.research_images import pass_images as pass_images
 from .safekeeping.verify import verify as verify
 from .worklist.editing import ImageEdit as ImageEdit
 from .worklist.editing import dismiss as dismiss

@@ -1,9 +1,11 @@
 """Text that a clinician signed."""
 
 import datetime
+import uuid
 from dataclasses import dataclass
 
 from caselight.domain.errors import InvalidValueError
+from caselight.domain.identity import Identity, differences, has_same_id
 from caselight.domain.reading import BLANK
 from caselight.domain.record import Eye, Record
 from caselight.domain.scale import Scale
@@ -20,7 +22,7 @@ class Part:
     text: str
     keywords: tuple[str, ...] = ()
     frame: int | None = None
-    """Counted from 1, where the image is one frame of a DICOM object."""
+    """The frame's number, from 1, where the image is one of a DICOM object's several."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +33,7 @@ class Report:
     """A UUID, from which every exported identifier is derived, so that a retry is no copy."""
     visit: int
     version: int
-    """1 for the report, 2 for its first amendment."""
+    """The report is version 1, and its first amendment version 2."""
     record: Record
     parts: tuple[Part, ...]
     signer: str
@@ -54,3 +56,22 @@ class Report:
             raise InvalidValueError(f"Fill in or remove the blank {BLANK} before signing.")
         if self.version > 1 and not (self.reason or "").strip():
             raise InvalidValueError("Say why the report is amended.")
+
+
+def is_one_record(first: Identity, second: Identity) -> bool:
+    """Tells whether two identities belong in one patient's record in a PACS.
+
+    A corrected name or birth date does, under the same ID. With both changed it is someone else.
+    """
+    return has_same_id(first, second) and not {"name", "birth_date"} <= {
+        *differences(first, second)
+    }
+
+
+def derived_id(report_uid: str, purpose: str) -> uuid.UUID:
+    """Returns an id that is the same on every export, so that a retry is known for what it is."""
+    return uuid.uuid5(uuid.UUID(report_uid), purpose)
+
+
+def dicom_uid(report_uid: str, purpose: str) -> str:
+    return f"2.25.{derived_id(report_uid, purpose).int}"

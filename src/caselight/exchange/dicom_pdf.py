@@ -1,5 +1,7 @@
 """A signed report's PDF as a DICOM Encapsulated PDF object."""
 
+from dataclasses import replace
+
 import highdicom as hd
 from pydicom import Dataset, uid
 
@@ -18,7 +20,6 @@ def report_dicom_pdf(document: Document) -> Dataset:
         transfer_syntax_uid=uid.ExplicitVRLittleEndian,
         **dicom_study.instance_arguments(document, "pdf"),
     )
-    dataset.update(filing.study)
     dataset.ConversionType = "WSD"  # made on a workstation
     dataset.AcquisitionDateTime = ""
     dataset.BurnedInAnnotation = "YES"  # it names the patient
@@ -26,23 +27,10 @@ def report_dicom_pdf(document: Document) -> Dataset:
     dataset.ConceptNameCodeSequence = [dicom_study.coded(codes.REPORT)]
     dataset.VerificationFlag = "VERIFIED"
     if filing.sources:
-        dataset.SourceInstanceSequence = [_reference(header) for header in filing.sources.values()]
-    if earlier := dicom_study.predecessor(document, "pdf", uid.EncapsulatedPDFStorage):
-        series, study = Dataset(), Dataset()
-        series.SeriesInstanceUID = earlier.SeriesInstanceUID
-        series.ReferencedSOPSequence = [_reference(earlier)]
-        study.StudyInstanceUID = earlier.StudyInstanceUID
-        study.ReferencedSeriesSequence = [series]
-        dataset.PredecessorDocumentsSequence = [study]
-    pdf = report_pdf(document)
+        dataset.SourceInstanceSequence = dicom_study.references(filing.sources.values())
+    # One UID is one content, so a later amendment leaves no mark here. It names this object.
+    pdf = report_pdf(replace(document, superseded_by=None))
     dataset.MIMETypeOfEncapsulatedDocument = "application/pdf"
     dataset.EncapsulatedDocumentLength = len(pdf)
     dataset.EncapsulatedDocument = pdf + b"\0" * (len(pdf) % 2)
-    return dataset
-
-
-def _reference(instance: Dataset) -> Dataset:
-    reference = Dataset()
-    reference.ReferencedSOPClassUID = instance.SOPClassUID
-    reference.ReferencedSOPInstanceUID = instance.SOPInstanceUID
-    return reference
+    return dicom_study.finish(dataset, document, filing, "pdf")

@@ -1,6 +1,5 @@
 """A signed report as a Comprehensive SR document."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
 
 import highdicom as hd
@@ -9,8 +8,9 @@ from pydicom import Dataset, uid
 
 from caselight.domain.report import Part
 from caselight.exchange import codes, dicom_study
-from caselight.exchange.dicom_study import coded, long_string, person_name
-from caselight.exchange.document import SOFTWARE_VERSION, Document, plain_text
+from caselight.exchange.characters import plain_text
+from caselight.exchange.dicom_study import coded, digest, item, long_string, person_name
+from caselight.exchange.document import Document
 
 _LOCAL = "99CASELIGHT"
 _CONTAINS, _MODIFIES, _CONTEXT = "CONTAINS", "HAS CONCEPT MOD", "HAS OBS CONTEXT"
@@ -23,19 +23,22 @@ _ALGORITHM_NAME = sr.CodedConcept("111001", "DCM", "Algorithm Name")
 _ALGORITHM_VERSION = sr.CodedConcept("111003", "DCM", "Algorithm Version")
 _SITE = sr.CodedConcept("363698007", "SCT", "Finding Site")
 _REASON = sr.CodedConcept("amendment", _LOCAL, "Reason for amendment")
+_PATIENT_AND_STUDY = (
+    *("PatientID", "PatientName", "PatientBirthDate", "PatientSex"),
+    *("AccessionNumber", "StudyID", "StudyDate", "StudyTime"),
+)
 
 
 def report_sr(document: Document) -> Dataset:
     report = document.report
     filing = dicom_study.filing_of(document)
-    earlier = dicom_study.predecessor(document, "sr", uid.ComprehensiveSRStorage)
+    study, sources = filing.study.StudyInstanceUID, filing.sources.values()
     # highdicom takes the patient from its first piece of evidence, and fails on a missing
-    # attribute. So ours comes first, with identifiers that nothing refers to.
-    study = filing.study
-    study.SeriesInstanceUID = study.SOPInstanceUID = study.StudyInstanceUID
-    study.SOPClassUID = uid.SecondaryCaptureImageStorage
+    # attribute. So a blank one comes first, and the lists of evidence are written below.
+    blank = item(**dict.fromkeys(_PATIENT_AND_STUDY), SOPClassUID=uid.SecondaryCaptureImageStorage)
+    blank.StudyInstanceUID = blank.SeriesInstanceUID = blank.SOPInstanceUID = study
     dataset = sr.ComprehensiveSR(
-        evidence=[study, *filing.sources.values()],
+        evidence=[blank, *sources],
         content=_content(document, filing.sources),
         series_number=900 + report.version,
         is_complete=True,
@@ -43,7 +46,6 @@ def report_sr(document: Document) -> Dataset:
         is_verified=True,
         verifying_observer_name=person_name(report.signer),
         verifying_organization=long_string(document.letterhead.name) or "Not stated",
-        previous_versions=[earlier] if earlier else None,
         record_evidence=False,
         coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(_LOCAL, name="caselight")],
         **dicom_study.instance_arguments(document, "sr"),
@@ -51,7 +53,10 @@ def report_sr(document: Document) -> Dataset:
     signed_at = f"{report.signed_at.astimezone():%Y%m%d%H%M%S%z}"
     dataset.VerifyingObserverSequence[0].VerificationDateTime = signed_at
     dataset.pop("ContributingEquipmentSequence", None)  # holds the time of export
-    return dataset
+    del dataset.CurrentRequestedProcedureEvidenceSequence
+    if sources:  # the first is in this study, and others may be in another of the same day
+        dataset.CurrentRequestedProcedureEvidenceSequence = dicom_study.references_by_study(sources)
+    return dicom_study.finish(dataset, document, filing, "sr")
 
 
 def _content(document: Document, sources: Mapping[str, Dataset]) -> sr.ContainerContentItem:
@@ -61,9 +66,7 @@ def _content(document: Document, sources: Mapping[str, Dataset]) -> sr.Container
     ]
     if report.model is not None:
         items.append(_text(_ALGORITHM_NAME, "caselight", _MODIFIES))
-        items.append(
-            _text(_ALGORITHM_VERSION, f"{SOFTWARE_VERSION}, model {report.model}", _MODIFIES)
-        )
+        items.append(_text(_ALGORITHM_VERSION, f"model {report.model}", _MODIFIES))
     items += [_findings(document, part, sources.get(part.image)) for part in report.parts]
     if report.reason:
         items.append(_text(_REASON, report.reason))
@@ -85,15 +88,16 @@ def _findings(document: Document, part: Part, source: Dataset | None) -> sr.Cont
     # In words too, since many viewers show no modifiers.
     items.append(_text(_COMMENT, document.heading(part)))
     if part.grade:
-        kind, standard = document.grade_kind(part), document.standard_codes(part.grade)
-        scale = document.scale and document.scale.name
-        name = coded(kind) if kind else _local_code("grade", document.grade_label)
-        value = coded(standard[0]) if standard else _local_code(f"{scale} {part.grade}", part.grade)
-        items.append(sr.CodeContentItem(name, value, _CONTAINS))
+        standard, scale = document.standard_codes(part.grade), document.report.scale
+        name = _local_code("grade", document.grade_label)
+        local = _local_code(f"{scale and scale.name} {part.grade}", part.grade)
+        items.append(sr.CodeContentItem(name, coded(standard[0]) if standard else local, _CONTAINS))
+        if local.meaning != plain_text(part.grade):  # too long for a code's meaning
+            items.append(_text(_COMMENT, f"{document.grade_label}: {part.grade}"))
     if plain_text(part.text):
         items.append(_text(coded(codes.FINDING), part.text))
     if source is not None:
-        references = source.SOPClassUID, source.SOPInstanceUID
+        references = source.SOPClassUID, source.SOPInstanceUID, part.frame
         items.append(sr.ImageContentItem(_SOURCE, *references, relationship_type=_CONTAINS))
     return _container(_FINDINGS, items, _CONTAINS)
 
@@ -111,6 +115,4 @@ def _text(name: sr.CodedConcept, text: str, relationship: str = _CONTAINS) -> sr
 
 
 def _local_code(identity: str, meaning: str) -> sr.CodedConcept:
-    """A digest, since a grade may be of any length and script, and a code value may not."""
-    value = hashlib.sha256(identity.encode()).hexdigest()[:12].upper()
-    return sr.CodedConcept(value, _LOCAL, long_string(meaning))
+    return sr.CodedConcept(digest(identity), _LOCAL, long_string(meaning))

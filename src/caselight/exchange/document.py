@@ -1,20 +1,13 @@
 """A signed report, with all that any format needs to set it out."""
 
-import re
-import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from caselight.domain.headings import image_heading
-from caselight.domain.report import Part, Report
-from caselight.domain.scale import Scale
+from caselight.domain.report import Part, Report, is_one_record
 from caselight.exchange.clinic import Letterhead
-
-SOFTWARE_VERSION = version("caselight")
-_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -23,10 +16,11 @@ class Document:
     """The visit's report and its amendments, up to the one that is set out."""
     images: Mapping[str, bytes]
     """The original files, by hash."""
-    scale: Scale | None
     letterhead: Letterhead
     folder: Path
-    """The library's, for its logo and fonts."""
+    """The library's folder, which holds its logo and fonts."""
+    superseded_by: Report | None = None
+    """The visit's latest version, where that is a later one."""
 
     @property
     def report(self) -> Report:
@@ -34,9 +28,13 @@ class Document:
 
     @property
     def patients_versions(self) -> tuple[Report, ...]:
-        """Those signed for this patient. Identifiers rest on no others, which `erase` may take."""
-        patient = self.report.record.patient
-        return tuple(one for one in self.versions if one.record.patient == patient)
+        """This patient's versions. Identifiers rest on no other, since that may be erased."""
+        return tuple(filter(self._is_this_patients, self.versions))
+
+    @property
+    def is_misfiled(self) -> bool:
+        """Whether an amendment has since moved the report to another patient."""
+        return not self._is_this_patients(self.superseded_by or self.report)
 
     @property
     def title(self) -> str:
@@ -44,39 +42,29 @@ class Document:
 
     @property
     def grade_label(self) -> str:
-        return f"Grade ({self.scale.title})" if self.scale and self.scale.title else "Grade"
+        scale = self.report.scale
+        return f"Grade ({scale.title})" if scale and scale.title else "Grade"
 
     @property
     def software_note(self) -> str:
+        """The line on the software's part. It names no release, which an upgrade would change."""
         model = self.report.model
         part = f"suggested a reading (model {model})" if model else "suggested no reading"
         return (
-            f"caselight {SOFTWARE_VERSION} {part}. The findings and grades are the signer's own. "
+            f"caselight {part}. The findings and grades are the signer's own. "
             "caselight is research software, not an approved medical device."
         )
+
+    @property
+    def codes(self) -> Mapping[str, Any]:
+        return self.report.scale.codes if self.report.scale else {}
+
+    def standard_codes(self, grade: str) -> list[dict[str, str]]:
+        return list(self.codes.get("grades", {}).get(grade, ()))
 
     def heading(self, part: Part) -> str:
         at = next(at for at, other in enumerate(self.report.parts) if other is part)
         return image_heading([other.eye for other in self.report.parts], at)
 
-    def standard_codes(self, grade: str) -> list[dict[str, str]]:
-        return list(self.codes.get("grades", {}).get(grade, ()))
-
-    def grade_kind(self, part: Part) -> dict[str, str] | None:
-        """The standard code for "the grade of this eye", if the scale has one."""
-        code: dict[str, str] | None = self.codes.get("level", {}).get(part.eye)
-        return code
-
-    @property
-    def codes(self) -> Mapping[str, Any]:
-        return self.scale.codes if self.scale else {}
-
-
-def derived_id(report: Report, purpose: str) -> uuid.UUID:
-    """The same on every export, so that a receiver knows a retry for what it is."""
-    return uuid.uuid5(uuid.UUID(report.uid), purpose)
-
-
-def plain_text(text: str) -> str:
-    """Without the control characters that no format can hold. Line breaks stay."""
-    return _UNPRINTABLE.sub(" ", "\n".join(text.splitlines())).strip()
+    def _is_this_patients(self, version: Report) -> bool:
+        return is_one_record(version.record.identity, self.report.record.identity)

@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from pydicom import Dataset, uid
-from pynetdicom import AE, ALL_TRANSFER_SYNTAXES, AllStoragePresentationContexts, _config, evt
+from pynetdicom import AE, ALL_TRANSFER_SYNTAXES, AllStoragePresentationContexts, evt
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
 from caselight.domain.errors import CaselightError, UnreadableError
+from caselight.exchange.arrivals import Spool, spool_arrivals
 from caselight.exchange.clinic import Listening
 
-_config.STORE_RECV_CHUNKED_DATASET = True  # to a file as it comes, however long the video
 _log = logging.getLogger(__name__)
 
 _SUCCESS, _OUT_OF_RESOURCES, _CANNOT_UNDERSTAND = 0x0000, 0xA700, 0xC000
-_UNKNOWN_SENDER, _UNKNOWN_CALLED_TITLE = 0x03, 0x07
+# A rejection's result, source and reason.
+_UNKNOWN_SENDER, _UNKNOWN_CALLED_TITLE, _CONGESTED = (1, 1, 3), (1, 1, 7), (2, 3, 1)
 # The first that a sender offers is taken, and an explicit one keeps private elements whole.
 _SYNTAXES = list(dict.fromkeys([uid.ExplicitVRLittleEndian, *ALL_TRANSFER_SYNTAXES]))
 
@@ -28,10 +29,12 @@ class Inbox:
     listening: Listening
     keep: Callable[[Path, str], None]
     """Takes a file and its sender's title, and returns once the file is safely on disk."""
+    spool: Spool
+    """Gives a scratch folder inside the library."""
 
 
 def listen(host: str, port: int, inboxes: Mapping[str, Inbox]) -> AE:
-    """Serve in the background until `shutdown`. `inboxes` is by called title."""
+    """Returns a station that serves until its `shutdown`. `inboxes` is by called title."""
     station = AE()
     station.add_supported_context(Verification)
     for context in AllStoragePresentationContexts:
@@ -52,17 +55,26 @@ def listen(host: str, port: int, inboxes: Mapping[str, Inbox]) -> AE:
 
 
 def _admit(event: evt.Event, inboxes: Mapping[str, Inbox]) -> None:
+    if rejection := _rejection(event, inboxes):
+        event.assoc.acse.send_reject(*rejection)
+        event.assoc.kill()
+
+
+def _rejection(event: evt.Event, inboxes: Mapping[str, Inbox]) -> tuple[int, int, int] | None:
     called, sender = _titles(event)
     address = ipaddress.ip_address(event.assoc.requestor.address)
-    inbox = inboxes.get(called)
-    senders = inbox.listening.senders if inbox else ()
+    senders = inboxes[called].listening.senders if called in inboxes else ()
     if not any(known.title == sender and known.address in (None, address) for known in senders):
         _log.warning(
             "The DICOM receiver refused %r at %s, which called %r.", sender, address, called
         )
-        reason = _UNKNOWN_SENDER if inbox else _UNKNOWN_CALLED_TITLE
-        event.assoc.acse.send_reject(0x01, 0x01, reason)  # for good, and by the service's user
-        event.assoc.kill()
+        return _UNKNOWN_SENDER if senders else _UNKNOWN_CALLED_TITLE
+    try:
+        spool_arrivals(event.assoc, inboxes[called].spool)
+    except Exception as error:  # pynetdicom would log it, and admit the sender without a spool
+        _log.warning("The DICOM receiver has no room for %r: %s", sender, error)
+        return _CONGESTED
+    return None
 
 
 def _store(event: evt.Event, inboxes: Mapping[str, Inbox]) -> Dataset:
@@ -70,6 +82,8 @@ def _store(event: evt.Event, inboxes: Mapping[str, Inbox]) -> Dataset:
     answer = Dataset()
     answer.Status = _SUCCESS
     try:
+        if not event.dataset_path.exists():
+            raise CaselightError("The disk is full.")
         inboxes[called].keep(event.dataset_path, sender)
     except (CaselightError, OSError) as error:
         _log.warning("An image from %r was not kept: %s", sender, error)

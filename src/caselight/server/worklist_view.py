@@ -8,6 +8,7 @@ from caselight.domain.reading import Status
 from caselight.domain.record import Eye, Record
 from caselight.domain.visit import Visit, VisitImage, VisitState
 from caselight.exchange.clinic import read_clinic
+from caselight.store.outbox import Delivery, Removal
 from caselight.store.store import Store
 from caselight.store.visits import PAGE, StateFilter, VisitFilter
 
@@ -32,7 +33,8 @@ class VisitLine:
     edited_by: str | None
     open_by: str | None
     delivery: str | None
-    """Of its latest signed report, where the library has a PACS."""
+    """The state of its latest signed report, where the library has a PACS."""
+    delivery_warning: str | None
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,14 @@ class Worklist:
     unread_images: int
     left_out: int
     undelivered: int
-    """Reports that the PACS has failed to take so far."""
+    """The count of reports that the PACS has failed to take so far."""
     delivery_problem: str | None
     """Why nothing can be delivered, such as a mistake in the clinic's settings."""
+    removals: list[Removal]
 
 
 def search_worklist(store: Store, held: Mapping[int, str], wanted: VisitFilter) -> Worklist:
-    """`held` names who has which visit open."""
+    """Returns one page of the worklist. `held` names who has which visit open."""
     store.log_seen("the worklist")
     try:
         has_pacs, problem = read_clinic(store.folder).pacs is not None, None
@@ -69,14 +72,14 @@ def search_worklist(store: Store, held: Mapping[int, str], wanted: VisitFilter) 
             left_out=db.left_out.count(),
             undelivered=sum(one.state == "failed" for one in due.values()),
             delivery_problem=problem,
+            removals=db.outbox.removals(),
         )
 
 
-def _line(visit: Visit, open_by: str | None, delivery: str | None) -> VisitLine:
+def _line(visit: Visit, open_by: str | None, delivery: Delivery | None) -> VisitLine:
     images = [_image_line(image) for image in visit.images]
-    return VisitLine(
-        visit.id, visit.record, visit.state, images, visit.edited_by, open_by, delivery
-    )
+    sent = (delivery.state, delivery.warning) if delivery else (None, None)
+    return VisitLine(visit.id, visit.record, visit.state, images, visit.edited_by, open_by, *sent)
 
 
 def _image_line(image: VisitImage) -> ImageLine:

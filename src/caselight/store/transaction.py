@@ -10,6 +10,7 @@ from caselight.store.integrity import Integrity
 from caselight.store.left_out import LeftOutList
 from caselight.store.models import Models
 from caselight.store.outbox import Outbox
+from caselight.store.passed_images import PassedImages
 from caselight.store.reports import Reports
 from caselight.store.settings import Settings
 from caselight.store.visits import Visits
@@ -27,6 +28,7 @@ class Transaction:
         self.log = AccessLog(db, by)
         self.models = Models(db, by)
         self.outbox = Outbox(db, by)
+        self.passed_images = PassedImages(db, by)
         self.reports = Reports(db, by)
         self.settings = Settings(db, by)
         self.visits = Visits(db, by)

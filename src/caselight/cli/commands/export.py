@@ -9,6 +9,9 @@ from caselight.cli.libraries import working_on
 from caselight.cli.options import LibraryPath
 from caselight.cli.output import say, show
 from caselight.domain.errors import CaselightError
+from caselight.library import Library
+
+_Detail = Annotated[str | None, typer.Option(help="Tells apart two people with one ID.")]
 
 
 def export(
@@ -18,6 +21,10 @@ def export(
         str, typer.Option("--format", help="One or more of pdf, sr, dicom-pdf and fhir: pdf,fhir.")
     ] = "pdf",
     patient: Annotated[str | None, typer.Option(help="Only this patient's reports.")] = None,
+    name: _Detail = None,
+    birth_date: _Detail = None,
+    sex: _Detail = None,
+    issuer: _Detail = None,
     visit: Annotated[int | None, typer.Option(help="Only this visit's report.")] = None,
     research: Annotated[
         bool, typer.Option("--research", help="Write the cases without identities instead.")
@@ -25,28 +32,47 @@ def export(
     with_text: Annotated[
         bool, typer.Option("--with-text", help="With --research: keep keywords and reports.")
     ] = False,
+    held_back: Annotated[
+        bool,
+        typer.Option("--held-back", help="With --research: write only the images to look at."),
+    ] = False,
+    passed: Annotated[
+        list[Path] | None,
+        typer.Option("--pass", metavar="PATH", help="With --research: these show no name."),
+    ] = None,
 ) -> None:
     """Write signed reports as files, or the cases as a copy for research."""
-    if with_text and not research:
-        raise CaselightError("--with-text goes with --research.")
-    if research and (patient, visit, formats) != (None, None, "pdf"):
-        raise CaselightError(
-            "--research takes all cases: leave out --patient, --visit and --format."
-        )
+    if (with_text or held_back or passed) and not research:
+        raise CaselightError("--with-text, --held-back and --pass go with --research.")
+    details = {"name": name, "birth_date": birth_date, "sex": sex, "issuer": issuer}
+    if research and ((patient, visit, formats) != (None, None, "pdf") or any(details.values())):
+        raise CaselightError("--research takes all cases: name no patient, visit or format.")
+    failures: list[str] = []
     with working_on(library) as opened:
-        if research:
-            copy = opened.export_research(out, with_text=with_text)
-            results, notes, failures = (
-                [f"Wrote {copy.cases} cases to {copy.table}."],
-                copy.notes,
-                copy.failures,
-            )
+        if passed:
+            say(f"Images passed: {opened.pass_images(*passed)}.")
+        if held_back:
+            results = [f"Wrote {len(opened.export_held_back(out))} images to {out}."]
+            say(f"Delete each that shows a name. Then export with --research --pass {out}.")
+        elif research:
+            results, failures = _research_copy(opened, out, with_text)
         else:
-            names = [name.strip().casefold() for name in formats.split(",")]
-            done = opened.export(out, names, patient=patient, visit=visit)
-            results, notes, failures = list(map(str, done.files)), [], done.failures
-    for message in (*notes, *failures):
+            names = [each.strip().casefold() for each in formats.split(",")]
+            done = opened.export(out, names, patient=patient, visit=visit, **details)
+            results, failures = list(map(str, done.files)), done.failures
+    for message in failures:
         say(message)
     for line in results:
         show(line)
     raise typer.Exit(1 if failures else 0)
+
+
+def _research_copy(library: Library, out: Path, with_text: bool) -> tuple[list[str], list[str]]:
+    """Returns the lines that tell the result, and those that name what was left out."""
+    copy = library.export_research(out, with_text=with_text)
+    for note in copy.notes:
+        say(note)
+    left_out = [*copy.failures, *copy.held_back.values()]
+    if copy.held_back:
+        left_out.append("To look at the held-back images: --research --held-back --out FOLDER.")
+    return [f"Wrote {copy.cases} cases to {copy.table}."], left_out

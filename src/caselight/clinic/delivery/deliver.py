@@ -3,61 +3,88 @@
 import logging
 import threading
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from caselight.clinic.delivery.export import dicom_object, load_document
-from caselight.domain.errors import CaselightError, NotFoundError
+from caselight.domain.errors import CaselightError, InvalidValueError, NotFoundError
 from caselight.domain.progress import Progress, silent
-from caselight.exchange.clinic import CLINIC_FILE, read_clinic
-from caselight.store.outbox import Delivery
+from caselight.exchange.clinic import CLINIC_FILE, Pacs, read_clinic
+from caselight.store.outbox import Delivery, Removal
 from caselight.store.store import Store
+
+if TYPE_CHECKING:
+    from caselight.exchange.pacs import Attempt
 
 _RETRY_SECONDS = 30
 _STOP_SECONDS = 5
 _log = logging.getLogger(__name__)
 
 
-def delivery_states(store: Store, uids: Collection[str] | None = None) -> dict[str, Delivery]:
-    """Returns the state of all reports or of some, by uid. It is empty where there is no PACS."""
+def delivery_states(store: Store, visits: Collection[int] | None = None) -> dict[str, Delivery]:
+    """Returns the state of all reports or of some visits', by uid. It is empty with no PACS."""
     with store.read() as db:
-        return db.outbox.states(uids) if read_clinic(store.folder).pacs else {}
-
-
-def undelivered(store: Store) -> dict[str, Delivery]:
-    with store.read() as db:
-        return db.outbox.due() if read_clinic(store.folder).pacs else {}
+        return db.outbox.states(visits) if read_clinic(store.folder).pacs else {}
 
 
 def deliver(store: Store, progress: Progress = silent) -> None:
-    """Try each undelivered report once. `delivery_states` tells what came of it."""
+    """Tries each undelivered report once. `delivery_states` tells what came of it."""
     if (pacs := read_clinic(store.folder).pacs) is None:
         raise CaselightError(f"Name the PACS under [pacs] in {store.folder / CLINIC_FILE}.")
-    due = list(undelivered(store))
-    for done, uid in enumerate(due):
-        from caselight.exchange.pacs import UnreachableError, send
-
+    due = list(store.ask(lambda db: db.outbox.due()))
+    for done, uid in enumerate(due, start=1):
         try:
-            document = load_document(store, uid)
-            objects = [dicom_object(document, format) for format in pacs.send]
-            if uid not in undelivered(store):
-                continue  # superseded meanwhile
-            send(pacs, objects)
-        except NotFoundError:
-            continue  # erased meanwhile
-        except UnreachableError as error:
-            _record(store, due[done:], str(error))
-            break
-        except CaselightError as error:
-            _record(store, [uid], str(error))
-        except Exception as error:  # one odd source header must not hold up every later report
-            _record(store, [uid], f"The report cannot be written as DICOM: {error}")
+            attempt = _send(store, pacs, uid)
+        except Exception as error:  # one odd report must not hold up every later one
+            is_ours = isinstance(error, CaselightError)
+            _fail(store, [uid], str(error) if is_ours else f"It cannot be sent as DICOM: {error}")
         else:
-            _record(store, [uid], None)
-        progress("Delivering reports", done + 1, len(due))
+            if attempt and attempt.is_unreachable:
+                return _fail(store, due[done:], attempt.error)
+        progress("Delivering reports", done, len(due))
+    return None
 
 
-def _record(store: Store, uids: list[str], error: str | None) -> None:
+def confirm_removal(store: Store, report: str) -> Removal:
+    """Notes that a misfiled version is gone from the PACS. The start of its uid is enough."""
+    if len(report) < 8:
+        raise InvalidValueError("Give at least the first 8 characters of the report's uid.")
     with store.write() as db:
-        db.outbox.record_attempt(uids, error)
+        for removal in db.outbox.removals():
+            if removal.report.startswith(report):
+                db.outbox.confirm(removal)
+                action = f"confirmed the removal from the PACS of version {removal.version} of"
+                db.log.add(action, f"visit {removal.visit}")
+                return removal
+    raise NotFoundError(f"No report {report} waits to be removed from the PACS.")
+
+
+def _send(store: Store, pacs: Pacs, uid: str) -> "Attempt | None":
+    """Returns what came of it, or None where the report is no longer due."""
+    from caselight.exchange.pacs import send
+
+    document = load_document(store, uid)
+    objects = [dicom_object(document, format) for format in pacs.send]
+    with store.write() as db:  # before it leaves, so that a crash cannot hide what has arrived
+        if not db.outbox.begin_sending(uid):
+            return None
+    attempt = send(pacs, objects)
+    if (filed_under := objects[0].PatientID) != document.report.record.patient:
+        attempt.warnings.append(f"DICOM cannot hold the ID, so it is filed under {filed_under}.")
+    with store.write() as db:
+        if not attempt.may_have_arrived:
+            db.outbox.undo_sending(uid)
+        db.outbox.record_attempt(uid, attempt.error, " ".join(dict.fromkeys(attempt.warnings)))
+        if attempt.error is None:
+            db.log.add(
+                f"delivered version {document.report.version} of", f"visit {document.report.visit}"
+            )
+    return attempt
+
+
+def _fail(store: Store, uids: list[str], error: str | None) -> None:
+    with store.write() as db:
+        for uid in uids:
+            db.outbox.record_attempt(uid, error)
 
 
 class DeliveryThread:
@@ -74,11 +101,11 @@ class DeliveryThread:
         self._thread.start()
 
     def wake(self) -> None:
-        """Try now, rather than at the next half minute."""
+        """Tries now, rather than at the next half minute."""
         self._woken.set()
 
     def stop(self) -> None:
-        """A delivery that is cut short is repeated at the next start."""
+        """Stops within seconds. A delivery that is cut short is repeated at the next start."""
         self._stopping = True
         self.wake()
         if self._thread.is_alive():

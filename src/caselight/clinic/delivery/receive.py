@@ -14,6 +14,7 @@ from caselight.domain.errors import CaselightError, UnreadableError
 from caselight.exchange.clinic import Listening, read_clinic
 from caselight.intake.entry import LeftOut
 from caselight.intake.sources import SourceOptions, gather
+from caselight.store.spool import clear_abandoned, spool
 from caselight.store.store import Store
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 @dataclass
 class Receiver:
     messages: list[str] = field(default_factory=list)
-    """Where each library listens. Empty if none does."""
+    """A line for each library that listens, which says where."""
     running: ExitStack = field(default_factory=ExitStack)
 
     def stop(self) -> None:
@@ -31,7 +32,7 @@ class Receiver:
 
 
 def start_receiver(stores: Sequence[Store]) -> Receiver:
-    """Listen for each library whose clinic.toml has a [receiver]. Libraries may share a port."""
+    """Listens for each library whose clinic.toml has a [receiver]. Libraries may share a port."""
     configured = [(s, listening) for s in stores if (listening := read_clinic(s.folder).receiver)]
     if not configured:
         return Receiver()
@@ -57,7 +58,9 @@ def _by_address(
             raise CaselightError(
                 f"Two libraries receive as {listening.title}. Give each its own title."
             )
-        inboxes[listening.title] = Inbox(listening, partial(_keep, store))
+        clear_abandoned(store.spool_folder)
+        scratch = partial(spool, store.spool_folder)
+        inboxes[listening.title] = Inbox(listening, partial(_keep, store), scratch)
     return by_address
 
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Response
 
 from caselight.clinic.delivery.deliver import delivery_states
 from caselight.clinic.delivery.export import FORMATS
-from caselight.store.outbox import Delivery
+from caselight.store.outbox import Delivery, Removal
 from caselight.web.dependencies import Id, Verbs, Viewed
 
 router = APIRouter(tags=["reports"])
@@ -23,14 +23,21 @@ class FormatName:
 class Exports:
     formats: list[FormatName]
     deliveries: dict[str, Delivery]
-    """By report uid. Empty where the library has no PACS."""
+    """The state of each version, by its uid. It is empty where the library has no PACS."""
+    removals: list[Removal]
 
 
 @router.get("/visits/{visit}/exports")
 def list_exports(visit: Id, store: Viewed) -> Exports:
-    uids = [report.uid for report in store.ask(lambda db: db.reports.of_visit(visit))]
+    removals = [each for each in store.ask(lambda db: db.outbox.removals()) if each.visit == visit]
     formats = [FormatName(name, format.title) for name, format in FORMATS.items()]
-    return Exports(formats, delivery_states(store, uids))
+    return Exports(formats, delivery_states(store, [visit]), removals)
+
+
+@router.post("/reports/{uid}/removed", status_code=204)
+def confirm_removal(uid: str, library: Verbs) -> None:
+    """Confirm that a version which was amended to another patient is gone from the PACS."""
+    library.confirm_removal(uid)
 
 
 @router.get("/reports/{uid}/{format}", response_class=Response)

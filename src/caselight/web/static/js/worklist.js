@@ -3,6 +3,7 @@
 import { api, here, latestOnly, pictureAddress, poll } from "./api.js";
 import { $, arrange, ask, button, drawPager, el, fill, fillIfChanged, onSubmit, toast, valuesOf } from "./dom.js";
 import { bindKeys, isAdministrator, paired } from "./page.js";
+import { removalNotice } from "./removal.js";
 import { FileChoice, leftOutTable, tableOptions } from "./upload.js";
 import { ageAndSex, counted, day, dotted, eyeName, gradeTag } from "./words.js";
 
@@ -24,7 +25,7 @@ function draw(worklist, library) {
   for (const [state, count] of Object.entries(worklist.counts)) {
     fill($(`[data-count=${state}]`), count.toLocaleString("en"));
   }
-  drawRows(worklist.visits);
+  drawRows(worklist);
   drawNotices(worklist, library);
   drawProgress(library.model && !library.problem ? worklist.unread_images : 0);
   drawPager($("#pager"), page, worklist, goTo);
@@ -41,9 +42,9 @@ function goTo(newPage) {
 }
 
 /** Rows are kept from one poll to the next, with their thumbnails and the focus. */
-function drawRows(visits) {
+function drawRows({ visits, removals }) {
   const old = new Map([...body.rows].map((row) => [Number(row.dataset.visit), row]));
-  arrange(body, visits.map((visit) => drawRow(old.get(visit.id) ?? newRow(visit), visit)));
+  arrange(body, visits.map((visit) => drawRow(old.get(visit.id) ?? newRow(visit), visit, removals)));
 }
 
 function newRow({ id }) {
@@ -52,7 +53,7 @@ function newRow({ id }) {
   return row;
 }
 
-function drawRow(row, visit) {
+function drawRow(row, visit, removals) {
   const { record } = visit;
   const images = visit.images.slice(0, IMAGES_SHOWN);
   const more = visit.images.length - images.length;
@@ -66,7 +67,7 @@ function drawRow(row, visit) {
   ]);
   fill(date, el("span", { class: !record.date && "muted" }, day(record.date)));
   fill(reading, images.map(readingLine), more > 0 && el("p", { class: "muted small" }, `and ${more} more`));
-  fill(state, stateBadges(visit));
+  fill(state, stateBadges(visit, removals.some((removal) => removal.visit === visit.id)));
   return row;
 }
 
@@ -77,7 +78,7 @@ function readingLine({ eye, grade, status, reason }) {
   return el("p", {}, side, el("span", { class: "muted" }, status ? "no grade" : "not read"));
 }
 
-function stateBadges({ state, edited_by: editor, open_by: openBy, delivery }) {
+function stateBadges({ state, edited_by: editor, open_by: openBy, delivery, delivery_warning: warning }, isMisfiled) {
   const badge = (text, kind = "") => [el("span", { class: `badge ${kind}` }, text), " "];
   const badges = {
     open: editor ? badge(`Begun by ${editor}`) : badge("New"),
@@ -88,14 +89,19 @@ function stateBadges({ state, edited_by: editor, open_by: openBy, delivery }) {
   const deliveries = {
     waiting: badge("Waiting to be delivered", "warn"),
     failed: badge("Not delivered", "danger"),
-    delivered: badge("Delivered"),
+    delivered: warning ? badge("Delivered with a warning", "warn") : badge("Delivered"),
   };
-  return [badges[state], deliveries[delivery], openBy && state !== "signed" && badge(`Open at ${openBy}’s desk`, "warn")];
+  return [
+    badges[state],
+    isMisfiled ? badge("Remove from the PACS", "danger") : deliveries[delivery],
+    openBy && state !== "signed" && badge(`Open at ${openBy}’s desk`, "warn"),
+  ];
 }
 
-function drawNotices({ left_out: leftOut, undelivered, delivery_problem: cannotDeliver }, { model, problem }) {
+function drawNotices({ left_out: leftOut, undelivered, delivery_problem: cannotDeliver, removals }, { model, problem }) {
   const notice = (kind, ...content) => el("p", { class: `notice row ${kind}` }, content);
-  fillIfChanged($("#notices"), [leftOut, undelivered, cannotDeliver, model, problem], () => [
+  fillIfChanged($("#notices"), [leftOut, undelivered, cannotDeliver, removals, model, problem], () => [
+    removals.map(removalNotice),
     !model && notice("", "This library has no model yet. You can grade and sign without one.",
       isAdministrator && el("a", { href: `${here}/library#models` }, "Train a model")),
     problem && notice("danger", `The model cannot read. ${problem}`),

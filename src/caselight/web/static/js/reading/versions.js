@@ -2,19 +2,23 @@
 
 import { address, api } from "../api.js";
 import { $, el, fillIfChanged } from "../dom.js";
+import { removalNotice } from "../removal.js";
 import { counted, day, dotted, eyeName, moment } from "../words.js";
 
 let formats = [];
 let deliveries = {};
+let removals = [];
 
 export async function loadDeliveries(visit) {
   if (!visit.reports.length) return;
-  ({ formats, deliveries } = await api("GET", `visits/${visit.id}/exports`, undefined, { polling: true }));
+  ({ formats, deliveries, removals } = await api("GET", `visits/${visit.id}/exports`, undefined, { polling: true }));
 }
 
-export function drawVersions({ reports, state }) {
-  fillIfChanged($("#versions"), [reports, state, formats, deliveries], () =>
-    reports.toReversed().map((report, place) => version(report, place === 0, state === "signed")));
+export function drawVersions({ id, reports, state }) {
+  fillIfChanged($("#versions"), [reports, state, formats, deliveries, removals], () => [
+    removals.filter(({ visit }) => visit === id).map(removalNotice),
+    reports.toReversed().map((report, place) => version(report, place === 0, state === "signed")),
+  ]);
 }
 
 function version(report, isLatest, isOnShow) {
@@ -40,12 +44,13 @@ function content({ record, parts }) {
 
 function delivery(state) {
   if (!state) return null;
-  if (state.state === "delivered") return el("p", { class: "muted" }, `Delivered to the PACS, ${moment(state.at)}`);
-  if (state.state === "superseded") {
-    return el("p", { class: "muted" }, "Not sent: amended to another patient.",
-      state.attempts > 0 && " Part of it may have reached the PACS: check there.");
-  }
-  if (state.state === "waiting") return el("p", { class: "notice" }, "Waiting to be delivered to the PACS.");
-  return el("p", { class: "notice danger" },
-    `Not delivered after ${counted(state.attempts, "attempt")}. ${state.error ?? ""} It will be tried again.`);
+  const [kind, text] = {
+    waiting: ["notice", "Waiting to be delivered to the PACS."],
+    failed: ["notice danger", `Not delivered after ${counted(state.attempts, "attempt")}. ${state.error} It will be tried again.`],
+    delivered: [state.warning ? "notice warn" : "muted", `Delivered to the PACS, ${state.at && moment(state.at)}. ${state.warning ?? ""}`],
+    superseded: ["muted", "Not sent: amended to another patient."],
+    to_remove: ["notice danger", "To be removed from the PACS."],
+    removed: ["muted", `Its removal from the PACS was confirmed, ${state.at && moment(state.at)}.`],
+  }[state.state];
+  return el("p", { class: kind }, text);
 }
