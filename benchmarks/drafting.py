@@ -4,7 +4,6 @@ Drafts go the product's way: add, train, evaluate. Models learn from the train a
 """
 
 import argparse
-import csv
 import json
 import time
 from collections import Counter
@@ -12,15 +11,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from caselight.models.featurize import featurize
 
+from benchmarks.judging import features_of, rows_of
 from caselight import Library
 from caselight.domain.parsing import parse_keywords
 from caselight.domain.record import Record
 from caselight.drafting.base import Example
 from caselight.drafting.writer import Writer
 from caselight.features.table import load_extractor
-from caselight.studies.evaluate import Evaluation
+from caselight.studies import Evaluation
 from caselight.text.words import words
 
 OUT = Path(__file__).parent / "out" / "drafting"
@@ -62,10 +61,8 @@ def _figures(evaluation: Evaluation) -> str:
 
 def suggestion_rows(data: Path) -> Iterator[str]:
     """From the image alone, against the doctors' own keywords."""
-    with (data / "odir" / "cases.csv").open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    files = [data / "odir" / row["image"] for row in rows]
-    vectors = featurize(load_extractor("dinov2-small"), files, OUT / "features").vectors
+    rows = rows_of(data / "odir")
+    vectors = features_of(load_extractor("dinov2-small"), rows).vectors
     learn, test = [], []
     for row, vector in zip(rows, vectors.astype(np.float32), strict=True):
         known = {"keywords": parse_keywords(row["keywords"]), "record": Record(row["patient"])}

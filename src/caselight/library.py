@@ -365,11 +365,7 @@ class Library:
         if dry_run:
             return self._do(clinic.plan_erasure, wanted)
         with self._computing() as (opened, features):
-            with opened.write() as db:
-                db.outbox.keep_removals()
-            erasure = clinic.erase(opened, wanted, features)
-        erasure.notes += [str(each) for each in self.removals() if each.patient is None]
-        return erasure
+            return clinic.erase(opened, wanted, features)
 
     # Keeping it open
 

@@ -28,7 +28,8 @@ def offline(tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         endpoint = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        yield {"HF_HUB_CACHE": str(tmp_path), "HF_ENDPOINT": endpoint, "NO_PROXY": "127.0.0.1"}
+        caches = dict.fromkeys(("HF_HUB_CACHE", "XDG_CACHE_HOME"), str(tmp_path))
+        yield caches | {"HF_ENDPOINT": endpoint, "NO_PROXY": "127.0.0.1"}
 
 
 def imported(result):

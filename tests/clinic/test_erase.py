@@ -49,7 +49,7 @@ def test_no_byte_of_the_patient_is_left_and_the_model_is_trained_anew(store, tmp
     )
     with store.write() as db:
         db.cases.change(case, name="Quistgaard, Z.")
-        db.outbox.record_attempt([report.uid], "The PACS is down.")
+        db.outbox.record_attempt(report.uid, "The PACS is down.")
         borrowed = Sentence(WORDS, Ground.CASES, (case,))
         db.visits.set_reading(other.images[0].id, Reading("", Status.READ, draft=WORDS), [borrowed])
     Library(store.folder).train(**OPTIONS)

@@ -23,6 +23,7 @@ def who(patient=None, name=None, born=None, issuer=None, sex=None):
         (who("7", "王 小明", BORN), who(None, "王小明", BORN), True, True),
         (who("7", "Müller, A."), who("7", "Mrs Anna Maria Muller"), True, True),
         (who("0042"), who("42.0"), True, False),
+        (who("00P3"), who("p3"), True, False),
         (who("943 476 5919"), who("9434765919"), True, False),
         (who("1", "Jon Smith", BORN), who("2", "John Smyth", BORN), True, False),
         (who(None, "Catherine O'Neil"), who(None, "ONEIL Katherine"), True, False),

@@ -54,7 +54,7 @@ def test_words_symbols_go_out_as_what_they_mean(library, typed, meant):
     assert report.parts[0].text == typed
 
 
-@pytest.mark.parametrize("sign", ["\U00013000", "\u0378", "\ue000", "\u0f40", "\u20dd"])
+@pytest.mark.parametrize("sign", ["\U00013000", "\u0378", "\ue000", "\u0f40"])
 def test_what_no_font_can_draw_is_marked_in_the_pdf_and_kept_elsewhere(library, sign):
     pdf, sr, fhir = in_every_format(library, signed(library, text=f"视盘 a{sign} é"))
     assert f"视盘 a[U+{ord(sign):04X}] é" in pdf

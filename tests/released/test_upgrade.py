@@ -138,7 +138,6 @@ def test_the_outbox_sends_what_was_waiting_and_nothing_twice(folder, cli):
     assert set(sent).isdisjoint(THEN["delivered"])
 
 
-@pytest.mark.xfail(reason="no font has Word's bullet, U+F0B7")
 def test_a_report_that_was_stuck_on_a_bullet_is_exported_and_delivered(folder, cli, tmp_path):
     visit = THEN["visits"]["bullet"]["id"]
     exported = Library(folder / "eyes").export(tmp_path / "out", FORMATS, visit=visit)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from caselight.domain.errors import CaselightError
 from caselight.domain.progress import silent
+from caselight.domain.training import TrainOptions
 from caselight.drafting.paper.settings import PRESETS, Settings
 from caselight.metrics.intervals import Figure
 from caselight.studies.reproduce.captioning import reproduce_captioning
@@ -19,7 +20,7 @@ from caselight.studies.reproduce.splits import TEST_TENTHS, caption_split, gradi
 from caselight.studies.reproduce.study import StudyOptions, open_study
 from tests.coloured_cases import GRADES, ON_PIXELS, coloured_rows, write_table
 
-QUICK = StudyOptions(features="pixels", repeats=1, product=ON_PIXELS)
+QUICK = StudyOptions(features="pixels", repeats=1, product=TrainOptions(**ON_PIXELS))
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +102,12 @@ def test_too_little_for_a_split_is_a_message(rows, tmp_path, kept, changes, mess
     assert not (tmp_path / "out").exists()
 
 
+def test_captioning_names_the_extra_that_it_needs(rows, tmp_path, without_torch):
+    with pytest.raises(CaselightError, match=r"pip install '\.\[torch\]'"):
+        reproduce_captioning(write_table(tmp_path / "cases.csv", rows), tmp_path, QUICK)
+
+
+@pytest.mark.torch
 def test_a_source_without_reports_is_a_message(rows, tmp_path):
     table = write_table(tmp_path / "cases.csv", rows, without=["report"])
     with pytest.raises(CaselightError, match="has a report"):
@@ -108,15 +115,20 @@ def test_a_source_without_reports_is_a_message(rows, tmp_path):
 
 
 def test_captions_are_split_by_patient_or_else_a_leak_is_named(rows, tmp_path):
-    with open_study(write_table(tmp_path / "a.csv", rows), "report", QUICK, silent) as study:
+    with open_study(
+        write_table(tmp_path / "a.csv", rows), "report", QUICK, tmp_path, silent
+    ) as study:
         train, valid, test = (set(study.groups[part]) for part in caption_split(study, 0)[:3])
     assert len(train | valid | test) == len(train) + len(valid) + len(test) == 12
     by_eye = [row | {"split": "test" if row["eye"] == "left" else "train"} for row in rows]
-    with open_study(write_table(tmp_path / "b.csv", by_eye), "report", QUICK, silent) as study:
+    with open_study(
+        write_table(tmp_path / "b.csv", by_eye), "report", QUICK, tmp_path, silent
+    ) as study:
         assert len(caption_split(study, 0).test) == 12
     assert "12 test images share a patient" in study.notes[-1]
 
 
+@pytest.mark.torch
 @pytest.mark.usefixtures("tiny_networks")
 def test_a_stopped_run_on_deepeyenet_resumes_at_the_next_model(rows, tmp_path):
     for part, its_rows in {"train": rows[:14], "valid": rows[14:18], "test": rows[18:]}.items():

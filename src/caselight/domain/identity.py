@@ -38,7 +38,7 @@ class Identity(NamedTuple):
 def id_key(patient: str) -> str:
     """Returns one spelling for 0042, 42 and 42.0, and for ab77 and AB-77."""
     plain = re.sub(r"(?<=\d)\.0$", "", unicodedata.normalize("NFKC", patient).casefold())
-    return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"[\W_]", "", plain)) or plain
+    return re.sub(r"^0+(?=.)|(?<!\d)0+(?=\d)", "", re.sub(r"[\W_]", "", plain)) or plain
 
 
 def differences(first: Identity, second: Identity) -> list[str]:

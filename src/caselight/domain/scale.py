@@ -39,7 +39,7 @@ class Scale:
     """One factual sentence for each grade."""
     aliases: Mapping[str, list[str]] = field(default_factory=dict)
     codes: Mapping[str, Any] = field(default_factory=dict)
-    """Standard codes as {"system", "code", "display"}, under "site", "level" and "grades"."""
+    """Standard codes as {"system", "code", "display"}, under "site" and "grades"."""
     open: bool = False
     """Whether the grades were gathered from the cases rather than stated by the user."""
 

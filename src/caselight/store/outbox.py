@@ -159,7 +159,7 @@ class Outbox(Queries):
         at = sa.func.coalesce(removals.c.confirmed_at, sa.case((attempts > 0, outbox.c.at)))
         query = _with_outbox(reports.c.uid, state, attempts, at, outbox.c.error, outbox.c.warning)
         query = query.outerjoin(removals, removals.c.report == reports.c.uid).where(condition)
-        return {row.uid: Delivery(*row[1:]) for row in self._db.execute(query)}
+        return {row.uid: Delivery(*list(row)[1:]) for row in self._db.execute(query)}
 
     def _misfiled(self) -> list[sa.Row[Any]]:
         """Returns the versions that name another patient than their visit's latest version does."""

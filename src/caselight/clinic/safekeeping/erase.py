@@ -157,6 +157,7 @@ def _erase_rows(store: Store, db: Transaction, plan: Erasure, rows: PatientRows)
     for line in db.left_out.lines():
         if is_about(mentions, line.patient, line.source, line.cause):
             db.left_out.clear(line.id, line.id)
+    db.outbox.keep_removals()
     db.eraser.erase(rows, plan.identities, mentions.redact)
     db.settings.set("unfinished_erasure", {"train": options})
     db.settings.set("erasures", db.settings.erasures + 1)
@@ -170,6 +171,7 @@ def _erase_rows(store: Store, db: Transaction, plan: Erasure, rows: PatientRows)
     texts += [(f"visit {r.visit}", part.text) for r in db.reports.all() for part in r.parts]
     if naming := dict.fromkeys(where for where, text in texts if text and mentions.found_in(text)):
         notes.append(f"Other patients' reports may name this one, and stay: {', '.join(naming)}.")
+    notes += [str(each) for each in db.outbox.removals() if each.patient is None]
     if current in plan.models and options is None:
         notes.append("The model in use was damaged, and is removed. Run `caselight train`.")
     return notes

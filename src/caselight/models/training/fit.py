@@ -41,7 +41,7 @@ def fit_model(
     earlier: EarlierTuning = lambda: None,
 ) -> tuple[Model, TrainingSummary]:
     """Makes every `auto` choice anew, but may keep an `earlier` tuned network."""
-    _check(dataset, options)
+    check_options(dataset, options)
     (model, summary), damaged = despite_damage(
         dataset.cases,
         lambda whole: _Fitting(replace(dataset, cases=whole), options, features, earlier).run(),
@@ -67,7 +67,7 @@ def missing_extra_notes(dataset: Dataset, options: TrainOptions) -> list[str]:
     ]
 
 
-def _check(dataset: Dataset, options: TrainOptions) -> None:
+def check_options(dataset: Dataset, options: TrainOptions) -> None:
     check_names(options.grader, options.distance)
     check_drafter(options.drafter)
     if options.fusion not in FUSIONS:

@@ -7,7 +7,7 @@ from caselight.domain.training import TrainOptions
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.registry import latest_tuning, save_model
-from caselight.models.training.fit import fit_model, missing_extra_notes
+from caselight.models.training.fit import check_options, fit_model, missing_extra_notes
 from caselight.store.models import ModelInfo
 from caselight.store.store import Store
 
@@ -22,6 +22,7 @@ def train(
 ) -> ModelInfo:
     """Learns a model and stores it. With `switch` it becomes the current one."""
     dataset = Dataset.of_library(store)
+    check_options(dataset, options)
     for message in missing_extra_notes(dataset, options):
         note(message)
     model, summary = fit_model(dataset, options, features, partial(latest_tuning, store))

@@ -5,14 +5,14 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from caselight.domain.extras import require
 from caselight.domain.progress import Progress, silent
 from caselight.domain.training import TrainOptions
 from caselight.drafting.base import Example
-from caselight.drafting.paper.drafter import PaperDrafter
 from caselight.drafting.paper.settings import DECODERS, FEATURES, FUSIONS, PRESETS
 from caselight.metrics.captions import score_pairs
 from caselight.models.feature_source import FeatureTable
@@ -24,6 +24,9 @@ from caselight.studies.reproduce.results import PRODUCT, Reproduction, SavedRuns
 from caselight.studies.reproduce.splits import CaptionSplit, caption_split
 from caselight.studies.reproduce.study import Study, StudyOptions, open_study
 
+if TYPE_CHECKING:
+    from caselight.drafting.paper.drafter import PaperDrafter
+
 _FIXED_CANDIDATES = 150
 
 
@@ -31,6 +34,9 @@ def reproduce_captioning(
     source: Path, out: Path, options: StudyOptions | None = None, progress: Progress = silent
 ) -> Reproduction:
     """Writes captioning.md and .json, examples.html and a figure to `out`, and resumes from it."""
+    require("torch", "Training the paper's networks")
+    from caselight.drafting.paper.drafter import PaperDrafter
+
     options = options or StudyOptions()
     seeds = range(options.seed, options.seed + (options.repeats or 1))
     settings = PRESETS[options.preset]
@@ -90,7 +96,7 @@ def _networks(study: Study, train: Sequence[Example]) -> list[Method]:
 
 
 def _run_network(
-    drafter: PaperDrafter,
+    drafter: "PaperDrafter",
     train: Sequence[Example],
     valid: Sequence[Example],
     test: Sequence[Example],
