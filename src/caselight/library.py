@@ -24,6 +24,7 @@ from caselight.domain.training import TrainOptions
 from caselight.intake.options import table_options
 
 if TYPE_CHECKING:
+    from caselight.assessment.conclusion import Conclusion
     from caselight.domain.reading import Reading
     from caselight.domain.record import Record
     from caselight.domain.report import Report
@@ -239,6 +240,17 @@ class Library:
         options = replace(table, record=typed_record(patient, date), inside=inside)
         return self._do(clinic.queue_sources, _paths(sources), options, self.progress)
 
+    def visit(self, number: int) -> Visit:
+        with self._open() as opened, opened.read() as db:
+            found = db.visits.get(number)
+        self._do(store.Store.log_seen, f"visit {number}")
+        return found
+
+    def conclusion(self, visit: Visit) -> Conclusion:
+        """Returns each site's assessment and text, and the outcome, as they would be signed."""
+        with self._open() as opened, opened.read() as db:
+            return db.visits.conclusion(visit)
+
     def clear_left_out(self, first: int, last: int) -> None:
         self._do(clinic.clear_left_out, first, last)
 
@@ -246,10 +258,13 @@ class Library:
         self,
         visit: int,
         revision: int,
-        images: Mapping[int, clinic.ImageEdit],
+        images: Mapping[int, clinic.ImageEdit] | None = None,
         reason: str | None = None,
+        *,
+        changes: clinic.VisitEdit | None = None,
     ) -> Visit:
-        return self._do(clinic.edit, visit, revision, images, reason)
+        """`changes` holds any of "sites", "outcome" and "impression", as in the web API."""
+        return self._do(clinic.edit, visit, revision, images or {}, reason, changes)
 
     def set_record(self, visit: int, revision: int, record: Record) -> Visit:
         return self._do(clinic.set_record, visit, revision, record)
@@ -275,6 +290,13 @@ class Library:
 
     def discard_amendment(self, visit: int, revision: int) -> Visit:
         return self._do(clinic.discard_amendment, visit, revision)
+
+    def follow_ups(self, within_days: int = 28) -> list[clinic.FollowUp]:
+        """Returns who is overdue, or falls due within so many days."""
+        return self._do(clinic.follow_ups, within_days)
+
+    def close_follow_up(self, visit: int, *, closed: bool = True) -> None:
+        self._do(clinic.close_follow_up, visit, closed)
 
     # Reports out
 

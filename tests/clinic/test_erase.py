@@ -12,7 +12,13 @@ from caselight.clinic.worklist.regrouping import set_record
 from caselight.clinic.worklist.signing import begin_amendment, sign
 from caselight.domain.errors import NotFoundError
 from caselight.domain.hashing import content_hash
-from caselight.domain.reading import Ground, Reading, Sentence, Status
+from caselight.domain.reading import (
+    Draft,
+    Ground,
+    Sentence,
+    SitePrediction,
+    SiteReading,
+)
 from caselight.domain.training import TrainOptions
 from caselight.models.registry import load_model
 from tests.clinic.faults import PIXELS, counts, draw_cases
@@ -51,7 +57,8 @@ def test_no_byte_of_the_patient_is_left_and_the_model_is_trained_anew(store, tmp
         db.cases.change(case, name="Quistgaard, Z.")
         db.outbox.record_attempt(report.uid, "The PACS is down.")
         borrowed = Sentence(WORDS, Ground.CASES, (case,))
-        db.visits.set_reading(other.images[0].id, Reading("", Status.READ, draft=WORDS), [borrowed])
+        reading = SiteReading("", SitePrediction(), draft=Draft(WORDS, (borrowed,)))
+        db.visits.update(other.id, readings={"right": reading}, drafted=(borrowed,))
     Library(store.folder).train(**OPTIONS)
     hashes = [content_hash(each.file.read_bytes()) for each in (signed, waiting)]
     secrets = PATIENT, NAME, "Xanthopsia", report.uid, *hashes

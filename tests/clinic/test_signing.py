@@ -11,11 +11,20 @@ from caselight.clinic.worklist.queueing import queue
 from caselight.clinic.worklist.regrouping import set_record
 from caselight.clinic.worklist.signing import begin_amendment, discard_amendment, sign
 from caselight.domain.errors import ConflictError, InvalidValueError
-from caselight.domain.reading import BLANK, Ground, Reading, Sentence, Status
+from caselight.domain.reading import BLANK, Reading, Status
 from caselight.domain.record import Eye, Record, Sex
 from caselight.domain.visit import VisitState
 from caselight.store.store import Store
-from tests.clinic.visits import DAY, entry, eye_library, fresh, queued_visit, signed_report, write
+from tests.clinic.visits import (
+    DAY,
+    concluded,
+    entry,
+    eye_library,
+    fresh,
+    queued_visit,
+    signed_report,
+    write,
+)
 
 
 @pytest.fixture
@@ -34,18 +43,20 @@ def amending(store, report):
     )
 
 
-def test_each_graded_image_joins_the_library_with_its_own_part(store, tmp_path):
+def test_each_image_joins_the_library_with_its_site_s_part(store, tmp_path):
     eyes = (Eye.RIGHT, Eye.LEFT, Eye.LEFT)
     visit = queued_visit(store, *(entry(tmp_path, eye=eye) for eye in eyes))
-    parts = [("mild", "One dot."), ("severe", "Many blots."), (None, "Blurred.")]
-    edits = {i.id: {"grade": g, "text": t} for i, (g, t) in zip(visit.images, parts, strict=True)}
+    parts = [("mild", "One dot."), ("severe", "Many blots.")]
+    edits = {i.id: {"grade": g, "text": t} for i, (g, t) in zip(visit.images, parts, strict=False)}
     visit = edit(store.acting_as("Ana"), visit.id, visit.revision, edits)
     assert cases(store) == []
     report = sign(store.acting_as("Ana"), visit.id, visit.revision)
     assert [(c.record.eye, c.grade, c.report, c.signed) for c in cases(store)] == [
         (Eye.RIGHT, "mild", "One dot.", True),
         (Eye.LEFT, "severe", "Many blots.", True),
+        (Eye.LEFT, "severe", "Many blots.", True),
     ]
+    assert [bool(case.series) for case in cases(store)] == [False, True, True]
     with store.read() as db:
         assert db.reports.get(report.uid) == report
 
@@ -63,19 +74,6 @@ def test_what_is_unknown_blocks_signing(store, tmp_path, record, text, message):
     visit = write(store, queued_visit(store, entry(tmp_path, **record)), text=text)
     with pytest.raises(InvalidValueError, match=message):
         sign(store.acting_as("Ana"), visit.id, visit.revision, confirmed=True)
-
-
-def test_a_marked_sentence_needs_confirmation_while_it_stands(store, tmp_path):
-    visit = queued_visit(store, entry(tmp_path))
-    marked = Sentence("Hard exudates.", Ground.CASES, (1, 2), check=True)
-    reading = Reading("", Status.READ, grade="mild", draft=marked.text, model=1)
-    with store.write() as db:
-        db.visits.set_reading(visit.images[0].id, reading, [marked])
-    visit = write(store, visit, text="Hard exudates. A small disc.")
-    with pytest.raises(InvalidValueError, match="Hard exudates"):
-        sign(store.acting_as("Ana"), visit.id, visit.revision)
-    visit = write(store, visit, text="A small disc.")
-    assert sign(store.acting_as("Ana"), visit.id, visit.revision).parts[0].grade == "mild"
 
 
 def test_an_image_that_arrived_unseen_is_not_signed(store, tmp_path):
@@ -139,7 +137,9 @@ def test_discarding_an_amendment_brings_back_what_was_signed(store, tmp_path):
     report = signed_report(store, entry(tmp_path))
     visit = write(store, amending(store, report), grade="severe", text="Other.", eye=Eye.LEFT)
     visit = discard_amendment(store.acting_as("Ben"), visit.id, visit.revision)
-    assert (visit.state, visit.images[0].part()) == (VisitState.SIGNED, report.parts[0])
+    [part] = concluded(store, visit).parts
+    assert (visit.state, part.site.name) == (VisitState.SIGNED, "right")
+    assert (part.site.given, part.text) == (report.sites[0].grades, report.sites[0].text)
 
 
 def test_signing_an_archived_image_makes_no_second_case(store, tmp_path):
@@ -229,7 +229,7 @@ def test_a_blank_clears_what_was_signed_but_not_what_the_archive_knew(store, tmp
 def test_a_report_names_no_model_that_refused_every_image(store, tmp_path):
     visit = queued_visit(store, entry(tmp_path))
     with store.write() as db:
-        db.visits.set_reading(visit.images[0].id, Reading("", Status.OUT_OF_SCOPE, model=1), [])
+        db.visits.set_reading(visit.images[0].id, Reading("", Status.OUT_OF_SCOPE, model=1))
     visit = write(store, visit, grade="mild")
     assert sign(store.acting_as("Ana"), visit.id, visit.revision).model is None
 
@@ -240,6 +240,7 @@ def test_an_image_needs_its_eye_until_someone_says_that_these_are_not_eyes(tmp_p
     with pytest.raises(InvalidValueError, match="If these are not eyes"):
         sign(store.acting_as("Ana"), visit.id, visit.revision, confirmed=True)
     set_paired(store, False)
+    visit = fresh(store, visit.id)
     assert sign(store.acting_as("Ana"), visit.id, visit.revision).parts[0].eye is None
 
 

@@ -10,7 +10,17 @@ from caselight.domain.errors import ConflictError, InvalidValueError
 from caselight.domain.record import Eye, Record
 from caselight.domain.visit import VisitState
 from caselight.intake.entry import Entry, LeftOut
-from tests.clinic.visits import DAY, entry, eye_library, fresh, queued_visit, signed_report, write
+from tests.clinic.visits import (
+    DAY,
+    concluded,
+    entry,
+    eye_library,
+    fresh,
+    queued_visit,
+    signed_report,
+    texts,
+    write,
+)
 
 
 @pytest.fixture
@@ -81,20 +91,20 @@ def test_a_second_editor_gets_a_conflict(store, tmp_path):
     write(store, visit, by="Ana", text="Mine.")
     with pytest.raises(ConflictError, match="Ana changed"):
         write(store, visit, by="Ben", text="No, mine.")
-    assert fresh(store, visit.id).images[0].text == "Mine."
+    assert texts(store, visit) == ["Mine."]
 
 
 def test_an_image_that_arrives_during_typing_is_no_conflict(store, tmp_path):
     visit = queued_visit(store, entry(tmp_path))
     queue(store, [entry(tmp_path, eye=Eye.LEFT)])
-    assert [image.text for image in write(store, visit, text="Clear.").images] == ["Clear.", ""]
+    assert texts(store, write(store, visit, text="Clear.")) == ["Clear.", ""]
 
 
 def test_assigning_an_image_joins_it_to_the_visit_of_that_day(store, tmp_path):
     known = write(store, queued_visit(store, entry(tmp_path)), text="Kept.")
     alone = queued_visit(store, entry(tmp_path, patient=None, eye=Eye.LEFT, date=None))
     joined = set_record(store.acting_as("Ana"), alone.id, alone.revision, Record("0042", date=DAY))
-    assert (joined.id, [image.text for image in joined.images]) == (known.id, ["Kept.", ""])
+    assert (joined.id, texts(store, joined)) == (known.id, ["Kept.", ""])
     assert len(all_visits(store)) == 1
 
 
@@ -129,7 +139,7 @@ def test_images_that_come_again_with_their_patient_are_assigned(store, tmp_path,
     assert queue(store, named).visits == [1]
     (visit,) = all_visits(store)
     assert visit.record == Record("0042", date=date)
-    assert [(image.eye, image.text) for image in visit.images] == [
+    assert [(part.site.eye, part.text) for part in concluded(store, visit).parts] == [
         (Eye.RIGHT, ""),
         (Eye.LEFT, "Typed before."),
     ]

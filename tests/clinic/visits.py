@@ -9,8 +9,8 @@ from PIL import Image
 from caselight.clinic.worklist.editing import edit
 from caselight.clinic.worklist.queueing import queue
 from caselight.clinic.worklist.signing import sign
+from caselight.domain.protocol_file import named_scale
 from caselight.domain.record import Eye, Record
-from caselight.domain.scale import named_scale
 from caselight.intake.entry import Entry
 from caselight.store.store import Store
 
@@ -37,6 +37,15 @@ def entry(folder, patient="0042", eye=Eye.RIGHT, date=DAY, **record):
 def fresh(store, visit_id):
     with store.read() as db:
         return db.visits.get(visit_id)
+
+
+def concluded(store, visit):
+    with store.read() as db:
+        return db.visits.conclusion(db.visits.get(visit.id))
+
+
+def texts(store, visit):
+    return [part.text for part in concluded(store, visit).parts]
 
 
 def queued_visit(store, *entries):

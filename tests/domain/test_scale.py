@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from caselight.domain.errors import InvalidValueError
-from caselight.domain.scale import Scale, built_in_names, inferred_scale, named_scale
+from caselight.domain.protocol_file import named_scale
+from caselight.domain.scale import Scale, inferred_scale
 
 
 @pytest.mark.parametrize(
@@ -47,7 +48,7 @@ def test_other_grades_get_no_order(grades):
     assert not inferred_scale(grades.split(",")).ordered
 
 
-@pytest.mark.parametrize("name", built_in_names())
+@pytest.mark.parametrize("name", ["cataract", "icdr", "los-angeles", "savary-miller"])
 def test_a_built_in_scale_words_every_grade(name):
     scale = named_scale(name)
     assert tuple(scale.wording) == scale.grades

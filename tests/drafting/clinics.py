@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from caselight.domain.protocol_file import named_scale
 from caselight.domain.record import Eye, Record, Sex
-from caselight.domain.scale import named_scale
 from caselight.drafting.base import Example
 
 ICDR = named_scale("icdr")

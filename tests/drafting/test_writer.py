@@ -4,10 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+from caselight.assessment.conclusion import conclude, request_of
+from caselight.assessment.sites import evidence_of, sites_of
 from caselight.domain.errors import CaselightError, InvalidValueError
-from caselight.domain.reading import BLANK, Reading, Status
+from caselight.domain.protocol_file import protocol_of_standard
+from caselight.domain.reading import BLANK, Reading, SiteReading, Status
 from caselight.domain.record import Eye, Record
 from caselight.domain.scale import inferred_scale
+from caselight.domain.visit import Visit, VisitImage
 from caselight.drafting import table
 from caselight.drafting.visit import visit_draft
 from caselight.drafting.writer import Writer
@@ -128,35 +132,44 @@ def test_the_default_drafter_never_loads_pytorch():
     assert done.returncode == 0
 
 
-def reading(writer, kind, grade, record):
-    draft = writer.draft(picture(kind, grade=grade, record=record))
-    known = {"eye": record.eye, "grade": grade, "draft": draft.text, "sentences": draft.sentences}
-    return Reading("image.png", Status.READ, **known)
+def drafted_visit(writer, scale, paired, record, *images):
+    """Each image is its eye, and either its kind of picture with its grade or why it is refused."""
+    protocol = replace(protocol_of_standard(scale.name).protocol(scale.name), paired=paired)
+    held, drafts = [], {}
+    for at, (eye, seen) in enumerate(images):
+        reading = Reading("", Status.UNGRADABLE, seen)
+        if not isinstance(seen, str):
+            reading = Reading("", Status.READ, grade=seen[1])
+            drafts[at] = writer.draft(
+                picture(seen[0], grade=seen[1], record=replace(record, eye=eye))
+            )
+        held.append(VisitImage(at, str(at), "", eye, reading=reading, due=False))
+    visit = Visit(1, record, tuple(held))
+    evidence = evidence_of(visit, protocol)
+    for site in sites_of(visit, protocol):
+        draft = drafts.get(site.worst_first()[0].id) if site.images else None
+        request = request_of(site, visit, protocol, evidence)
+        visit.readings[site.name] = SiteReading(evidence, site.prediction, request, draft)
+    return visit_draft(conclude(visit, protocol, True), protocol).splitlines()
 
 
 def test_a_visit_has_a_part_for_each_eye_and_the_patient_once():
     cases = clinics.two_eye_clinic(layout="A 50-year-old man. OD: {right} OS: {left}")
-    writer = Writer.fit(cases, ICDR, True)
-    left = reading(writer, 1, "mild", WOMAN)
-    right = reading(writer, 2, "moderate", replace(WOMAN, eye=Eye.RIGHT))
-    assert visit_draft([left, right], paired=True).splitlines() == [
+    images = (Eye.RIGHT, (1, "mild")), (Eye.RIGHT, (2, "moderate")), (Eye.LEFT, (1, "mild"))
+    assert drafted_visit(Writer.fit(cases, ICDR, True), ICDR, True, WOMAN, *images) == [
         "80-year-old woman.",
         f"Right eye: {RETINA['moderate'][1]}",
         f"Left eye: {RETINA['mild'][1]}",
     ]
 
 
-def test_a_visit_numbers_its_stills_guesses_no_eye_and_names_what_was_not_read():
-    writer = Writer.fit(without_reports(clinics.endoscopy_clinic()), LOS_ANGELES, False)
-    parts = [
-        reading(writer, 0, "normal", Record()),
-        Reading("dark.png", Status.UNGRADABLE, "It is blank."),
+def test_a_visit_guesses_no_eye_and_names_what_was_not_read():
+    writer = Writer.fit(without_reports(clinics.two_eye_clinic()), ICDR, True)
+    images = (Eye.LEFT, "It is blank."), (None, (0, "none"))
+    assert drafted_visit(writer, ICDR, True, Record(), *images) == [
+        "Left eye: Not read. It is blank. The images do not allow a grade.",
+        f"{BLANK} eye: No diabetic retinopathy.",
     ]
-    assert visit_draft(parts).splitlines() == [
-        "Image 1: No erosive esophagitis.",
-        "Image 2: Not read. It is blank.",
-    ]
-    assert visit_draft(parts[:1], paired=True).startswith(f"{BLANK} eye: ")
 
 
 def test_a_look_alike_with_other_keywords_lends_no_finding():

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from caselight.domain.protocol_file import named_scale
 from caselight.domain.record import Eye, Record, Sex
-from caselight.domain.scale import named_scale
 from caselight.metrics.faults import FAULTS, Drafted, against_inputs, against_reference, identical
 
 SCALE = named_scale("cataract")

@@ -103,7 +103,10 @@ def test_a_network_drafter_names_the_extra_that_it_needs(folder, name, without_t
 def test_the_account_finds_its_reports_and_finishes_its_unsigned_edit(folder):
     with served(folder / "eyes") as client:
         for then in THEN["visits"].values():
-            assert as_then(client.get(f"visits/{then['id']}").json(), then) == then
+            now = client.get(f"visits/{then['id']}").json()
+            if not now["edited_revision"]:  # nobody has begun it, so it is drafted anew
+                now = client.post(f"visits/{then['id']}/reading").json()
+            assert as_then(now, then) == then
         address = f"visits/{THEN['visits']['unsigned']['id']}"
         visit = client.get(address).json()
         eye = {visit["images"][0]["id"]: {"eye": "left"}}

@@ -1,6 +1,7 @@
 import pytest
 
-from caselight.domain.scale import built_in_names, inferred_scale, named_scale
+from caselight.domain.protocol_file import named_scale
+from caselight.domain.scale import inferred_scale
 from caselight.text.grades import chinese_wording, claims, contradicts_grade, grade_in_keywords
 
 
@@ -26,7 +27,7 @@ def test_a_grade_counts_only_where_it_is_the_scales_disease(scale, text, grades)
     } == grades
 
 
-@pytest.mark.parametrize("name", built_in_names())
+@pytest.mark.parametrize("name", ["cataract", "icdr", "los-angeles", "savary-miller"])
 def test_a_scales_wording_agrees_with_its_grade_and_contradicts_the_far_end(name):
     scale = named_scale(name)
     for grade in scale.grades:

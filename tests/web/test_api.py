@@ -87,8 +87,8 @@ def test_a_withheld_grade_is_not_stated_by_the_draft(client, visit):
 def test_text_against_the_grade_or_the_eye_needs_confirmation(client, visit):
     visit = edit(client, visit, text="Severe cataract in the left eye.")
     assert visit["confirmations"][:2] == [
-        "Right eye: the text does not agree with the grade, which is moderate.",
         "Right eye: the text names the other eye.",
+        "Right eye: the text does not agree with the grade, which is moderate.",
     ]
 
 
@@ -123,7 +123,7 @@ def test_a_refused_image_can_still_be_graded_and_signed(client):
     (queued,) = client.post(f"{address}/queue", json={"patient": "0042"}).json()["visits"]
     visit = client.post(f"{API}/visits/{queued}/reading").json()
     (image,) = visit["images"]
-    assert (image["grade"], image["text"]) == (None, "")
+    assert (image["grade"], image["text"]) == (None, "The images do not allow a grade.")
     assert image["reading"]["status"] in ("ungradable", "out_of_scope")
     (part,) = sign(client, edit(client, visit, grade="severe", eye="left"))["parts"]
     assert (part["grade"], part["eye"]) == ("severe", "left")

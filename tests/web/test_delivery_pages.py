@@ -23,7 +23,6 @@ def test_a_misfiled_report_is_a_task_on_both_pages_until_it_is_confirmed(library
             rows = worklist.locator("#visits tbody tr")
             expect(rows.filter(has_text="MRN-B")).to_contain_text("Remove from the PACS")
             expect(rows.filter(has_text="MRN-C")).to_contain_text("Delivered with a warning")
-            worklist.screenshot(path="/tmp/exchange/worklist.png")  # SHOT
             visit.goto(f"/libraries/eyes/visits/{warned.visit}")
             expect(visit.locator("#versions")).to_contain_text("changed some attributes")
 
@@ -31,7 +30,6 @@ def test_a_misfiled_report_is_a_task_on_both_pages_until_it_is_confirmed(library
             task = visit.get_by_role("button", name="Remove it there")
             task.click()
             expect(visit.get_by_role("dialog")).to_contain_text(sent[0].SOPInstanceUID)
-            visit.screenshot(path="/tmp/exchange/visit.png")  # SHOT
             visit.keyboard.press("Enter")  # a stray key confirms nothing
             task.click()
             assert len(eyes.removals()) == 1

@@ -35,9 +35,15 @@ from .safekeeping.research import export_research as export_research
 from .safekeeping.research_images import pass_images as pass_images
 from .safekeeping.verify import verify as verify
 from .worklist.editing import ImageEdit as ImageEdit
+from .worklist.editing import OutcomeEdit as OutcomeEdit
+from .worklist.editing import SiteEdit as SiteEdit
+from .worklist.editing import VisitEdit as VisitEdit
 from .worklist.editing import dismiss as dismiss
 from .worklist.editing import edit as edit
 from .worklist.editing import reopen as reopen
+from .worklist.follow_ups import FollowUp as FollowUp
+from .worklist.follow_ups import close_follow_up as close_follow_up
+from .worklist.follow_ups import follow_ups as follow_ups
 from .worklist.queueing import Queued as Queued
 from .worklist.queueing import clear_left_out as clear_left_out
 from .worklist.queueing import queue as queue

@@ -1,5 +1,6 @@
 """One image of one patient, with what is known of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -29,6 +30,13 @@ class Case:
     retired: Retired | None = None
     signed: bool = False
     """Whether the grade and the text come from a report that was signed here."""
+    other_grades: Mapping[str, str] = field(default_factory=dict)
+    """By scale, for those after the main one."""
+    organ: str | None = None
+    series: str | None = None
+    """Shared by images that were graded together. Their grades hold for the site, not for each."""
+    details: Mapping[str, str] = field(default_factory=dict)
+    """A table's other columns, such as the camera, by heading."""
 
     @property
     def is_trusted(self) -> bool:

@@ -1,9 +1,10 @@
-"""What a model makes of one image."""
+"""What a model makes of an image, and of a site."""
 
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from caselight.domain.outcome import Outcome
 from caselight.domain.record import Eye
 
 BLANK = "[___]"
@@ -52,6 +53,43 @@ class Prediction:
     or_worse: dict[str, float]
 
 
+@dataclass(frozen=True)
+class SitePrediction:
+    """What a model makes of all of a site's usable images together."""
+
+    grades: dict[str, Prediction] = field(default_factory=dict)
+    """By scale."""
+    refer: bool | None = None
+    refer_probability: float | None = None
+
+
+@dataclass(frozen=True)
+class SiteReading:
+    """A site's prediction and draft, each with a fingerprint of what it was made from."""
+
+    evidence: str
+    prediction: SitePrediction
+    request: str = ""
+    draft: Draft | None = None
+    """The drafter's part. Without one, the assessment alone gives a plain draft."""
+    suggested_keywords: tuple[str, ...] = ()
+    warning: str | None = None
+
+
+@dataclass(frozen=True)
+class SiteSummary:
+    """A site as `read --by-visit` gives it. Keywords may have changed its grades."""
+
+    name: str | None
+    """None for an eye whose side is not known."""
+    gradable: bool
+    grade: str | None
+    grades: dict[str, Prediction]
+    refer: bool | None
+    refer_probability: float | None
+    draft: str | None
+
+
 def runner_up(probabilities: dict[str, float], grade: str | None) -> str | None:
     """Returns the likeliest grade other than the one given."""
     others = (other for other in probabilities if other != grade)
@@ -92,6 +130,20 @@ class Reading:
     visit: int | None = None
     """With `--by-visit`: the same number for one visit's images, and their one draft."""
     visit_draft: str | None = None
+    grades: dict[str, Prediction] = field(default_factory=dict)
+    """By scale, for each that the model has learnt. The fields above are the main scale's."""
+    refer: bool | None = None
+    refer_probability: float | None = None
+    predicted_site: str | None = None
+    """The eye or organ that the picture shows, where the model has learnt that and is sure."""
+    site: SiteSummary | None = None
+    outcome: Outcome | None = None
+
+    @property
+    def prediction(self) -> Prediction | None:
+        if self.grade is None:
+            return None
+        return Prediction(self.grade, self.probabilities, self.plausible, self.or_worse)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

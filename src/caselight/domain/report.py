@@ -2,10 +2,12 @@
 
 import datetime
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from caselight.domain.decisions import FindingStatus
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.identity import Identity, differences, has_same_id
+from caselight.domain.outcome import Outcome
 from caselight.domain.reading import BLANK
 from caselight.domain.record import Eye, Record
 from caselight.domain.scale import Scale
@@ -13,7 +15,7 @@ from caselight.domain.scale import Scale
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """What a report says of one image."""
+    """One image of a report, with its site's main grade, text and keywords."""
 
     image: str
     """The SHA-256 of the original file."""
@@ -23,6 +25,34 @@ class Part:
     keywords: tuple[str, ...] = ()
     frame: int | None = None
     """The frame's number, from 1, where the image is one of a DICOM object's several."""
+    organ: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SiteReport:
+    """What a report says of one eye or organ."""
+
+    name: str
+    title: str
+    eye: Eye | None
+    images: tuple[str, ...]
+    """The hashes of all its images."""
+    printed: tuple[str, ...]
+    grades: dict[str, str | None]
+    """By `Scale.key`, for each scale that applies to it."""
+    text: str
+    keywords: tuple[str, ...] = ()
+    gradable: bool = True
+    normal: bool = False
+    findings: dict[str, FindingStatus] = field(default_factory=dict)
+    conclusion: str = ""
+    """Its line in the impression, unless the doctor wrote that."""
+    plain_findings: tuple[str, ...] = ()
+    """What the patient is told of its findings."""
+    in_doubt: bool = False
+    """Whether it was referred on the model's doubt, though its grades would not have been."""
+    model_grades: dict[str, str] = field(default_factory=dict)
+    code: dict[str, str] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,15 +74,40 @@ class Report:
     """The model that drafted it, if one did."""
     scale: Scale | None = None
     """The scale at its signing, whose wording and codes it keeps."""
+    other_scales: tuple[Scale, ...] = ()
+    sites: tuple[SiteReport, ...] = ()
+    impression: str = ""
+    is_impression_written: bool = False
+    outcome: Outcome | None = None
+    proposed_action: str | None = None
+    """What the protocol's rules gave, whatever the doctor chose."""
+    coverage: str = ""
+    """What was and was not assessed."""
+    title: str = "Imaging report"
+    sections: tuple[str, ...] = ("sites",)
+    queued_at: str | None = None
+
+    @property
+    def scales(self) -> dict[str, Scale]:
+        return {scale.key: scale for scale in (self.scale, *self.other_scales) if scale}
+
+    @property
+    def texts(self) -> list[str]:
+        """Returns all that a doctor may have written in it, but for an amendment's reason."""
+        because = self.outcome.because if self.outcome else ""
+        return [*(site.text for site in self.sites), self.impression, because]
+
+    def site_of(self, image: str) -> SiteReport:
+        return next(site for site in self.sites if image in site.images)
 
     def __post_init__(self) -> None:
         if not self.signer.strip() or self.signed_at.tzinfo is None:
             raise InvalidValueError("A report needs its signer and the time of signing.")
         if not self.record.patient:
             raise InvalidValueError("Set the patient before signing.")
-        if not any(part.grade or part.text.strip() for part in self.parts):
+        if not any(any(s.grades.values()) or s.text.strip() or not s.gradable for s in self.sites):
             raise InvalidValueError("Give a grade or some text before signing.")
-        if any(BLANK in part.text for part in self.parts):
+        if any(BLANK in site.text for site in self.sites):
             raise InvalidValueError(f"Fill in or remove the blank {BLANK} before signing.")
         if self.version > 1 and not (self.reason or "").strip():
             raise InvalidValueError("Say why the report is amended.")

@@ -1,12 +1,10 @@
 """The grades that a library uses."""
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from importlib.resources import files
 from typing import Any
 
 from caselight.domain.errors import InvalidValueError
@@ -20,7 +18,8 @@ _HEALTHY = re.compile(
     r"|no (?!view|image|photo|grad|result|data|read|valid|label).+"
 )
 _SEVERITIES = ("trace", "minimal", "mild", "moderate", "severe", "very severe", "proliferative")
-_SCALE_FILES = files("caselight.domain") / "scales"
+MAIN = "grade"
+"""Names the main scale wherever it has no name of its own, and wherever a grade is stored."""
 
 
 @dataclass(frozen=True)
@@ -29,12 +28,11 @@ class Scale:
     """Mildest first, if the scale is ordered."""
     ordered: bool = False
     name: str | None = None
-    """A built-in scale's name. Only such a scale knows its disease and the fields below."""
+    """Its standard, such as "icdr". Only a protocol's scale has that, a disease or wording."""
     title: str | None = None
     disease: str | None = None
     organ: str | None = None
     paired: bool = False
-    refer_from: str | None = None
     wording: Mapping[str, str] = field(default_factory=dict)
     """One factual sentence for each grade."""
     aliases: Mapping[str, list[str]] = field(default_factory=dict)
@@ -42,6 +40,25 @@ class Scale:
     """Standard codes as {"system", "code", "display"}, under "site" and "grades"."""
     open: bool = False
     """Whether the grades were gathered from the cases rather than stated by the user."""
+    key: str = MAIN
+    """Its name within the library, such as "retinopathy"."""
+    definitions: Mapping[str, str] = field(default_factory=dict)
+    plain: Mapping[str, str] = field(default_factory=dict)
+    """What a patient is told of each grade."""
+
+    @property
+    def label(self) -> str:
+        """Returns a heading such as "Retinopathy (ICDR)"."""
+        name = self.key[0].upper() + self.key[1:]
+        return f"{name} ({self.title})" if self.title not in (None, self.key) else name
+
+    def sentence(self, grade: str) -> str:
+        return self.wording.get(grade) or f"{self.label}: {grade}."
+
+    def diagnosis(self, grade: str) -> str:
+        """Returns a grade in words, without its definition or a full stop."""
+        wording = self.wording.get(grade)
+        return wording.partition(":")[0].rstrip(".") if wording else f"{self.label}: {grade}"
 
     def parse(self, text: str, where: str = "") -> str:
         """Returns the grade that a person meant by `text`, such as "II" for "Grade 2"."""
@@ -57,11 +74,19 @@ class Scale:
     def find(self, text: str) -> str | None:
         if text in self.grades:
             return text
-        wanted = _plain(text)
+        return next(iter(self.matches(text)), None)
+
+    def matches(self, text: str) -> list[str]:
+        """Returns the grades that have this spelling. A sound scale has at most one."""
+        return self._spellings.get(_plain(text.rstrip(".")), [])
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
         for grade in self.grades:
-            if any(wanted == _plain(name) for name in (grade, *self.aliases.get(grade, ()))):
-                return grade
-        return None
+            for spelling in {_plain(n.rstrip(".")) for n in (grade, *self.aliases.get(grade, ()))}:
+                found.setdefault(spelling, []).append(grade)
+        return found
 
     @cached_property
     def healthy(self) -> frozenset[str]:
@@ -78,42 +103,41 @@ class Scale:
     def rank(self, grade: str) -> int:
         return self.grades.index(grade)
 
+    def severity(self, grade: str, chances: Mapping[str, float]) -> float:
+        """Returns 0 for health and about 1 for the worst. The chances order those of one grade."""
+        chances = chances or {grade: 1.0}
+        if not self.ordered:
+            healthy = sum(chances.get(each, 0.0) for each in self.healthy)
+            return ((grade not in self.healthy) * 2 + 1 - healthy) / 3 if self.healthy else 0.5
+        # A stated order may put the healthy grade last, as in "yes, no".
+        order = sorted(self.grades, key=lambda each: each not in self.healthy)
+        expected = sum(rank * chances.get(each, 0.0) for rank, each in enumerate(order))
+        return (order.index(grade) + expected / len(order)) / len(order)
+
+    def worst(self, grades: Iterable[str | None]) -> str | None:
+        """Returns the worst of those that are on this scale, and of equals the first."""
+        known = [grade for grade in grades if grade and grade in self.grades]
+        return max(known, key=lambda grade: self.severity(grade, {}), default=None)
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Scale":
-        return cls(**{**stored, "grades": tuple(stored["grades"])})
+        known = {name: stored[name] for name in cls.__dataclass_fields__.keys() & stored.keys()}
+        return cls(**{**known, "grades": tuple(stored["grades"])})
 
 
 def means_healthy(grade: str) -> bool:
     return bool(_HEALTHY.fullmatch(_plain(grade)))
 
 
-def is_paired(scale: Scale | None, stated: bool | None) -> bool | None:
-    """Tells whether every image is of a left or a right eye. A scale's own organ settles it."""
-    return scale.paired if scale and scale.organ else stated
-
-
-def built_in_names() -> list[str]:
-    return sorted(path.name.removesuffix(".toml") for path in _SCALE_FILES.iterdir())
-
-
-def named_scale(text: str) -> Scale:
-    """Returns a built-in scale by its name, or an order written as "a,b,c"."""
-    if "," in text:
-        grades = tuple(grade.strip() for grade in text.split(",") if grade.strip())
-        if len({_plain(grade) for grade in grades}) != len(grades) or len(grades) < 2:
-            raise InvalidValueError(f"The scale '{text}' needs two or more grades, each once.")
-        return Scale(grades, ordered=True)
-    name = re.sub(r"[\s_]+", "-", text.strip().casefold())
-    if name not in built_in_names():
-        raise InvalidValueError(
-            f"There is no built-in scale '{text}'. Choose from {', '.join(built_in_names())}, "
-            "or list the grades in order, as in --scale none,mild,severe."
-        )
-    stored = tomllib.loads((_SCALE_FILES / f"{name}.toml").read_text("utf-8"))
-    return Scale.from_json({**stored, "name": name})
+def listed_scale(text: str) -> Scale:
+    """Returns the scale whose grades are given in order, as "a,b,c"."""
+    grades = tuple(grade.strip() for grade in text.split(",") if grade.strip())
+    if len({_plain(grade) for grade in grades}) != len(grades) or len(grades) < 2:
+        raise InvalidValueError(f"The scale '{text}' needs two or more grades, each once.")
+    return Scale(grades, ordered=True)
 
 
 def inferred_scale(grades: Iterable[str]) -> Scale:

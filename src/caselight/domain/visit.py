@@ -1,22 +1,20 @@
 """One patient's images from one examination, on their way to a report."""
 
 import datetime
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from caselight.domain.decisions import Decisions
 from caselight.domain.errors import InvalidValueError, NotFoundError
 from caselight.domain.groups import surely_of
 from caselight.domain.identity import Identity, differences
 from caselight.domain.instance import Instance
-from caselight.domain.reading import Reading, Sentence
+from caselight.domain.reading import Reading, Sentence, SiteReading
 from caselight.domain.record import Eye, Record
-from caselight.domain.report import Part
-from caselight.domain.scale import Scale
 
 UNREAD = -1.0
 """The urgency of a visit that nobody has read."""
-_CANNOT_TELL = 0.5
 MOST_CANDIDATES = 5
 """How many of a patient's latest visits of one day a new image may join."""
 EARLIEST_DATE = datetime.date(1880, 1, 1)
@@ -34,72 +32,47 @@ EDITABLE = (VisitState.OPEN, VisitState.AMENDING)
 
 @dataclass(frozen=True, slots=True)
 class VisitImage:
-    """The doctor's choices and the model's reading lie apart, so neither overwrites the other."""
-
     id: int
     image: str
     source: str
     eye: Eye | None = None
-    keywords: tuple[str, ...] = ()
-    chosen: bool = False
-    """Whether the doctor chose the grade. Choosing none is a choice too."""
-    chosen_grade: str | None = None
-    keyword_grade: str | None = None
-    """The grade that the keywords state. It stands until the doctor chooses one."""
-    written: str | None = None
-    """The doctor's words. While there are none, the draft stands."""
+    organ: str | None = None
+    """As the record or the doctor gave it. The model's guess is in the reading."""
+    printed: bool | None = None
+    """Whether the doctor wants it in the report. None leaves that to the protocol."""
     reading: Reading | None = None
-    drafted: tuple[Sentence, ...] = ()
-    """The sentences of every draft so far, since the doctor's words may keep any of them."""
     due: bool = True
-    """Whether the model has yet to read it as it now stands."""
+    """Whether the model has yet to read it under its present record."""
     case: int | None = None
     instance: Instance | None = None
-
-    @property
-    def has_doctors_grade(self) -> bool:
-        return self.chosen or self.keyword_grade is not None
-
-    @property
-    def grade(self) -> str | None:
-        if self.chosen:
-            return self.chosen_grade
-        return self.keyword_grade or (self.reading.grade if self.reading else None)
-
-    @property
-    def draft(self) -> str | None:
-        return self.reading.draft if self.reading else None
-
-    @property
-    def text(self) -> str:
-        return (self.draft or "") if self.written is None else self.written
-
-    @property
-    def sentences(self) -> tuple[Sentence, ...]:
-        """Returns the drafted sentences that still stand in the text, in its order."""
-        standing = [sentence for sentence in self.drafted if sentence.text in self.text]
-        return tuple(sorted(standing, key=lambda sentence: self.text.index(sentence.text)))
-
-    def part(self) -> Part:
-        frame = self.instance.frame if self.instance else None
-        return Part(self.image, self.eye, self.grade, self.text.strip(), self.keywords, frame)
 
 
 @dataclass(frozen=True, slots=True)
 class Visit:
+    """The doctor's decisions and the model's readings lie apart, so neither overwrites the other.
+
+    `caselight.assessment` draws the conclusion from both.
+    """
+
     id: int
     record: Record
     """Without the eye, which belongs to each image."""
     images: tuple[VisitImage, ...]
     """Right eye first, as charts have it."""
-    state: VisitState
-    revision: int
+    decisions: Decisions = field(default_factory=Decisions)
+    readings: dict[str, SiteReading] = field(default_factory=dict)
+    """By site. One may be out of date, which its fingerprints tell."""
+    drafted: tuple[Sentence, ...] = ()
+    """The sentences of every draft so far, since the doctor's words may keep any of them."""
+    state: VisitState = VisitState.OPEN
+    revision: int = 0
     """Counts every change. Signing needs the latest, so that nothing is signed unseen."""
-    edited_revision: int
+    edited_revision: int = 0
     """The latest change by a person. An edit based on anything older is a conflict."""
-    edited_by: str | None
-    reason: str | None
+    edited_by: str | None = None
+    reason: str | None = None
     """Why it is being amended."""
+    queued_at: str | None = None
 
     def record_of(self, image: VisitImage) -> Record:
         return replace(self.record, eye=image.eye)
@@ -135,29 +108,3 @@ def same_visit(visit: Record, arrival: Record, known: Collection[Identity]) -> R
     """
     is_sure = visit.identity in (surely_of(arrival.identity, known) or [arrival.identity])
     return joined_record(visit, arrival) if is_sure else None
-
-
-def urgency(images: Sequence[VisitImage], scale: Scale | None) -> float:
-    """Returns the worst image's urgency, from 0 for healthy to about 1 for the worst grade.
-
-    An image that the model refused lies midway: whatever hides the view may be the disease.
-    """
-    return max((_urgency(image, scale) for image in images), default=UNREAD)
-
-
-def _urgency(image: VisitImage, scale: Scale | None) -> float:
-    if scale is None or image.grade not in scale.grades:
-        return _CANNOT_TELL if image.reading else UNREAD
-    chances = {image.grade: 1.0}
-    if image.reading and not image.has_doctors_grade:
-        chances = image.reading.probabilities
-    if not scale.ordered:
-        healthy = sum(chances.get(grade, 0.0) for grade in scale.healthy)
-        if not scale.healthy:
-            return _CANNOT_TELL
-        return ((image.grade not in scale.healthy) * 2 + 1 - healthy) / 3
-    # A stated order may put the healthy grade last, as in "yes, no".
-    order = sorted(scale.grades, key=lambda grade: grade not in scale.healthy)
-    expected = sum(rank * chances.get(grade, 0.0) for rank, grade in enumerate(order))
-    # The grade decides, and the probabilities order the visits within it.
-    return (order.index(image.grade) + expected / len(order)) / len(order)

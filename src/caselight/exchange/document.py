@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from caselight.domain.headings import image_heading
 from caselight.domain.report import Part, Report, is_one_record
 from caselight.exchange.clinic import Letterhead
 
@@ -63,8 +62,7 @@ class Document:
         return list(self.codes.get("grades", {}).get(grade, ()))
 
     def heading(self, part: Part) -> str:
-        at = next(at for at, other in enumerate(self.report.parts) if other is part)
-        return image_heading([other.eye for other in self.report.parts], at)
+        return self.report.site_of(part.image).title
 
     def _is_this_patients(self, version: Report) -> bool:
         return is_one_record(version.record.identity, self.report.record.identity)

@@ -46,6 +46,11 @@ class Entry:
     video: Path | None = None
     """The file that this frame was chosen from. One file's frames are one visit."""
     instance: Instance | None = None
+    other_grades: Mapping[str, str] = field(default_factory=dict)
+    """By scale, as they were written. This and the rest are as in `Case`."""
+    organ: str | None = None
+    series: str | None = None
+    details: Mapping[str, str] = field(default_factory=dict)
 
     def left_out(self, cause: str) -> LeftOut:
         known = {

@@ -49,26 +49,31 @@ class Model:
         cached = features.recall(self.extractors, image, with_grid)
         return features.judged(cached, min(each.decoded_side for each in self.extractors))
 
+    def predict(self, image: ImageFeatures, source: str, record: Record) -> Reading:
+        """Returns a reading with the prediction alone, or with the reason why there is none."""
+        reading = Reading(source, Status.READ, None, record.patient, record.eye, model=self.number)
+        if refusal := self.predictor.refusal(image):
+            return replace(reading, status=refusal[0], reason=refusal[1])
+        if (prediction := self.predictor.predict(image)) and (scale := self.predictor.scale):
+            reading = replace(reading, **vars(prediction), grades={scale.key: prediction})
+        return reading
+
     def read(
         self,
         image: ImageFeatures,
         source: str,
         record: Record,
         keywords: tuple[str, ...] = (),
-        chosen_grade: str | None = None,
         beams: int = 3,
     ) -> Reading:
         """Returns the prediction and the draft. Nearest cases need a library: see `Reader`."""
-        reading = Reading(source, Status.READ, None, record.patient, record.eye, model=self.number)
-        if refusal := self.predictor.refusal(image):
-            return replace(reading, status=refusal[0], reason=refusal[1])
-        if prediction := self.predictor.predict(image):
-            reading = replace(reading, **vars(prediction))
+        if (reading := self.predict(image, source, record)).status != Status.READ:
+            return reading
         example = self.example(image, record, keywords, reading.grade)
         if not keywords:
             reading = replace(reading, suggested_keywords=self.writer.suggest(example))
         try:
-            draft = self.writer.draft(example, chosen_grade=chosen_grade, beams=beams)
+            draft = self.writer.draft(example, beams=beams)
         except InvalidValueError as error:
             return replace(reading, warnings=(f"No draft: {error}",))
         if draft is None:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from caselight.domain.reading import Prediction, Status
+from caselight.assessment.sites import worst_prediction
+from caselight.domain.protocol import Protocol
+from caselight.domain.reading import Prediction, Reading, SitePrediction, Status
 from caselight.domain.scale import Scale
 from caselight.features.base import Extractor
 from caselight.grading.base import Matrix
@@ -55,6 +57,12 @@ class Predictor:
         if not (self.grader and self.scale):
             return None
         return self.grader.predict(self._inputs(image), self.scale)
+
+    def predict_site(
+        self, own: Sequence[Reading], fellow: Sequence[Reading], protocol: Protocol, site: str
+    ) -> SitePrediction:
+        """Returns a site's prediction, from the readings of its and the other eye's images."""
+        return worst_prediction(own, protocol, site)
 
     def search_embedding(self, image: ImageFeatures) -> Matrix:
         scope = image[self.scope_extractor].scope_embedding

@@ -42,6 +42,9 @@ class Room:
         self.uploads = Uploads(store)
 
     def __enter__(self) -> None:
+        with self.store.write() as db:  # an upgrade may have changed a built-in protocol
+            for visit in db.visits.all(StateFilter.TO_READ):
+                db.visits.reassess(visit)
         self.uploads.clear()
         self.delivery.start()
         self.second_reader.start()

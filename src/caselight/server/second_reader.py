@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 from caselight.domain.errors import CaselightError, NotFoundError
 from caselight.domain.reading import Reading
@@ -13,11 +12,10 @@ from caselight.models.reading.reader import Reader
 from caselight.models.registry import load_model
 from caselight.server.faults import explain
 from caselight.store.store import Store
-from caselight.text.grades import grade_in_keywords
 
 _LOOK_SECONDS = 1.0  # other processes queue images too
 _RETRY_SECONDS = 30.0
-_MOST_SENTENCES_KEPT = 200
+_MOST_SENTENCES_KEPT = 500
 
 
 class SecondReader:
@@ -45,10 +43,18 @@ class SecondReader:
             return
         with self._visit_locks[visit_id % len(self._visit_locks)]:
             with self._store.read() as db:
-                visit = db.visits.get(visit_id)
+                visit, is_due = db.visits.get(visit_id), db.visits.is_due(visit_id)
+            if not is_due:
+                return
+            reader = self.reader()
             for image in visit.images:
-                if image.due and visit.state in EDITABLE and not self._stopping.is_set():
-                    self._keep(visit, image, self._read(visit, image))
+                # A site is predicted from the readings of one model, never of two.
+                is_older = image.reading and image.reading.model != reader.model.number
+                if self._stopping.is_set():
+                    return
+                if image.due or is_older or image.reading is None:
+                    self._keep(visit, image, reader.read_stored(self.entry(visit, image)))
+            self._read_sites(reader, visit_id)
 
     def reader(self) -> Reader:
         """Returns the current model's reader. After a switch, untouched visits are read again."""
@@ -66,7 +72,7 @@ class SecondReader:
 
     def entry(self, visit: Visit, image: VisitImage) -> Entry:
         file = self._store.images.path(image.image)
-        return Entry(image.source, file, visit.record_of(image), image.keywords)
+        return Entry(image.source, file, visit.record_of(image))
 
     def _run(self) -> None:
         while not self._stopping.is_set():
@@ -92,32 +98,35 @@ class SecondReader:
             return
         self.reader()  # loaded now, so that no doctor waits for it
         with self._store.read() as db:
-            due = dict.fromkeys(db.visits.due())
+            due = db.visits.due()
         yield from (visit_id for visit_id in due if not self._stopping.is_set())
-
-    def _read(self, visit: Visit, image: VisitImage) -> Reading:
-        own_grade = image.grade if image.has_doctors_grade else None
-        reading = self.reader().read_stored(self.entry(visit, image), own_grade)
-        if not image.has_doctors_grade:
-            return reading
-        if own_grade is None:  # the doctor withheld the grade, which the draft would state
-            reading = replace(reading, draft=None, sentences=(), warnings=())
-        scale, suggested = self._store.scale, reading.suggested_keywords
-        agreeing = [k for k in suggested if grade_in_keywords([k], scale) in (None, own_grade)]
-        return replace(reading, suggested_keywords=tuple(agreeing))
 
     def _keep(self, visit: Visit, image: VisitImage, reading: Reading) -> None:
         """Stores a reading, unless what it was read with has changed meanwhile."""
         with self._store.write() as db:
             now = db.visits.get(visit.id)
             latest = now.image(image.id)
-            unchanged = _inputs(now, latest) == _inputs(visit, image)
-            is_current = reading.model == db.settings.model
-            if latest.due and unchanged and is_current and now.state in EDITABLE:
-                known = {each.text: each for each in (*latest.drafted, *reading.sentences)}
-                db.visits.set_reading(image.id, reading, [*known.values()][-_MOST_SENTENCES_KEPT:])
+            unchanged = (now.record_of(latest), latest.image) == (
+                visit.record_of(image),
+                image.image,
+            )
+            if unchanged and reading.model == db.settings.model and now.state in EDITABLE:
+                db.visits.set_reading(image.id, reading)
                 db.visits.update(visit.id, edited=False)
 
-
-def _inputs(visit: Visit, image: VisitImage) -> tuple[object, ...]:
-    return visit.record_of(image), image.image, image.keywords, image.chosen, image.chosen_grade
+    def _read_sites(self, reader: Reader, visit_id: int) -> None:
+        """Stores each site's reading. Its fingerprint tells if an edit has overtaken it."""
+        with self._store.read() as db:
+            visit, protocol = db.visits.get(visit_id), db.settings.protocol
+        if any(not i.reading or i.reading.model != reader.model.number for i in visit.images):
+            return
+        readings = reader.read_sites(visit, protocol)
+        new = [s for each in readings.values() if each.draft for s in each.draft.sentences]
+        with self._store.write() as db:
+            now = db.visits.get(visit_id)
+            if readings == now.readings:
+                db.visits.reassess(now)
+            elif now.state in EDITABLE and reader.model.number == db.settings.model:
+                known = tuple({each.text: each for each in (*now.drafted, *new)}.values())
+                kept = known[-_MOST_SENTENCES_KEPT:]
+                db.visits.update(visit_id, edited=False, readings=readings, drafted=kept)

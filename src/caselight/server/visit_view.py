@@ -1,10 +1,18 @@
 """One visit as the reading page shows it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from caselight.clinic.worklist.checks import blockers, confirmations, label
+from caselight.assessment.conclusion import SiteText
+from caselight.assessment.findings import findings_in_text
+from caselight.assessment.outcome import refers
+from caselight.assessment.sites import SiteGrade
+from caselight.assessment.wording import conclusion as site_conclusion
+from caselight.clinic.worklist.checks import blockers, confirmations, disputed_site, image_label
 from caselight.clinic.worklist.identity import mismatch, under_another_patient
-from caselight.domain.reading import Reading, Sentence
+from caselight.domain.decisions import FindingStatus, Override
+from caselight.domain.outcome import Outcome
+from caselight.domain.protocol import Protocol
+from caselight.domain.reading import Reading, Sentence, SitePrediction
 from caselight.domain.record import Eye, Record
 from caselight.domain.report import Report
 from caselight.domain.visit import EDITABLE, Visit, VisitImage, VisitState
@@ -14,26 +22,65 @@ from caselight.store.transaction import Transaction
 
 
 @dataclass(frozen=True)
-class ImageView:
-    id: int
-    label: str
-    source: str
-    eye: Eye | None
+class SiteView:
+    name: str
+    title: str
+    images: list[int]
+    gradable: bool
+    marked_gradable: bool | None
+    """What the doctor said of that. Otherwise it follows the model and the keywords."""
+    normal: bool
+    grades: dict[str, SiteGrade]
+    """One for each scale that applies here."""
+    prediction: SitePrediction
+    refer: bool | None
+    in_doubt: bool
+    """Whether the model would refer, and no doctor has graded it."""
+    findings: dict[str, FindingStatus]
+    """Those that were ticked, and those that keywords name."""
+    ticked: dict[str, FindingStatus]
     keywords: tuple[str, ...]
-    grade: str | None
-    """The doctor's if `chosen`, else the model's."""
-    chosen: bool
+    suggested_findings: list[str]
+    suggested_keywords: list[str]
+    conclusion: str
     text: str
     """The doctor's if `written`, else the draft."""
     written: bool
+    draft: str | None
     sentences: tuple[Sentence, ...]
-    reading: Reading | None
+    warnings: list[str]
     due: bool
+    """Whether the model has yet to read or draft it as it now stands."""
+
+
+@dataclass(frozen=True)
+class ImageView:
+    """`grade`, `chosen`, `keywords`, `text`, `written`, `sentences` and `due` are its site's."""
+
+    id: int
+    label: str
+    source: str
+    site: str
+    eye: Eye | None
+    organ: str | None
+    disputed_site: str | None
+    """The eye or organ that the model sees, where the record gives another."""
+    printed: bool
+    reading: Reading | None
     under_another_patient: bool
+    grade: str | None
+    chosen: bool
+    keywords: tuple[str, ...]
+    text: str
+    written: bool
+    sentences: tuple[Sentence, ...]
+    due: bool
 
 
 @dataclass(frozen=True)
 class VisitView:
+    """The working copy. What was signed is in `reports`, and only there is it sure to be exact."""
+
     id: int
     record: Record
     state: VisitState
@@ -41,7 +88,15 @@ class VisitView:
     edited_revision: int
     edited_by: str | None
     reason: str | None
+    sites: list[SiteView]
     images: list[ImageView]
+    impression: str
+    impression_written: bool
+    outcome: Outcome | None
+    proposed_outcome: Outcome | None
+    """What the protocol's rules give, whatever the doctor has chosen."""
+    override: Override | None
+    coverage: str
     mismatch: str | None
     """Where the same id is on record with another name, date of birth or sex."""
     blockers: list[str]
@@ -54,11 +109,17 @@ class VisitView:
 
 def view_visit(store: Store, visit_id: int) -> VisitView:
     with store.read() as db:
-        visit, scale, paired = db.visits.get(visit_id), db.settings.scale, db.settings.paired
+        visit, protocol = db.visits.get(visit_id), db.settings.protocol
+        conclusion, editable = db.visits.conclusion(visit), visit.state in EDITABLE
         earlier, omitted = history_of(db, visit)
-        editable = visit.state in EDITABLE
         reports = [] if visit.state == VisitState.OPEN else db.reports.of_visit(visit.id)
-        return VisitView(
+        sites = {part.site.name: _site_view(part, protocol, editable) for part in conclusion.parts}
+        images = [
+            _image_view(db, visit, image, part, sites[part.site.name], protocol)
+            for image in visit.images
+            if (part := conclusion.of_image(image.id))
+        ]
+        view = VisitView(
             id=visit.id,
             record=visit.record,
             state=visit.state,
@@ -66,29 +127,98 @@ def view_visit(store: Store, visit_id: int) -> VisitView:
             edited_revision=visit.edited_revision,
             edited_by=visit.edited_by,
             reason=visit.reason,
-            images=[_image_view(db, visit, image) for image in visit.images],
+            sites=list(sites.values()),
+            images=images,
+            impression=conclusion.impression,
+            impression_written=visit.decisions.impression is not None,
+            outcome=conclusion.outcome,
+            proposed_outcome=conclusion.proposed,
+            override=visit.decisions.outcome,
+            coverage=conclusion.coverage,
             mismatch=mismatch(db, visit) if editable else None,
-            blockers=blockers(visit, scale, paired) if editable else [],
-            confirmations=confirmations(db, visit, reports) if editable else [],
+            blockers=blockers(visit, conclusion, protocol) if editable else [],
+            confirmations=confirmations(db, visit, conclusion, reports) if editable else [],
             reports=reports,
             earlier=earlier,
             earlier_omitted=omitted,
         )
+    return _as_signed(view, visit) if visit.state == VisitState.SIGNED else view
 
 
-def _image_view(db: Transaction, visit: Visit, image: VisitImage) -> ImageView:
+def _as_signed(view: VisitView, visit: Visit) -> VisitView:
+    """Takes from the report what a later protocol, or the joining of two fields, would alter."""
+    report = view.reports[-1]
+    parts = {part.image: part for part in report.parts}
+    images = [
+        replace(shown, grade=parts[image.image].grade, text=parts[image.image].text)
+        for shown, image in zip(view.images, visit.images, strict=True)
+    ]
+    signed = replace(view, images=images, impression=report.impression, coverage=report.coverage)
+    return replace(signed, outcome=report.outcome, proposed_outcome=None)
+
+
+def _site_view(part: SiteText, protocol: Protocol, editable: bool) -> SiteView:
+    site, reading = part.site, part.reading
+    suggested_findings, suggested_keywords = [], []
+    for keyword in reading.suggested_keywords if reading else ():
+        named = findings_in_text(keyword, protocol.findings_at(site.name))
+        present = [name for name, status in named.items() if status == "present"]
+        suggested_findings += [name for name in present if name not in site.findings]
+        suggested_keywords += [] if present else [keyword]
+    warnings = [*(part.draft.warnings if part.draft else ()), reading and reading.warning]
+    return SiteView(
+        name=site.name,
+        title=site.title,
+        images=[image.id for image in site.images],
+        gradable=site.gradable,
+        marked_gradable=site.notes.gradable,
+        normal=site.notes.normal,
+        grades=site.grades,
+        prediction=site.prediction,
+        refer=refers(site, protocol),
+        in_doubt=site.in_doubt,
+        findings=site.findings,
+        ticked=site.notes.findings,
+        keywords=site.notes.keywords,
+        suggested_findings=suggested_findings,
+        suggested_keywords=suggested_keywords,
+        conclusion=site_conclusion(site, protocol),
+        text=part.text,
+        written=site.notes.text is not None,
+        draft=part.draft.text if part.draft else None,
+        sentences=part.sentences,
+        warnings=[each for each in warnings if each],
+        due=editable and (reading is None or any(image.due for image in site.images)),
+    )
+
+
+def _image_view(
+    db: Transaction,
+    visit: Visit,
+    image: VisitImage,
+    part: SiteText,
+    site: SiteView,
+    protocol: Protocol,
+) -> ImageView:
+    grade = site.grades.get(protocol.scale.key) if protocol.scale else None
+    offered = tuple(site.suggested_keywords)
+    reading = image.reading and replace(image.reading, draft=site.draft, suggested_keywords=offered)
     return ImageView(
         id=image.id,
-        label=label(visit, image),
+        label=image_label(part.site, image),
         source=image.source,
+        site=site.name,
         eye=image.eye,
-        keywords=image.keywords,
-        grade=image.grade,
-        chosen=image.has_doctors_grade,
-        text=image.text,
-        written=image.written is not None,
-        sentences=image.sentences,
-        reading=image.reading,
-        due=image.due,
+        organ=image.organ,
+        disputed_site=disputed_site(image, protocol),
+        printed=image in part.printed,
+        reading=reading,
         under_another_patient=under_another_patient(db, visit, image),
+        grade=grade.grade if grade else None,
+        chosen=bool(grade and grade.is_doctors),
+        keywords=site.keywords,
+        text=site.text,
+        written=site.written,
+        sentences=site.sentences,
+        due=site.due,
     )

@@ -2,14 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date, timedelta
 
+from caselight.assessment.sites import Site
+from caselight.assessment.wording import conclusion as site_conclusion
 from caselight.domain.errors import CaselightError
+from caselight.domain.outcome import Outcome
+from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Status
 from caselight.domain.record import Eye, Record
-from caselight.domain.visit import Visit, VisitImage, VisitState
+from caselight.domain.report import Report, SiteReport
+from caselight.domain.visit import UNREAD, Visit, VisitImage, VisitState
 from caselight.exchange.clinic import read_clinic
 from caselight.store.outbox import Delivery, Removal
 from caselight.store.store import Store
+from caselight.store.transaction import Transaction
 from caselight.store.visits import PAGE, StateFilter, VisitFilter
 
 
@@ -25,10 +32,27 @@ class ImageLine:
 
 
 @dataclass(frozen=True)
+class SiteLine:
+    name: str
+    title: str
+    images: list[int]
+    """The worst first."""
+    gradable: bool
+    grades: dict[str, str | None]
+    conclusion: str
+    by_doctor: bool
+    """Whether a doctor has graded it, or only the model."""
+    in_doubt: bool
+
+
+@dataclass(frozen=True)
 class VisitLine:
     id: int
     record: Record
     state: VisitState
+    sites: list[SiteLine]
+    """The worst first. Those of a signed visit are its report's."""
+    outcome: Outcome | None
     images: list[ImageLine]
     edited_by: str | None
     open_by: str | None
@@ -50,6 +74,8 @@ class Worklist:
     delivery_problem: str | None
     """Why nothing can be delivered, such as a mistake in the clinic's settings."""
     removals: list[Removal]
+    overdue: int
+    """The count of follow-ups whose day has passed."""
 
 
 def search_worklist(store: Store, held: Mapping[int, str], wanted: VisitFilter) -> Worklist:
@@ -64,7 +90,7 @@ def search_worklist(store: Store, held: Mapping[int, str], wanted: VisitFilter) 
         deliveries = db.outbox.latest_of([visit.id for visit in found]) if has_pacs else {}
         due = db.outbox.due() if has_pacs else {}
         return Worklist(
-            visits=[_line(visit, held.get(visit.id), deliveries.get(visit.id)) for visit in found],
+            visits=[_line(db, v, held.get(v.id), deliveries.get(v.id)) for v in found],
             total=total,
             page_size=PAGE,
             counts={state: db.visits.count(state) for state in StateFilter},
@@ -73,17 +99,57 @@ def search_worklist(store: Store, held: Mapping[int, str], wanted: VisitFilter) 
             undelivered=sum(one.state == "failed" for one in due.values()),
             delivery_problem=problem,
             removals=db.outbox.removals(),
+            overdue=db.follow_ups.count_open_until(date.today() - timedelta(days=1)),
         )
 
 
-def _line(visit: Visit, open_by: str | None, delivery: Delivery | None) -> VisitLine:
-    images = [_image_line(image) for image in visit.images]
+def _line(
+    db: Transaction, visit: Visit, open_by: str | None, delivery: Delivery | None
+) -> VisitLine:
+    conclusion, protocol = db.visits.conclusion(visit), db.settings.protocol
+    worst_first = sorted(conclusion.parts, key=lambda part: -part.urgency)
+    sites, outcome = [_site_line(part.site, protocol) for part in worst_first], conclusion.outcome
+    if visit.state == VisitState.SIGNED:
+        report = db.reports.of_visit(visit.id)[-1]
+        sites, outcome = _signed_lines(visit, report), report.outcome
+    elif conclusion.urgency == UNREAD:
+        outcome = None
+    images = [_image_line(i, conclusion.of_image(i.id).site, protocol) for i in visit.images]
     sent = (delivery.state, delivery.warning) if delivery else (None, None)
-    return VisitLine(visit.id, visit.record, visit.state, images, visit.edited_by, open_by, *sent)
+    about = visit.id, visit.record, visit.state
+    return VisitLine(*about, sites, outcome, images, visit.edited_by, open_by, *sent)
 
 
-def _image_line(image: VisitImage) -> ImageLine:
+def _site_line(site: Site, protocol: Protocol) -> SiteLine:
+    images = [image.id for image in site.worst_first()]
+    by_doctor = any(each.is_doctors for each in site.grades.values()) or not site.scales
+    said = site.gradable, site.given, site_conclusion(site, protocol)
+    return SiteLine(site.name, site.title, images, *said, by_doctor, site.in_doubt)
+
+
+def _signed_lines(visit: Visit, report: Report) -> list[SiteLine]:
+    def severity(site: SiteReport) -> list[float]:
+        graded = ((scale, site.grades.get(key)) for key, scale in report.scales.items())
+        return [s.severity(g, {}) if g and g in s.grades else 0 for s, g in graded]
+
+    ids = {image.image: image.id for image in visit.images}
+    return [
+        SiteLine(
+            site.name,
+            site.title,
+            [ids[image] for image in dict.fromkeys((*site.printed, *site.images))],
+            site.gradable,
+            site.grades,
+            site.conclusion,
+            True,
+            site.in_doubt,
+        )
+        for site in sorted(report.sites, key=severity, reverse=True)
+    ]
+
+
+def _image_line(image: VisitImage, site: Site, protocol: Protocol) -> ImageLine:
     status, reason = (image.reading.status, image.reading.reason) if image.reading else (None, None)
-    return ImageLine(
-        image.id, image.source, image.eye, image.grade, image.has_doctors_grade, status, reason
-    )
+    given = site.grades.get(protocol.scale.key) if protocol.scale else None
+    grade, chosen = (given.grade, given.is_doctors) if given else (None, False)
+    return ImageLine(image.id, image.source, image.eye, grade, chosen, status, reason)

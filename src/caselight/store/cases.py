@@ -141,7 +141,7 @@ class Cases(Queries):
         instance: Instance | None = None,
         **known: Any,
     ) -> int:
-        """Adds a case. `known` holds any of keywords, grade, report, split and signed."""
+        """Adds a case. `known` holds any further fields of `Case`."""
         uid, frame = instance or (None, None)
         row = {"image": image, "source": source, "instance": uid, "frame": frame}
         values = {"keywords": (), "signed": False, **asdict(record), **known}
@@ -181,4 +181,8 @@ def _case(row: sa.Row[Any]) -> Case:
         split=row.split,
         retired=row.retired and Retired(row.retired),
         signed=row.signed,
+        other_grades=row.other_grades,
+        organ=row.organ,
+        series=row.series,
+        details=row.details,
     )

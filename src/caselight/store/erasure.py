@@ -90,13 +90,12 @@ class Eraser(Queries):
 
     def _forget_sentences(self, erased: set[int]) -> None:
         # Other patients' drafts lose the sentences that rest on the erased reports alone.
-        query = sa.select(visit_images.c.id, visit_images.c.drafted, visit_images.c.reading)
-        for image_id, drafted, reading in self._db.execute(query).all():
-            kept = [s for s in drafted if not s["cases"] or set(s["cases"]) - erased]
-            if kept != drafted:
-                Visits(self._db, self._by).update_image(
-                    image_id, drafted=kept, reading=reading and reading | {"draft": None}, due=True
-                )
+        table = Visits(self._db, self._by)
+        for visit_id, drafted in self._db.execute(sa.select(visits.c.id, visits.c.drafted)).all():
+            if any(s["cases"] and erased.issuperset(s["cases"]) for s in drafted):
+                sentences = table.get(visit_id).drafted
+                kept = tuple(s for s in sentences if not s.cases or set(s.cases) - erased)
+                table.update(visit_id, edited=False, drafted=kept, readings={})
 
     def _values(self, column: sa.Column[Any], condition: sa.ColumnElement[bool]) -> set[Any]:
         return set(self._db.scalars(sa.select(column).where(condition, column.is_not(None))))

@@ -1,10 +1,14 @@
 """Signed reports. The database itself refuses to change one."""
 
+from collections.abc import Collection
+from typing import Any
+
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from caselight.domain.errors import NotFoundError
 from caselight.domain.report import Report
+from caselight.domain.scale import MAIN
 from caselight.store.room_schema import reports
 from caselight.store.table import Condition, Queries
 
@@ -25,6 +29,9 @@ class Reports(Queries):
         """Returns a visit's report, then its amendments."""
         return self._where(reports.c.visit_id == visit)
 
+    def latest_of(self, visits: Collection[int]) -> dict[int, Report]:
+        return {report.visit: report for report in self._where(reports.c.visit_id.in_(visits))}
+
     def is_empty(self) -> bool:
         return self._db.scalar(sa.select(reports.c.uid).limit(1)) is None
 
@@ -44,4 +51,21 @@ class Reports(Queries):
     def _where(self, *conditions: Condition) -> list[Report]:
         query = sa.select(reports.c.content, reports.c.scale).where(*conditions)
         rows = self._db.execute(query.order_by(sa.text("reports.rowid")))
-        return [_REPORT.validate_python(row.content | {"scale": row.scale}) for row in rows]
+        return [_REPORT.validate_python(_with_sites(row.content, row.scale)) for row in rows]
+
+
+def _with_sites(content: dict[str, Any], scale: dict[str, Any] | None) -> dict[str, Any]:
+    """Returns a report's fields. One that was signed image by image keeps a part for each."""
+    if "sites" in content:
+        return content | {"scale": scale}
+    eyes, sites = [part["eye"] for part in content["parts"]], []
+    for at, part in enumerate(content["parts"]):
+        eye, title = part["eye"], f"Image {at + 1}"
+        if eye:
+            number = f", image {eyes[: at + 1].count(eye)}" if eyes.count(eye) > 1 else ""
+            title = f"{eye.capitalize()} eye{number}"
+        images, grades = [part["image"]], {(scale or {}).get("key", MAIN): part["grade"]}
+        site = {"name": eye or f"image-{at + 1}", "title": title, "grades": grades}
+        code = (scale or {}).get("codes", {}).get("site")
+        sites.append(part | site | {"images": images, "printed": images, "code": code})
+    return content | {"scale": scale, "sites": sites}

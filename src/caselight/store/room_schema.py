@@ -22,6 +22,12 @@ visits = sa.Table(
     sa.Column("edited_revision", sa.Integer, nullable=False),
     sa.Column("edited_by", sa.Text),
     sa.Column("reason", sa.Text),
+    sa.Column("queued_at", sa.Text, nullable=False),
+    sa.Column("decisions", sa.JSON, nullable=False, server_default="{}"),
+    sa.Column("readings", sa.JSON, nullable=False, server_default="{}"),
+    sa.Column("drafted", sa.JSON, nullable=False, server_default="[]"),
+    sa.Column("due", sa.Boolean, nullable=False, server_default="1"),  # any image, or any site
+    sa.Index("waiting", "state", "due"),
     sa.Index("most_urgent", "state", sa.text("urgency DESC"), "id", "patient"),
     sa.Index("latest", "state", "changed_at"),
     sqlite_autoincrement=True,  # the access log names visits by id, so none is ever reused
@@ -39,11 +45,8 @@ visit_images = sa.Table(
     sa.Column("instance", sa.Text, index=True),
     sa.Column("frame", sa.Integer),
     sa.Column("eye", sa.Text),
-    sa.Column("keywords", sa.JSON, nullable=False),
-    sa.Column("chosen", sa.Boolean, nullable=False),
-    sa.Column("chosen_grade", sa.Text),
-    sa.Column("keyword_grade", sa.Text),
-    sa.Column("written", sa.Text),
+    sa.Column("organ", sa.Text),
+    sa.Column("printed", sa.Boolean),
     sa.Column("due", sa.Boolean, nullable=False, index=True),
     sa.Column("case", sa.ForeignKey("cases.id", ondelete="SET NULL"), index=True),
     # Set at signing: whose reading it was, and whether the doctor changed it.
@@ -51,7 +54,6 @@ visit_images = sa.Table(
     sa.Column("grade_changed", sa.Boolean),
     sa.Column("text_changed", sa.Boolean),
     sa.Column("reading", sa.JSON),
-    sa.Column("drafted", sa.JSON, nullable=False),
     sa.Index("agreement", "model", "grade_changed", "text_changed"),
     sqlite_autoincrement=True,
 )

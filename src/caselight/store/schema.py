@@ -33,6 +33,10 @@ cases = sa.Table(
     sa.Column("split", sa.Text),
     sa.Column("retired", sa.Text),
     sa.Column("signed", sa.Boolean, nullable=False),
+    sa.Column("other_grades", sa.JSON, nullable=False, server_default="{}"),
+    sa.Column("details", sa.JSON, nullable=False, server_default="{}"),
+    sa.Column("organ", sa.Text),
+    sa.Column("series", sa.Text),
     sa.Index("one_case", "image", sa.text("coalesce(patient, '')"), unique=True),
     sqlite_autoincrement=True,  # models name cases by id, so an erased id is never reused
 )

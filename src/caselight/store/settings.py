@@ -1,16 +1,21 @@
-"""A library's named values: its scale, whether its organ is paired, its current model."""
+"""A library's named values: its protocol and scales, and its current model."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
-from caselight.domain.scale import Scale, is_paired
+from caselight.domain.protocol import Protocol
+from caselight.domain.protocol_file import ProtocolSource, protocol_of_standard
+from caselight.domain.scale import Scale
 from caselight.store.schema import settings
 from caselight.store.table import Queries
 
 Name = Literal[
+    "protocol",
     "scale",
+    "other_scales",
     "paired",
     "model",
     "accepted_findings",
@@ -23,14 +28,30 @@ Name = Literal[
 
 class Settings(Queries):
     @property
+    def protocol_source(self) -> ProtocolSource:
+        """Returns the clinic's own protocol, or else the one that its main scale belongs to."""
+        if own := self.get("protocol"):
+            return ProtocolSource(own_text=own)
+        standard = (self.get("scale") or {}).get("name")
+        return (protocol_of_standard(standard) if standard else None) or ProtocolSource()
+
+    @property
+    def protocol(self) -> Protocol:
+        """Returns the protocol, with the library's own scales and what was said of its eyes."""
+        main, others = self.get("scale"), self.get("other_scales") or []
+        protocol = self.protocol_source.protocol(main and main["name"])
+        scales = protocol.scales or ((Scale.from_json(main),) if main else ())
+        own = [Scale.from_json(s) for s in others if all(s["key"] != x.key for x in scales)]
+        paired = self.get("paired") if protocol.paired is None else protocol.paired
+        return replace(protocol, scales=(*scales, *own), paired=paired)
+
+    @property
     def scale(self) -> Scale | None:
-        stored = self.get("scale")
-        return Scale.from_json(stored) if stored else None
+        return self.protocol.scale
 
     @property
     def paired(self) -> bool | None:
-        """Whether every image is of a left or a right eye. None until anything has said."""
-        return is_paired(self.scale, self.get("paired"))
+        return self.protocol.paired
 
     @property
     def model(self) -> int | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from caselight.domain.errors import CaselightError, NotFoundError
+from caselight.domain.protocol import Protocol
 from caselight.domain.scale import Scale
 from caselight.store.database import Database
 from caselight.store.feature_cache import FeatureCache
@@ -71,6 +72,10 @@ class Store:
     def ask(self, question: Callable[[Transaction], _Answer]) -> _Answer:
         with self.read() as db:
             return question(db)
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.ask(lambda db: db.settings.protocol)
 
     @property
     def scale(self) -> Scale | None:

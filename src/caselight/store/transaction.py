@@ -6,6 +6,7 @@ from caselight.store.access_log import AccessLog
 from caselight.store.accounts import Accounts
 from caselight.store.cases import Cases
 from caselight.store.erasure import Eraser
+from caselight.store.follow_ups import FollowUps
 from caselight.store.integrity import Integrity
 from caselight.store.left_out import LeftOutList
 from caselight.store.models import Models
@@ -23,6 +24,7 @@ class Transaction:
         self.accounts = Accounts(db, by)
         self.cases = Cases(db, by)
         self.eraser = Eraser(db, by)
+        self.follow_ups = FollowUps(db, by)
         self.integrity = Integrity(db, by)
         self.left_out = LeftOutList(db, by)
         self.log = AccessLog(db, by)

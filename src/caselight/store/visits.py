@@ -10,10 +10,12 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
+from caselight.assessment.conclusion import Conclusion, conclude
+from caselight.domain.decisions import Decisions
 from caselight.domain.errors import NotFoundError
 from caselight.domain.identity import Identity
 from caselight.domain.instance import Instance
-from caselight.domain.reading import Reading, Sentence
+from caselight.domain.reading import Reading, Sentence, SiteReading
 from caselight.domain.record import Eye, Record
 from caselight.domain.timestamps import now
 from caselight.domain.visit import (
@@ -23,7 +25,6 @@ from caselight.domain.visit import (
     Visit,
     VisitImage,
     VisitState,
-    urgency,
 )
 from caselight.store.reports import Reports
 from caselight.store.room_schema import visit_images, visits
@@ -32,11 +33,17 @@ from caselight.store.table import Condition, Queries, is_of, record_of
 
 PAGE = 50
 _IMAGE = TypeAdapter(VisitImage)
+_AS_JSON: dict[str, TypeAdapter[Any]] = {
+    "decisions": TypeAdapter(Decisions),
+    "readings": TypeAdapter(dict[str, SiteReading]),
+    "drafted": TypeAdapter(tuple[Sentence, ...]),
+}
 _EYE_ORDER = (Eye.RIGHT, Eye.LEFT, None)
 _MOST_URGENT = (visits.c.urgency.desc(), visits.c.id)
 _NEWEST = (visits.c.id.desc(),)
 _IS_LIVE = visits.c.state != VisitState.DISMISSED
-_IS_DUE = visit_images.c.due.is_(True) & sa.exists().where(
+_IS_DUE = visits.c.state.in_(EDITABLE) & visits.c.due.is_(True)
+_IMAGE_IS_DUE = visit_images.c.due.is_(True) & sa.exists().where(
     visits.c.id == visit_images.c.visit_id, visits.c.state.in_(EDITABLE)
 )
 
@@ -163,12 +170,18 @@ class Visits(Queries):
         return visit
 
     def due(self) -> list[int]:
-        """Returns the visit of each image that waits for the model, in the order of arrival."""
-        query = sa.select(visit_images.c.visit_id).where(_IS_DUE).order_by(visit_images.c.id)
-        return list(self._db.scalars(query))
+        """Returns the visits that wait for the model, in the order of arrival."""
+        return list(self._db.scalars(sa.select(visits.c.id).where(_IS_DUE).order_by(visits.c.id)))
+
+    def is_due(self, visit_id: int) -> bool:
+        return self._count(visits, visits.c.id == visit_id, _IS_DUE) > 0
+
+    def conclusion(self, visit: Visit) -> Conclusion:
+        settings = Settings(self._db, self._by)
+        return conclude(visit, settings.protocol, settings.model is not None)
 
     def count_due(self) -> int:
-        return self._count(visit_images, _IS_DUE)
+        return self._count(visit_images, _IMAGE_IS_DUE)
 
     def agreement(self) -> list[Agreement]:
         image, count = visit_images.c, sa.func.count
@@ -179,14 +192,14 @@ class Visits(Queries):
 
     def insert(self, record: Record) -> int:
         start = {"state": VisitState.OPEN, "urgency": UNREAD, "revision": 0, "edited_revision": 0}
-        row = {**_columns(record), **start, "changed_at": now()}
+        row = {**_columns(record), **start, "queued_at": now(), "changed_at": now()}
         return int(self._db.execute(sa.insert(visits), row).lastrowid)
 
     def insert_image(self, visit: int, instance: Instance | None, **values: Any) -> int:
-        """Adds an image. `values` holds image, source, eye, keywords and keyword_grade."""
+        """Adds an image. `values` holds image, source, eye and organ."""
         uid, frame = instance or (None, None)
         row = {"visit_id": visit, "instance": uid, "frame": frame, **values}
-        start = {"chosen": False, "due": True, "drafted": ()}
+        start = {"due": True}
         return int(self._db.execute(sa.insert(visit_images), row | start).lastrowid)
 
     def update(
@@ -196,29 +209,32 @@ class Visits(Queries):
 
         Where it was `edited` by a person, a change that is based on an older revision conflicts.
         """
-        scale = Settings(self._db, self._by).scale
+        values |= {
+            n: _AS_JSON[n].dump_python(values[n], mode="json") for n in _AS_JSON & values.keys()
+        }
         values |= _columns(record) if record else {}
-        values["urgency"] = urgency(self.get(visit_id).images, scale)
         values["revision"] = revision = visits.c.revision + 1
         if edited:
             values |= {"edited_revision": revision, "edited_by": self._by, "changed_at": now()}
         self._db.execute(sa.update(visits).where(visits.c.id == visit_id).values(values))
-        return self.get(visit_id)
+        self.reassess(visit := self.get(visit_id))
+        return visit
+
+    def reassess(self, visit: Visit) -> None:
+        """Stores what the worklist sorts by, and whether the model has work to do on a visit."""
+        conclusion = self.conclusion(visit)
+        due = any(i.due for i in visit.images) or any(p.reading is None for p in conclusion.parts)
+        query = sa.update(visits).where(visits.c.id == visit.id)
+        self._db.execute(query.values(urgency=conclusion.urgency, due=due))
 
     def update_image(self, image_id: int, **values: Any) -> None:
         query = sa.update(visit_images).where(visit_images.c.id == image_id)
         self._db.execute(query.values(values))
 
-    def set_reading(self, image_id: int, reading: Reading, drafted: Sequence[Sentence]) -> None:
+    def set_reading(self, image_id: int, reading: Reading) -> None:
         """Stores a reading without its nearest cases, which change and name other patients."""
-        bare = replace(reading, source="", patient=None, nearest=(), runner_up=None, sentences=())
-        sentences = [asdict(sentence) for sentence in drafted]
-        self.update_image(image_id, reading=bare.to_json(), drafted=sentences, due=False)
-
-    def mark_due(self, image: VisitImage, /, **values: Any) -> None:
-        """Has an image read again. Its draft, written for another eye or grade, goes at once."""
-        reading = image.reading and replace(image.reading, draft=None).to_json()
-        self.update_image(image.id, **{"due": True, "reading": reading} | values)
+        bare = replace(reading, source="", patient=None, nearest=(), runner_up=None)
+        self.update_image(image_id, reading=bare.to_json(), due=False)
 
     def mark_outdated(self, model: int) -> None:
         """Has the visits that nobody has begun read again, if another model read them."""
@@ -228,6 +244,8 @@ class Visits(Queries):
         outdated = visit_images.c.reading["model"].as_integer() != model
         query = sa.update(visit_images).where(visit_images.c.visit_id.in_(untouched), outdated)
         self._db.execute(query.values(due=True))
+        waiting = sa.update(visits).where(_holds(visit_images.c.due.is_(True)))
+        self._db.execute(waiting.where(visits.c.state == VisitState.OPEN).values(due=True))
 
     def remove_image(self, visit: Visit, image_id: int) -> None:
         """Removes the visit too, if that was its only image."""
@@ -235,7 +253,7 @@ class Visits(Queries):
         if len(visit.images) == 1:
             self.delete(visit.id)
         else:
-            self.update(visit.id)
+            self.update(visit.id, decisions=visit.decisions.without(image_id)[0])
 
     def delete(self, visit_id: int) -> None:
         self._db.execute(sa.delete(visits).where(visits.c.id == visit_id))
@@ -278,4 +296,6 @@ def _visit(row: sa.Row[Any], images: list[VisitImage]) -> Visit:
         edited_revision=row.edited_revision,
         edited_by=row.edited_by,
         reason=row.reason,
+        queued_at=row.queued_at,
+        **{name: form.validate_python(getattr(row, name)) for name, form in _AS_JSON.items()},
     )

@@ -67,7 +67,7 @@ def claims(text: str, scale: Scale) -> list[Claim]:
 
 def asserted_claims(text: str, scale: Scale) -> list[Claim]:
     """Returns the claims that a text makes of this image today, and without doubt."""
-    return [claim for part in sentences(text) for claim in claims(_asserted(part), scale)]
+    return [claim for part in sentences(text) for claim in claims(asserted(part), scale)]
 
 
 def grade_in_keywords(keywords: Iterable[str], scale: Scale | None) -> str | None:
@@ -103,7 +103,7 @@ def known_disease(text: str) -> str | None:
     return next((name for name in _DISEASES if _disease_pattern(name).search(text)), None)
 
 
-def _asserted(sentence: str) -> str:
+def asserted(sentence: str) -> str:
     """Returns a sentence up to its first part that is doubted, past, or of someone else."""
     found = _NOT_ASSERTED.search(sentence)
     starts = [m.start() for m in _PART.finditer(sentence, 0, found.start())] if found else []

@@ -16,7 +16,8 @@ from caselight.domain.errors import CaselightError, InvalidValueError
 from caselight.domain.groups import identity_doubts
 from caselight.domain.hashing import content_hash
 from caselight.domain.progress import Progress, silent
-from caselight.domain.scale import Scale, named_scale
+from caselight.domain.protocol_file import named_scale
+from caselight.domain.scale import Scale
 from caselight.intake.batches import Checked, check_image, checked_batches
 from caselight.intake.columns import COLUMNS
 from caselight.intake.entry import Entry, LeftOut

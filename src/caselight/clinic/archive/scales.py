@@ -6,7 +6,6 @@ from caselight.domain.errors import CaselightError
 from caselight.domain.scale import Scale, inferred_scale
 from caselight.store.transaction import Transaction
 from caselight.store.visits import StateFilter
-from caselight.text.grades import grade_in_keywords
 
 
 def settle_scale(
@@ -44,10 +43,8 @@ def replace_scale(db: Transaction, scale: Scale | None) -> list[str]:
     if is_outdated:
         db.settings.set("model", None)
     for visit in db.visits.all(StateFilter.TO_READ):
-        for image in visit.images:
-            unread = {"reading": None, "due": True} if is_outdated else {}
-            named = grade_in_keywords(image.keywords, scale)
-            db.visits.update_image(image.id, keyword_grade=named, **unread)
+        for image in visit.images if is_outdated else ():
+            db.visits.update_image(image.id, reading=None, due=True)
         db.visits.update(visit.id, edited=False)
     note = f"Model {model} learnt the grades in another order, so it is out of use. Train again."
     return [note] if is_outdated else []

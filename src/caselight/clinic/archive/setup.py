@@ -1,8 +1,10 @@
 """The choices that a library begins with: its scale, and whether its images are of eyes."""
 
+from dataclasses import replace
+
 from caselight.clinic.archive.scales import replace_scale
 from caselight.domain.errors import ConflictError
-from caselight.domain.scale import is_paired, named_scale
+from caselight.domain.protocol_file import named_scale
 from caselight.store.store import Store
 from caselight.store.transaction import Transaction
 
@@ -19,16 +21,20 @@ def set_up(store: Store, scale: str | None, paired: bool) -> None:
         if is_settled(db):
             raise ConflictError("This library has cases or reports, so its scale is settled.")
         # A grade chosen on the old scale means nothing on the new one.
-        for image in (image for visit in db.visits.all() for image in visit.images):
-            db.visits.update_image(image.id, chosen=False, chosen_grade=None)
+        for visit in db.visits.all():
+            notes = tuple(replace(each, grades={}) for each in visit.decisions.notes)
+            db.visits.update(
+                visit.id, edited=False, decisions=replace(visit.decisions, notes=notes)
+            )
+        db.settings.set("paired", paired)
         replace_scale(db, stated)
-        db.settings.set("paired", is_paired(stated, paired))
         db.log.add("chose the library's scale")
 
 
 def set_paired(store: Store, paired: bool) -> None:
     with store.write() as db:
-        if (scale := db.settings.scale) and is_paired(scale, paired) != paired:
-            raise ConflictError(f"This library's scale is for the {scale.organ}, which settles it.")
         db.settings.set("paired", paired)
+        if (protocol := db.settings.protocol).paired != paired:
+            raise ConflictError(f"This library's protocol ({protocol.title}) settles it.")
+        replace_scale(db, protocol.scale)
         db.log.add("said that the images are " + ("of eyes" if paired else "not of eyes"))

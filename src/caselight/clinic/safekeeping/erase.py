@@ -168,7 +168,7 @@ def _erase_rows(store: Store, db: Transaction, plan: Erasure, rows: PatientRows)
         for case in db.cases.of_image(image)
     ]
     texts = [(f"case {case.id}", case.report or "") for case in db.cases.all()]
-    texts += [(f"visit {r.visit}", part.text) for r in db.reports.all() for part in r.parts]
+    texts += [(f"visit {r.visit}", text) for r in db.reports.all() for text in r.texts]
     if naming := dict.fromkeys(where for where, text in texts if text and mentions.found_in(text)):
         notes.append(f"Other patients' reports may name this one, and stay: {', '.join(naming)}.")
     notes += [str(each) for each in db.outbox.removals() if each.patient is None]

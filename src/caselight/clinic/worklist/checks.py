@@ -1,89 +1,211 @@
 """What stands between a visit and its signature."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
+from caselight.assessment.conclusion import Conclusion, SiteText
+from caselight.assessment.findings import findings_in_text
+from caselight.assessment.sites import Site, keyword_grade, prediction_on, site_name
 from caselight.clinic.worklist.identity import mismatch, under_another_patient
-from caselight.domain.headings import image_heading
+from caselight.domain.protocol import Protocol
 from caselight.domain.reading import BLANK
-from caselight.domain.record import Record
 from caselight.domain.report import Report
-from caselight.domain.scale import Scale
 from caselight.domain.visit import Visit, VisitImage, VisitState
 from caselight.store.transaction import Transaction
 from caselight.text.demographics import contradicts_age, contradicts_sex
-from caselight.text.grades import contradicts_grade
+from caselight.text.grades import asserted_claims, contradicts_grade
+from caselight.text.negation import contradicts
 from caselight.text.sides import Side, sides_in
 
 
-def blockers(visit: Visit, scale: Scale | None, paired: bool | None) -> list[str]:
+def blockers(visit: Visit, conclusion: Conclusion, protocol: Protocol) -> list[str]:
     """Returns what must be mended first."""
-    problems = []
-    if visit.record.patient is None:
-        problems.append("Set the patient.")
-    for image in visit.images:
-        if paired and image.eye is None:
-            problems.append(f"{label(visit, image)}: say which eye it is.")
-        if paired is None and image.eye is None:
-            problems.append(
-                f"{label(visit, image)}: say which eye it is. If these are not eyes, an "
-                "administrator says so under Setup."
-            )
-        if image.grade is not None and image.grade not in (scale.grades if scale else ()):
-            problems.append(
-                f"{label(visit, image)}: the scale has changed. Choose the grade again."
-            )
-        if BLANK in image.text:
-            problems.append(f"{label(visit, image)}: fill in or remove the blank {BLANK}.")
-    if not any(image.grade or image.text.strip() for image in visit.images):
+    problems = [] if visit.record.patient else ["Set the patient."]
+    for part in conclusion.parts:
+        problems += [f"{part.site.title}: {problem}" for problem in _site_blockers(part, protocol)]
+    if not any(_says_something(part) for part in conclusion.parts):
         problems.append("Give a grade or some text.")
+    if BLANK in conclusion.impression:
+        problems.append(f"Fill in or remove the blank {BLANK} in the impression.")
+    problems += _outcome_blockers(visit, conclusion)
     if visit.state == VisitState.AMENDING and not (visit.reason or "").strip():
         problems.append("Say why the report is amended.")
     return problems
 
 
-def confirmations(db: Transaction, visit: Visit, earlier: Sequence[Report]) -> list[str]:
-    """Returns what the doctor may sign, but only knowingly. Nothing is asked twice."""
-    scale, paired = db.settings.scale, db.settings.paired
-    signed = {part.image: part for part in earlier[-1].parts} if earlier else {}
-    record_is_new = not earlier or earlier[-1].record != visit.record
-    doubts = [doubt] if record_is_new and (doubt := mismatch(db, visit)) else []
-    for image in visit.images:
-        before, found = signed.get(image.image), []
-        if record_is_new and under_another_patient(db, visit, image):
-            found.append("the very same image is filed under another patient.")
-        is_changed = before is None or replace(image.part(), frame=before.frame) != before
-        if is_changed:
-            found += _doubts(image, scale, paired is not False, before.text if before else "")
-        if record_is_new or is_changed:
-            found += _against_record(image, visit.record)
-        doubts += [f"{label(visit, image)}: {doubt}" for doubt in found]
-    return doubts
+def confirmations(
+    db: Transaction, visit: Visit, conclusion: Conclusion, earlier: Sequence[Report]
+) -> list[str]:
+    """Returns the conflicts that the doctor may sign, but only knowingly, the gravest first.
 
-
-def label(visit: Visit, image: VisitImage) -> str:
-    return image_heading([one.eye for one in visit.images], visit.images.index(image))
-
-
-def _against_record(image: VisitImage, record: Record) -> list[str]:
-    return [
-        f"the text gives {what} that the record does not."
-        for what, contradicts in (("an age", contradicts_age), ("a sex", contradicts_sex))
-        if contradicts(image.text, record, image.keywords)
+    A wrong patient comes before a wrong eye, that before a missed referral, and that before words
+    that disagree. An amendment is not asked again about what it leaves as it was.
+    """
+    protocol, last = db.settings.protocol, earlier[-1] if earlier else None
+    is_new_record = last is None or last.record != visit.record
+    changed = [part for part in conclusion.parts if not (last and _is_as_signed(part, last))]
+    rechecked = conclusion.parts if is_new_record else changed
+    doubts = [doubt] if is_new_record and (doubt := mismatch(db, visit)) else []
+    doubts += [
+        f"{image_label(part.site, image)}: the very same image is filed under another patient."
+        for part in (conclusion.parts if is_new_record else ())
+        for image in part.site.images
+        if under_another_patient(db, visit, image)
     ]
+    doubts += [doubt for part in changed for doubt in _eye_doubts(part)]
+    doubts += _outcome_doubts(visit, conclusion, protocol, last)
+    for check in (_grade_doubts, _text_doubts):
+        doubts += [f"{p.site.title}: {doubt}" for p in changed for doubt in check(p, protocol)]
+    for part in rechecked:
+        for what, differs in (("an age", contradicts_age), ("a sex", contradicts_sex)):
+            if differs(part.text, visit.record, part.site.notes.keywords):
+                doubts.append(f"{part.site.title}: the text gives {what} that the record does not.")
+    return doubts + list(_impression_doubts(visit, conclusion, protocol))
 
 
-def _doubts(image: VisitImage, scale: Scale | None, paired: bool, signed_text: str) -> list[str]:
-    if not image.grade and not image.text.strip():
-        return ["the report says nothing of this image."]
-    doubts = []
-    if image.keyword_grade not in (None, image.grade):
-        doubts.append(f"a keyword says {image.keyword_grade}, which is not the grade you chose.")
-    if scale and image.grade and contradicts_grade(image.text, image.grade, scale):
-        doubts.append(f"the text does not agree with the grade, which is {image.grade}.")
-    if paired and image.eye and sides_in(image.text) - {Side(image.eye), Side.BOTH}:
-        doubts.append("the text names the other eye.")
-    marked = [one.text for one in image.sentences if one.check and one.text not in signed_text]
-    if marked:
-        doubts.append(f"only similar cases support this. “{' '.join(marked)}”")
-    return doubts
+def image_label(site: Site, image: VisitImage) -> str:
+    several = len(site.images) > 1
+    return f"{site.title}, image {site.images.index(image) + 1}" if several else site.title
+
+
+def disputed_site(image: VisitImage, protocol: Protocol) -> str | None:
+    """Returns the eye or organ that the model sees, where the record gives another."""
+    seen = image.reading.predicted_site if image.reading else None
+    is_stated = image.organ if protocol.organs else image.eye
+    return seen if is_stated and seen not in (None, site_name(image, protocol)) else None
+
+
+def _says_something(part: SiteText) -> bool:
+    return any(part.site.given.values()) or bool(part.text.strip()) or not part.site.gradable
+
+
+def _is_as_signed(part: SiteText, report: Report) -> bool:
+    site = part.site
+    now = site.name, {i.image for i in site.images}, [*filter(None, site.given.values())]
+    return any(
+        now == (each.name, set(each.images), [*filter(None, each.grades.values())])
+        and (each.text, each.findings) == (part.text.strip(), site.findings)
+        for each in report.sites
+    )
+
+
+def _site_blockers(part: SiteText, protocol: Protocol) -> Iterator[str]:
+    site = part.site
+    if protocol.paired is not False and site.eye is None:
+        setup = " If these are not eyes, an administrator says so under Setup."
+        yield "say which eye it is." + ("" if protocol.paired else setup)
+    slots = {protocol.slot(scale): scale.grades for scale in protocol.scales}
+    if any(g and g not in slots.get(slot, ()) for slot, g in site.notes.grades.items()):
+        yield "the scale has changed. Choose the grade again."
+    if BLANK in part.text:
+        yield f"fill in or remove the blank {BLANK}."
+
+
+def _outcome_blockers(visit: Visit, conclusion: Conclusion) -> Iterator[str]:
+    outcome = conclusion.outcome
+    if visit.decisions.outcome and not (outcome and outcome.overridden):
+        yield "The protocol has changed. Choose the outcome again."
+    elif outcome and outcome.overridden:
+        if conclusion.proposed and not outcome.because:
+            yield "Say why the outcome differs from the protocol's."
+        if outcome.within_days is None and not outcome.routine:
+            yield "Say within how many days the outcome is due."
+        for site in (part.site for part in conclusion.parts):
+            if outcome.routine and not site.gradable:
+                yield f"{site.title}: it is ungradable, so the outcome cannot be a routine one."
+
+
+def _eye_doubts(part: SiteText) -> Iterator[str]:
+    if (eye := (site := part.site).eye) is None:
+        return
+    for image in site.images:
+        if image.reading and image.reading.predicted_site not in (None, eye):
+            seen = image.reading.predicted_site
+            yield f"{image_label(site, image)}: the picture looks like a {seen} eye."
+    if sides_in(part.text) - {Side(eye), Side.BOTH}:
+        yield f"{site.title}: the text names the other eye."
+
+
+def _outcome_doubts(
+    visit: Visit, conclusion: Conclusion, protocol: Protocol, last: Report | None
+) -> Iterator[str]:
+    outcome, proposed, override = conclusion.outcome, conclusion.proposed, visit.decisions.outcome
+    if outcome is None or proposed is None:
+        return
+    asks_more = protocol.urgency(proposed.action, 0) > protocol.urgency(outcome.action, 0)
+    if override and asks_more and override.instead_of != proposed.action:
+        yield f"Since you chose the outcome, the protocol has come to say: {proposed.title}."
+    if last or override:
+        return
+    sites = {part.site.name: part.site for part in conclusion.parts}
+    is_by_grade = any(protocol.needs_referral(site.given) for site in sites.values())
+    for site in sites.values():
+        if site.in_doubt and not is_by_grade:
+            yield (
+                f"{site.title}: the model would refer, though the grade alone would not. The "
+                "referral stands unless you choose a grade."
+            )
+    for kind in protocol.sites:
+        if outcome.routine and kind.expected and kind.name not in sites:
+            yield f"{kind.title}: there is no image of it, and the outcome is a routine one."
+
+
+def _grade_doubts(part: SiteText, protocol: Protocol) -> Iterator[str]:
+    site, kinds = part.site, protocol.findings_at(part.site.name)
+    written = findings_in_text(part.text, kinds)
+    named = [k for k in kinds if "present" in (site.findings.get(k.name), written.get(k.name))]
+    for scale in site.scales:
+        if (grade := site.given[scale.key]) is None or grade not in scale.grades:
+            continue
+        for kind in named:
+            if (worse := scale.worst([grade, kind.implies.get(scale.key)])) != grade:
+                yield f"“{kind.name}” implies {scale.key} {worse}, but the grade is {grade}."
+        stated = keyword_grade(scale, site.notes.keywords, protocol)
+        if stated not in (None, grade):
+            yield f"a keyword says {stated}, which is not the grade you chose."
+        late = [i.reading for i in site.images if i.reading and i.id not in site.notes.images]
+        seen = [p.grade for reading in late if (p := prediction_on(scale, reading, protocol))]
+        if (
+            site.grades[scale.key].by == "doctor"
+            and (worse := scale.worst([grade, *seen])) != grade
+        ):
+            yield f"an image came after you chose {grade}, and the model reads it as {worse}."
+    counted = protocol.rules_met(site.given, site.present)
+    for rule in protocol.rules_met(site.given, [kind.name for kind in named]):
+        if rule not in counted:
+            name = next(kind.name for kind in named if kind.name in rule.findings)
+            yield f"the text names “{name}”, which is not ticked, and would change the outcome."
+
+
+def _text_doubts(part: SiteText, protocol: Protocol) -> Iterator[str]:
+    site = part.site
+    if site.scales and not _says_something(part):
+        yield "the report says nothing of it."
+    for scale in site.scales:
+        grade = site.given[scale.key]
+        if grade not in scale.grades:
+            continue
+        if scale is protocol.scale and contradicts_grade(part.text, grade, scale):
+            yield f"the text does not agree with the grade, which is {grade}."
+        elif any(scale.sentence(g) in part.text for g in scale.grades if g != grade) or (
+            scale is not protocol.scale
+            and scale.wording
+            and contradicts(part.text, [scale.sentence(grade)])
+        ):
+            yield f"the text does not agree with the {scale.key}, which is {grade}."
+    if not site.gradable and protocol.scale and asserted_claims(part.text, protocol.scale):
+        yield "it is ungradable, but the text gives a grade."
+    written = findings_in_text(part.text, protocol.findings_at(site.name))
+    for name, status in site.notes.findings.items():
+        if written.get(name, status) != status:
+            yield f"“{name}” is ticked as {status}, but the text says otherwise."
+
+
+def _impression_doubts(visit: Visit, conclusion: Conclusion, protocol: Protocol) -> Iterator[str]:
+    if (scale := protocol.scale) and (text := visit.decisions.impression):
+        given = {part.site.given.get(scale.key) for part in conclusion.parts}
+        claimed = asserted_claims(text, scale)
+        worst = scale.worst(given)
+        if any(given.isdisjoint(claim.grades) for claim in claimed) or (
+            claimed and worst and all(worst not in claim.grades for claim in claimed)
+        ):
+            yield "Your impression does not agree with the grades."

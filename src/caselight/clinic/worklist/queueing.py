@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from caselight.clinic.sources import for_library
+from caselight.clinic.worklist.editing import set_eye
 from caselight.clinic.worklist.identity import held_twice, on_record
+from caselight.clinic.worklist.regrouping import take_in
 from caselight.clinic.worklist.resending import apply_correction, earlier_copy
 from caselight.domain.errors import ConflictError
 from caselight.domain.hashing import content_hash
@@ -17,7 +19,6 @@ from caselight.intake.entry import Entry, LeftOut
 from caselight.intake.sources import SourceOptions, gather
 from caselight.store.store import Store
 from caselight.store.transaction import Transaction
-from caselight.text.grades import grade_in_keywords
 
 MOST_IMAGES_IN_A_VISIT = 100
 # One transaction takes this much at most, so that the doctors' edits never wait long.
@@ -75,7 +76,7 @@ class _Placer:
     def __init__(self, store: Store) -> None:
         self.result, self.visits, self.has_spare_files = Queued(), set[int](), False
         self._images = store.images
-        self._videos: dict[tuple[Path, Record], int] = {}
+        self._videos: dict[tuple[Path | str, Record], int] = {}
 
     def leave_out(self, db: Transaction, item: LeftOut) -> None:
         db.left_out.add(item.source, item.where, item.cause, item.record.patient)
@@ -104,16 +105,11 @@ class _Placer:
 
     def _insert(self, db: Transaction, entry: Entry, image: str) -> int:
         visit = self._visit_for(db, entry)
-        db.visits.insert_image(
-            visit,
-            entry.instance,
-            image=image,
-            source=entry.source,
-            eye=entry.record.eye,
-            keywords=entry.keywords,
-            keyword_grade=grade_in_keywords(entry.keywords, db.settings.scale),
-        )
-        return db.visits.update(visit, edited=False).id
+        organ = db.settings.protocol.find_organ(entry.organ or "")
+        known = {"image": image, "source": entry.source, "eye": entry.record.eye, "organ": organ}
+        added = db.visits.insert_image(visit, entry.instance, **known)
+        decisions = db.visits.get(visit).decisions.with_keywords(added, entry.keywords)
+        return db.visits.update(visit, edited=False, decisions=decisions).id
 
     def _assign_waiting(self, db: Transaction, entry: Entry, image: str) -> int | None:
         # An image that waits unassigned, and comes again with its patient, stays one image.
@@ -124,26 +120,24 @@ class _Placer:
             record = joined_record(visit.record, entry.record)
             eyes_agree = len({waiting.eye, entry.record.eye} - {None}) <= 1
             if record and eyes_agree and not held_twice(db, visit, record.patient):
-                eye, keywords = waiting.eye or entry.record.eye, waiting.keywords or entry.keywords
-                grade = grade_in_keywords(keywords, db.settings.scale)
-                db.visits.update_image(waiting.id, eye=eye, keywords=keywords, keyword_grade=grade)
-                return self._assign(db, visit, record)
+                visit = set_eye(db, visit, waiting, waiting.eye or entry.record.eye)
+                decisions = visit.decisions.with_keywords(waiting.id, entry.keywords)
+                return self._assign(db, replace(visit, decisions=decisions), record)
         return None
 
     def _assign(self, db: Transaction, visit: Visit, record: Record) -> int:
         target = self._open_visit(db, record) or visit.id
+        if target != visit.id:
+            return take_in(db, db.visits.get(target), visit, None, edited=False).id
         for image in visit.images:
-            db.visits.mark_due(image, visit_id=target)
-        if target == visit.id:
-            # As a person's edit, so that a doctor who has it open cannot miss the new patient.
-            return db.visits.update(target, record).id
-        db.visits.delete(visit.id)
-        db.log.add(f"joined visit {visit.id} to", f"visit {target}")
-        return db.visits.update(target, edited=False).id
+            db.visits.update_image(image.id, due=True)
+        # As a person's edit, so that a doctor who has it open cannot miss the new patient.
+        return db.visits.update(target, record, decisions=visit.decisions).id
 
     def _visit_for(self, db: Transaction, entry: Entry) -> int:
-        video = entry.video and (entry.video, entry.record)
-        if video in self._videos and db.visits.is_untouched(self._videos[video]):
+        source = entry.series or entry.video
+        video = (source, entry.record) if source else None
+        if video and video in self._videos and db.visits.is_untouched(self._videos[video]):
             return self._videos[video]
         visit = self._open_visit(db, entry.record) or db.visits.insert(entry.record)
         if video:

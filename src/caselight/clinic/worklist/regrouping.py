@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from caselight.clinic.worklist.editing import changing
 from caselight.clinic.worklist.identity import held_twice, on_record
+from caselight.domain.decisions import Decisions
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.parsing import age_on, parse_patient
 from caselight.domain.record import Record
@@ -23,13 +24,13 @@ def set_record(store: Store, visit_id: int, revision: int, record: Record) -> Vi
             )
         db.log.add("set the patient of", f"visit {visit.id}")
         for image in visit.images:
-            db.visits.mark_due(image)
+            db.visits.update_image(image.id, due=True)
         visit = db.visits.update(visit.id, record)
         if record.patient and record.date:
             for other in db.visits.open_on(record.patient, record.date):
                 joined = same_visit(other.record, record, on_record(db, record))
                 if joined and joinable(other, visit):
-                    return _join(db, other, visit, joined)
+                    return take_in(db, other, visit, joined)
         return visit
 
 
@@ -42,7 +43,7 @@ def join(store: Store, visit_id: int, revision: int, other_id: int) -> Visit:
                 "Only two open visits of one patient can be joined, and only where their dates "
                 "and details agree and their images differ."
             )
-        return _join(db, visit, other, joined)
+        return take_in(db, visit, other, joined)
 
 
 def detach(store: Store, visit_id: int, revision: int, image_id: int) -> Visit:
@@ -52,10 +53,11 @@ def detach(store: Store, visit_id: int, revision: int, image_id: int) -> Visit:
         if len(visit.images) == 1:
             raise InvalidValueError("This is the visit's only image. Change the patient instead.")
         alone = db.visits.insert(Record())
-        db.visits.mark_due(image, visit_id=alone)
-        db.visits.update(alone)
+        staying, own = visit.decisions.without(image.id)
+        db.visits.update_image(image.id, visit_id=alone, due=True)
+        db.visits.update(alone, decisions=Decisions(own), drafted=visit.drafted)
         db.log.add(f"moved an image to visit {alone} from", f"visit {visit.id}")
-        return db.visits.update(visit.id)
+        return db.visits.update(visit.id, decisions=staying)
 
 
 def joinable(visit: Visit, other: Visit) -> Record | None:
@@ -81,9 +83,13 @@ def _checked(record: Record) -> Record:
     return replace(record, patient=parse_patient(record.patient), name=name, age=age, issuer=issuer)
 
 
-def _join(db: Transaction, visit: Visit, other: Visit, record: Record) -> Visit:
+def take_in(
+    db: Transaction, visit: Visit, other: Visit, record: Record | None, *, edited: bool = True
+) -> Visit:
+    """Moves another visit's images into this one, with all that was said of them."""
     for image in (*visit.images, *other.images):
-        db.visits.mark_due(image, visit_id=visit.id)
+        db.visits.update_image(image.id, visit_id=visit.id, due=True)
     db.visits.delete(other.id)
     db.log.add(f"joined visit {other.id} to", f"visit {visit.id}")
-    return db.visits.update(visit.id, record)
+    decisions, drafted = visit.decisions.joined(other.decisions), visit.drafted + other.drafted
+    return db.visits.update(visit.id, record, edited=edited, decisions=decisions, drafted=drafted)

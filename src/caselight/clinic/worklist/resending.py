@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from caselight.clinic.worklist.editing import set_eye
 from caselight.domain.errors import ConflictError
 from caselight.domain.identity import is_same_person
 from caselight.domain.record import Record
@@ -45,10 +46,12 @@ def apply_correction(db: Transaction, copy: EarlierCopy, sent: Record, image: st
     visit, held = copy.visit, copy.image
     is_open, is_moved = visit.state == VisitState.OPEN, copy.is_moved_by(sent)
     if is_open and not is_moved:
-        db.visits.mark_due(held, image=image, eye=sent.eye)
+        db.visits.update_image(held.id, image=image)
+        decisions = set_eye(db, visit, held, sent.eye).decisions
         db.log.add("corrected an eye in", f"visit {visit.id}")
-        return db.visits.update(visit.id).id
-    if is_open and not (held.chosen or held.written or (held.keywords and visit.edited_revision)):
+        return db.visits.update(visit.id, decisions=decisions).id
+    notes = [each for each in visit.decisions.notes if held.id in each.images]
+    if is_open and not (visit.edited_revision and any(not each.is_empty for each in notes)):
         db.visits.remove_image(visit, held.id)
         db.log.add("moved an image to another patient from", f"visit {visit.id}")
         return None

@@ -2,47 +2,48 @@
 
 import datetime
 import uuid
-from dataclasses import asdict
-from typing import Any
+from dataclasses import replace
 
+from caselight.assessment.conclusion import Conclusion, SiteText
+from caselight.assessment.outcome import dated
+from caselight.assessment.wording import conclusion as site_conclusion
+from caselight.assessment.wording import is_normal
 from caselight.clinic.worklist.checks import blockers, confirmations
 from caselight.clinic.worklist.editing import changing
-from caselight.domain.case import Retired
+from caselight.clinic.worklist.follow_ups import track
+from caselight.clinic.worklist.signed_cases import keep_cases
+from caselight.domain.decisions import Decisions, Override, SiteNotes
 from caselight.domain.errors import ConflictError, InvalidValueError
+from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Status
-from caselight.domain.record import Record
-from caselight.domain.report import Part, Report
-from caselight.domain.scale import Scale
-from caselight.domain.visit import Visit, VisitImage, VisitState
+from caselight.domain.report import Part, Report, SiteReport
+from caselight.domain.scale import MAIN
+from caselight.domain.visit import Visit, VisitState
 from caselight.store.store import Store
 from caselight.store.transaction import Transaction
-
-_Values = dict[str, Any]
 
 
 def sign(store: Store, visit_id: int, revision: int, *, confirmed: bool = False) -> Report:
     """Signs exactly the revision that the doctor saw: the report, or its next amendment."""
     with changing(store, visit_id, revision) as (db, visit):
-        scale, earlier = db.settings.scale, db.reports.of_visit(visit.id)
+        protocol, earlier = db.settings.protocol, db.reports.of_visit(visit.id)
         if revision != visit.revision:
             raise ConflictError("A new image or reading came in. Look at the visit again.")
-        if problems := blockers(visit, scale, db.settings.paired):
+        conclusion, last = db.visits.conclusion(visit), earlier[-1] if earlier else None
+        if problems := blockers(visit, conclusion, protocol):
             raise InvalidValueError(" ".join(problems))
-        report = _report(visit, earlier, store.by, scale)
-        if not confirmed and (doubts := confirmations(db, visit, earlier)):
+        report = _report(visit, conclusion, protocol, earlier, store.by)
+        if last and _content(last) == _content(report):
+            raise InvalidValueError("The amendment changes nothing. Change it, or discard it.")
+        if not confirmed and (doubts := confirmations(db, visit, conclusion, earlier)):
             raise InvalidValueError(f"Confirm these before signing: {' '.join(doubts)}")
         db.reports.insert(report)
-        for image in visit.images:
-            joins = image.grade is not None if scale else bool(image.text.strip())
-            before = _last_signed(earlier, image)
-            if joins:
-                _freeze(db, image, _keep_case(db, visit, image, before))
-            else:
-                _freeze(db, image, _withdraw_case(db, image, before))
-            if not earlier:  # by an amendment, the model may have learnt from this very image
-                _count_changes(db, image)
-        db.visits.update(visit.id, state=VisitState.SIGNED, reason=None)
-        db.log.add("signed an amendment to" if earlier else "signed", f"visit {visit.id}")
+        keep_cases(db, visit, report, last)
+        if last is None:  # by an amendment, the model may have learnt from these very images
+            _count_changes(db, conclusion)
+        _settle(db, visit, report)
+        track(db, report, last)
+        db.log.add("signed an amendment to" if last else "signed", f"visit {visit.id}")
     return report
 
 
@@ -55,96 +56,122 @@ def begin_amendment(store: Store, visit_id: int, revision: int) -> Visit:
 
 def discard_amendment(store: Store, visit_id: int, revision: int) -> Visit:
     with changing(store, visit_id, revision, [VisitState.AMENDING]) as (db, visit):
-        report = db.reports.of_visit(visit.id)[-1]
-        parts = {part.image: part for part in report.parts}
-        for image in visit.images:
-            part = parts[image.image]
-            signed = {"chosen_grade": part.grade, "written": part.text, "keywords": part.keywords}
-            db.visits.update_image(image.id, eye=part.eye, keyword_grade=None, due=False, **signed)
         db.log.add("discarded an amendment to", f"visit {visit.id}")
-        return db.visits.update(visit.id, report.record, state=VisitState.SIGNED, reason=None)
+        return _settle(db, visit, db.reports.of_visit(visit.id)[-1])
 
 
-def _report(visit: Visit, earlier: list[Report], by: str, scale: Scale | None) -> Report:
-    parts = tuple(image.part() for image in visit.images)
-    if earlier and (earlier[-1].record, earlier[-1].parts) == (visit.record, parts):
-        raise InvalidValueError("The amendment changes nothing. Change something, or discard it.")
-    readings = [image.reading for image in visit.images if image.reading]
-    models = [reading.model for reading in readings if reading.status == Status.READ]
+def _report(
+    visit: Visit, conclusion: Conclusion, protocol: Protocol, earlier: list[Report], by: str
+) -> Report:
+    sites = {part.site.name: _site_report(part, protocol) for part in conclusion.parts}
+    parts = []
+    for image in visit.images:
+        site = sites[conclusion.of_image(image.id).site.name]
+        grade = site.grades.get(protocol.scale.key) if protocol.scale else None
+        frame = image.instance.frame if image.instance else None
+        said = grade, site.text, site.keywords
+        parts.append(Part(image.image, image.eye, *said, frame, image.organ))
+    readings = [i.reading for i in visit.images if i.reading and i.reading.status == Status.READ]
+    signed_at = datetime.datetime.now(datetime.UTC)
+    first_signed = (earlier[0].signed_at if earlier else signed_at).astimezone().date()
     return Report(
         uid=str(uuid.uuid4()),
         visit=visit.id,
         version=earlier[-1].version + 1 if earlier else 1,
         record=visit.record,
-        parts=parts,
+        parts=tuple(parts),
         signer=by,
-        signed_at=datetime.datetime.now(datetime.UTC),
+        signed_at=signed_at,
         reason=visit.reason and visit.reason.strip(),
-        model=max(filter(None, models), default=None),
-        scale=scale,
+        model=max(filter(None, (reading.model for reading in readings)), default=None),
+        scale=protocol.scale,
+        other_scales=protocol.scales[1:],
+        sites=tuple(sites.values()),
+        impression=conclusion.impression.strip(),
+        is_impression_written=visit.decisions.impression is not None,
+        outcome=dated(conclusion.outcome, visit.record.date or first_signed),
+        proposed_action=conclusion.proposed.action if conclusion.proposed else None,
+        coverage=conclusion.coverage,
+        title=protocol.report.title,
+        sections=protocol.report.sections,
+        queued_at=visit.queued_at,
     )
 
 
-def _freeze(db: Transaction, image: VisitImage, case: int | None) -> None:
-    # What was signed is the doctor's own from here on, whatever a later model reads.
-    part = image.part()
-    db.visits.update_image(
-        image.id, chosen=True, chosen_grade=part.grade, written=part.text, due=False, case=case
+def _site_report(part: SiteText, protocol: Protocol) -> SiteReport:
+    site, kind = part.site, protocol.site(part.site.name)
+    plain = {each.name: each.plain for each in protocol.findings if each.plain}
+    return SiteReport(
+        name=site.name,
+        title=site.title,
+        eye=site.eye,
+        images=tuple(image.image for image in site.images),
+        printed=tuple(image.image for image in part.printed),
+        grades=site.given,
+        text=part.text.strip(),
+        keywords=site.notes.keywords,
+        gradable=site.gradable,
+        normal=is_normal(site, protocol),
+        findings=site.findings,
+        conclusion=site_conclusion(site, protocol),
+        plain_findings=tuple(plain[name] for name in site.present if name in plain),
+        in_doubt=site.in_doubt and not protocol.needs_referral(site.given),
+        model_grades={key: each.grade for key, each in site.prediction.grades.items()},
+        code=kind.code.model_dump() if kind.code else None,
     )
 
 
-def _count_changes(db: Transaction, image: VisitImage) -> None:
-    if reading := image.reading:
+def _content(report: Report) -> object:
+    """Returns what an amendment can change."""
+    sites = [replace(site, model_grades={}) for site in report.sites]
+    outcome = report.outcome and (report.outcome.action, report.outcome.due, report.outcome.because)
+    return report.record, report.parts, sites, report.impression, outcome
+
+
+def _settle(db: Transaction, visit: Visit, report: Report) -> Visit:
+    """Locks a visit as its report has it. From here on, no model changes any of it."""
+    ids, organs = {image.image: image.id for image in visit.images}, db.settings.protocol.organs
+    printed = {image for site in report.sites for image in site.printed}
+    for part in report.parts:
+        signed = {"eye": part.eye, "organ": part.organ, "printed": part.image in printed}
+        db.visits.update_image(ids[part.image], due=False, **signed)
+    main = report.scale.key if report.scale else MAIN
+    notes = tuple(
+        SiteNotes(
+            images=tuple(ids[image] for image in site.images),
+            organ=site.name if site.name in organs else None,
+            grades={MAIN if key == main else key: grade for key, grade in site.grades.items()},
+            gradable=None if site.gradable else False,
+            normal=site.normal,
+            findings=site.findings,
+            keywords=site.keywords,
+            text=site.text or None if not site.grades else site.text,
+            in_doubt=site.in_doubt,
+        )
+        for site in report.sites
+    )
+    override = None
+    if (outcome := report.outcome) and outcome.overridden:
+        chosen = outcome.action, outcome.within_days, outcome.because
+        override = Override(*chosen, report.proposed_action)
+    impression = report.impression if report.is_impression_written else None
+    decisions = Decisions(notes, override, impression)
+    return db.visits.update(
+        visit.id, report.record, decisions=decisions, state=VisitState.SIGNED, reason=None
+    )
+
+
+def _count_changes(db: Transaction, conclusion: Conclusion) -> None:
+    """Notes, on each site's first image, whether the doctor changed the model's grade or draft."""
+    for part in conclusion.parts:
+        site = part.site
+        if not (site.images and (reading := site.images[0].reading)):
+            continue
+        predicted = {key: each.grade for key, each in site.prediction.grades.items()}
+        draft = part.draft.text if part.draft and part.reading and part.reading.draft else None
         db.visits.update_image(
-            image.id,
+            site.images[0].id,
             model=reading.model,
-            grade_changed=image.grade != reading.grade if reading.grade else None,
-            text_changed=image.text.split() != reading.draft.split() if reading.draft else None,
+            grade_changed=not predicted.items() <= site.given.items() if predicted else None,
+            text_changed=part.text.split() != draft.split() if draft else None,
         )
-
-
-def _keep_case(db: Transaction, visit: Visit, image: VisitImage, before: _Values) -> int:
-    record, part = visit.record_of(image), image.part()
-    known = db.cases.of_image(image.image)
-    theirs = next((case for case in known if case.record.patient == record.patient), None)
-    linked = next((case for case in known if case.id == image.case), None)
-    case = theirs or linked
-    if case is None:
-        said = {"grade": part.grade, "report": part.text or None, "signed": True}
-        return db.cases.insert(
-            image.image, image.source, record, image.instance, keywords=part.keywords, **said
-        )
-    if linked and linked is not case:
-        _withdraw_case(db, image, before)
-    values = _case_values(record, part)
-    if case is theirs:
-        # It may have come with the archive: a blank clears only what an earlier version said.
-        cleared = before if case is linked else {}
-        values = _stated(values) | {name: values[name] for name in cleared}
-    retired = None if case.retired == Retired.WITHDRAWN else case.retired
-    db.cases.change(case.id, retired=retired, signed=True, **values)
-    return case.id
-
-
-def _withdraw_case(db: Transaction, image: VisitImage, before: _Values) -> int | None:
-    if image.case is not None:
-        text = {"report": None} if "report" in before else {}
-        db.cases.change(image.case, grade=None, retired=Retired.WITHDRAWN, **text)
-    return image.case
-
-
-def _last_signed(earlier: list[Report], image: VisitImage) -> _Values:
-    """Returns what the version before this one said of the image."""
-    if not earlier:
-        return {}
-    part = next(part for part in earlier[-1].parts if part.image == image.image)
-    return _stated(_case_values(earlier[-1].record, part))
-
-
-def _case_values(record: Record, part: Part) -> _Values:
-    said = {"grade": part.grade, "report": part.text or None, "keywords": part.keywords}
-    return asdict(record) | {"eye": part.eye} | said
-
-
-def _stated(values: _Values) -> _Values:
-    return {name: value for name, value in values.items() if value not in (None, ())}

@@ -4,7 +4,7 @@ from collections.abc import Sequence, Set
 
 from caselight.domain.case import Case
 from caselight.domain.identity import is_same_person
-from caselight.domain.reading import Reading, runner_up
+from caselight.domain.reading import Reading
 from caselight.domain.record import Record
 
 
@@ -30,17 +30,12 @@ def twin_warnings(record: Record, twins: Sequence[Case], learnt_from: Set[int]) 
 
 
 def grade_warnings(reading: Reading) -> list[str]:
-    grade, chances, warnings = reading.grade, reading.probabilities, []
+    grade, warnings = reading.grade, []
     agreeing = sum(neighbour.grade == grade for neighbour in reading.nearest)
     if grade and 2 * agreeing < len(reading.nearest):
         warnings.append(
             f"The nearest cases disagree with the grade: {agreeing} of {len(reading.nearest)} "
             f"{'is' if agreeing == 1 else 'are'} {grade}."
-        )
-    if grade and (rival := runner_up(chances, grade)) and chances[rival] > chances[grade]:
-        warnings.append(
-            f"'{rival}' is likelier than '{grade}'. The grade is not always the likeliest, or "
-            "rare grades would be missed."
         )
     return warnings
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from PIL import Image
 
 from caselight.domain.errors import UnreadableError
-from caselight.domain.reading import Reading, Status, runner_up
+from caselight.domain.protocol import Protocol
+from caselight.domain.reading import Reading, SiteReading, Status, runner_up
+from caselight.domain.visit import Visit
 from caselight.images.decode import decode, read_file
 from caselight.images.heat import heat_layer
 from caselight.intake.entry import Entry, LeftOut
@@ -16,6 +19,8 @@ from caselight.models.feature_source import FeatureSource
 from caselight.models.model import Model
 from caselight.models.reading.cautions import grade_warnings, twin_warnings
 from caselight.models.reading.neighbours import Found, Neighbours
+from caselight.models.reading.sites import read_sites
+from caselight.models.reading.visits import read_visit, visits_in
 from caselight.store.store import Store
 
 
@@ -28,31 +33,27 @@ class Reader:
 
     def read(self, items: Sequence[Entry | LeftOut], beams: int = 3) -> Iterator[Reading]:
         """Gives a reading for every item, in order, the failed ones too. Nothing is stored."""
-        files = (item.file for item in items if isinstance(item, Entry))
-        images = self._features.workers(self.model.extractors, files)
-        for done, item in enumerate(items, start=1):
-            if isinstance(item, Entry):
-                reading = self._reading(item, next(images), beams=beams)
-            else:
-                reading = self.model.read(
-                    ImageFeatures(unreadable=item.cause), item.source, item.record
-                )
-            self._features.progress("Reading", done, len(items))
-            yield reading
+        return (reading for _, reading, _ in self._read(items, beams))
 
-    def read_stored(self, entry: Entry, chosen_grade: str | None = None) -> Reading:
-        """Reads an image of the library's own, whose features are cached for the next time.
+    def read_by_visit(self, items: Sequence[Entry | LeftOut], beams: int = 3) -> list[Reading]:
+        """Returns the readings in order, each with its site's and its visit's conclusion."""
+        protocol, visits = self.store.protocol, visits_in(items)
+        by_row: dict[int, Reading] = {}
+        images = self._read([items[row] for rows in visits for row in rows], beams)
+        for number, rows in enumerate(visits, start=1):
+            readings = read_visit(self.model, protocol, number, [*islice(images, len(rows))], beams)
+            by_row |= dict(zip(rows, readings, strict=True))
+        return [by_row[row] for row in range(len(items))]
 
-        A refused image stays refused, but gets a draft of the doctor's own keywords and grade.
-        """
+    def read_stored(self, entry: Entry) -> Reading:
+        """Returns the prediction for an image of the library's own. Its site gets the draft."""
         image = self.model.recall(self._features, entry.file.name)
-        reading = self._reading(entry, image, chosen_grade)
-        is_refused = reading.status in (Status.UNGRADABLE, Status.OUT_OF_SCOPE)
-        if not (is_refused and (entry.keywords or chosen_grade)):
-            return reading
-        example = self.model.example(image, entry.record, entry.keywords, None)
-        draft = replace(self.model.writer, drafter=None).draft(example, chosen_grade=chosen_grade)
-        return replace(reading, draft=draft.text, sentences=draft.sentences) if draft else reading
+        return self._with_cases(self.model.predict(image, entry.source, entry.record), entry, image)
+
+    def read_sites(self, visit: Visit, protocol: Protocol) -> dict[str, SiteReading]:
+        return read_sites(
+            self.model, visit, protocol, lambda i: self.model.recall(self._features, i.image)
+        )
 
     def nearest(self, entry: Entry) -> Found:
         """Returns the nearest cases, as of now, of an image of the library's own."""
@@ -68,11 +69,24 @@ class Reader:
         picture = decode(read_file(file), max(e.decoded_side for e in self.model.extractors))
         return heat_layer(picture, self.model.predictor.heat(picture, grade))
 
-    def _reading(
-        self, entry: Entry, image: ImageFeatures, chosen_grade: str | None = None, beams: int = 3
-    ) -> Reading:
+    def _read(
+        self, items: Sequence[Entry | LeftOut], beams: int
+    ) -> Iterator[tuple[Entry | LeftOut, Reading, ImageFeatures]]:
+        files = (item.file for item in items if isinstance(item, Entry))
+        images = self._features.workers(self.model.extractors, files)
+        for done, item in enumerate(items, start=1):
+            if isinstance(item, Entry):
+                image = next(images)
+                reading = self.model.read(image, item.source, item.record, item.keywords, beams)
+                reading = self._with_cases(reading, item, image)
+            else:
+                image = ImageFeatures(unreadable=item.cause)
+                reading = self.model.predict(image, item.source, item.record)
+            self._features.progress("Reading", done, len(items))
+            yield item, reading, image
+
+    def _with_cases(self, reading: Reading, entry: Entry, image: ImageFeatures) -> Reading:
         record = entry.record
-        reading = self.model.read(image, entry.source, record, entry.keywords, chosen_grade, beams)
         if reading.status != Status.READ:
             return reading
         rival = runner_up(reading.probabilities, reading.grade)

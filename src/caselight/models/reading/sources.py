@@ -1,7 +1,6 @@
 """`read` on sources: readings, their pictures, their visits, and the worklist."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,9 +11,6 @@ from caselight.domain import parsing
 from caselight.domain.errors import CaselightError
 from caselight.domain.hashing import content_hash
 from caselight.domain.reading import Reading, Status
-from caselight.domain.record import Record
-from caselight.domain.visit import MOST_CANDIDATES, same_visit
-from caselight.drafting.visit import visit_draft
 from caselight.intake.entry import Entry, LeftOut
 from caselight.intake.options import SourceOptions
 from caselight.intake.sources import gather
@@ -64,9 +60,8 @@ def read_sources(
             )
         if options.queue:
             options.queue(items)
-        readings = reader.read(items, options.beams)
-        if options.by_visit:
-            readings = iter(_with_visits(items, list(readings), bool(store.paired)))
+        read = reader.read_by_visit if options.by_visit else reader.read
+        readings = read(items, options.beams)
         for item, reading in zip(items, readings, strict=True):
             if options.out and isinstance(item, Entry) and reading.status != Status.UNREADABLE:
                 png = models.reading_picture(reader, reading, item.file)
@@ -80,34 +75,3 @@ def _with_keywords(item: Item, keywords: str | None) -> Item:
     if keywords is None or isinstance(item, LeftOut):
         return item
     return replace(item, keywords=parsing.parse_keywords(keywords))
-
-
-def _with_visits(items: Sequence[Item], readings: list[Reading], paired: bool) -> list[Reading]:
-    for number, rows in enumerate(_visits(items), start=1):
-        draft = visit_draft([readings[row] for row in rows], paired)
-        for row in rows:
-            readings[row] = replace(readings[row], visit=number, visit_draft=draft)
-    return readings
-
-
-def _visits(items: Sequence[Item]) -> list[list[int]]:
-    """Returns the rows of each visit. Nothing is grouped by guess."""
-    visits: list[tuple[Record, list[int]]] = []
-    candidates: dict[object, list[int]] = defaultdict(list)
-    known = defaultdict(list)
-    for identity in dict.fromkeys(item.record.identity for item in items):
-        known[identity.patient].append(identity)
-    for row, item in enumerate(items):
-        record, video = item.record, getattr(item, "video", None)
-        same_day = candidates[(record.patient, record.date) if record.patient else video or row]
-        for at in same_day[-MOST_CANDIDATES:]:
-            theirs, rows = visits[at]
-            if joined := same_visit(
-                theirs, record, known[record.patient] if record.patient else []
-            ):
-                visits[at] = joined, [*rows, row]
-                break
-        else:
-            same_day.append(len(visits))
-            visits.append((record, [row]))
-    return [rows for _, rows in visits]

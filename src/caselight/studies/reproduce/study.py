@@ -14,8 +14,9 @@ from caselight.domain.errors import CaselightError, InvalidValueError
 from caselight.domain.groups import patient_groups
 from caselight.domain.hashing import content_hash
 from caselight.domain.progress import Progress
+from caselight.domain.protocol_file import named_scale
 from caselight.domain.reading import Reading
-from caselight.domain.scale import Scale, inferred_scale, is_paired, named_scale
+from caselight.domain.scale import Scale, inferred_scale
 from caselight.domain.training import TrainOptions
 from caselight.features.workers import in_threads
 from caselight.intake.batches import check_image
@@ -75,7 +76,8 @@ class Study:
         self, learn: list[Case], test: Rows, options: TrainOptions
     ) -> list[Reading]:
         """Trains and reads as a library would, for the row of caselight's own default."""
-        paired = is_paired(self.scale, any(case.record.eye for case in self.cases))
+        is_stated = self.scale is not None and self.scale.organ is not None
+        paired = self.scale and self.scale.paired if is_stated else any(c.record.eye for c in learn)
         model, _ = fit_model(Dataset(learn, self.scale, bool(paired)), options, self.features)
         return list(read_held_out(model, [self.cases[row] for row in test], self.features))
 

@@ -8,6 +8,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from caselight.clinic.worklist import editing
+from caselight.domain.decisions import FindingStatus
 from caselight.domain.record import Eye, Record, Sex
 from caselight.domain.report import Report
 from caselight.server.visit_view import VisitView, view_visit
@@ -20,17 +21,37 @@ class Change(Body):
     revision: Number
 
 
-class ImageEdit(Body):
+class SiteEdit(Body):
     """Only the keys that are present change. A null `text` gives up the words for the draft."""
 
-    eye: Eye | None = None
-    keywords: list[Text] = Field([], max_length=1000)
     grade: Line | None = None
+    grades: dict[Line, Line | None] = Field({}, description="By scale. Those not named stay.")
+    gradable: bool | None = None
+    normal: bool = Field(False, description="For an organ in which nothing was found.")
+    findings: dict[Line, FindingStatus | None] = Field({}, description="Null takes a tick away.")
+    keywords: list[Text] = Field([], max_length=1000)
     text: Text | None = None
 
 
+class ImageEdit(SiteEdit):
+    """What is said of an image is said of its site."""
+
+    eye: Eye | None = None
+    organ: Line | None = None
+    printed: bool | None = None
+
+
+class OutcomeEdit(Body):
+    action: Line
+    within_days: Number | None = Field(None, description="If left out, as the protocol has it.")
+    reason: Text = ""
+
+
 class Edit(Change):
+    sites: dict[Line, SiteEdit] = Field({}, description="By name, as they were before this edit.")
     images: dict[Number, ImageEdit] = Field({}, description="By the image's id.")
+    outcome: OutcomeEdit | None = Field(None, description="Null goes back to the protocol's.")
+    impression: Text | None = None
     reason: Text | None = Field(None, description="Why the report is amended.")
 
 
@@ -81,16 +102,15 @@ def keep_open(visit: Id, room: InRoom, store: Viewed) -> Presence:
 @router.patch("")
 def edit_visit(visit: Id, body: Edit, library: Verbs, store: Viewed) -> VisitView:
     """On disk when it answers. 409 where someone else has edited since `revision`."""
-    images = {
-        image: cast(editing.ImageEdit, edit.model_dump(exclude_unset=True))
-        for image, edit in body.images.items()
-    }
-    return view_visit(store, library.edit(visit, body.revision, images, body.reason).id)
+    given = body.model_dump(exclude_unset=True, exclude={"revision", "reason"})
+    images, changes = given.pop("images", {}), cast(editing.VisitEdit, given)
+    library.edit(visit, body.revision, images, body.reason, changes=changes)
+    return view_visit(store, visit)
 
 
 @router.post("/reading")
 def read_visit(visit: Id, room: InRoom, store: Viewed) -> VisitView:
-    """Read and draft the images that are `due` now, rather than in their turn."""
+    """Read and draft what is `due` now, rather than in their turn."""
     room.second_reader.catch_up(visit)
     return open_visit(visit, room, store)
 

@@ -5,6 +5,7 @@ import datetime
 from fastapi import APIRouter
 from pydantic import Field
 
+from caselight.clinic.worklist.follow_ups import FollowUp
 from caselight.server import worklist_view
 from caselight.server.visit_view import VisitView, view_visit
 from caselight.server.worklist_view import Worklist
@@ -21,6 +22,10 @@ class Search(Body):
     date_from: datetime.date | None = None
     date_to: datetime.date | None = None
     page: Page = 0
+
+
+class Closing(Body):
+    closed: bool
 
 
 class Next(Body):
@@ -49,6 +54,18 @@ def find_visit(image: Id, store: Viewed) -> VisitView:
     visit = store.ask(lambda db: db.visits.holding(image)).id
     store.log_seen(f"visit {visit}")
     return view_visit(store, visit)
+
+
+@router.get("/follow-ups")
+def list_follow_ups(library: Verbs, within_days: Number = 28) -> list[FollowUp]:
+    """Who is overdue, or falls due within so many days, the earliest first."""
+    return library.follow_ups(within_days)
+
+
+@router.put("/follow-ups/{visit}", status_code=204)
+def close_follow_up(visit: Id, body: Closing, library: Verbs) -> None:
+    """A later signed visit closes a recall by itself. A referral is closed only here."""
+    library.close_follow_up(visit, closed=body.closed)
 
 
 @router.get("/left-out")

@@ -1,4 +1,4 @@
-"""Patients' issuers, DICOM instances, grades from keywords, and each report's own scale."""
+"""Patients' issuers, DICOM instances, and each report's own scale."""
 
 import re
 from contextlib import suppress
@@ -19,9 +19,7 @@ def upgrade() -> None:
         op.add_column(table, sa.Column("instance", sa.Text))
         op.add_column(table, sa.Column("frame", sa.Integer))
         op.create_index(f"ix_{table}_instance", table, ["instance"])
-    op.add_column("visit_images", sa.Column("keyword_grade", sa.Text))
     op.add_column("left_out", sa.Column("patient", sa.Text))
-    op.execute("ALTER TABLE visits DROP COLUMN queued_at")
     _keep_scales()
     _read_headers()
 

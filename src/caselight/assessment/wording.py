@@ -1,0 +1,124 @@
+"""The sentences that follow from an assessment alone, with no drafter."""
+
+from collections.abc import Sequence
+
+from caselight.assessment.findings import findings_in_keywords
+from caselight.assessment.sites import Site
+from caselight.domain.protocol import Protocol
+from caselight.domain.reading import Draft, Ground, Sentence
+from caselight.domain.scale import Scale
+from caselight.text.conflicts import rules_out, undermines
+from caselight.text.negation import is_affirmed, reflects
+from caselight.text.sentences import as_sentence, as_text
+
+_UNGRADABLE = "The images do not allow a grade."
+
+
+def statements(site: Site, protocol: Protocol) -> tuple[str, ...]:
+    """Returns what a draft must say in the doctor's name: the keywords, and what was ticked."""
+    kinds = {kind.name: kind for kind in protocol.findings_at(site.name)}
+    typed = findings_in_keywords(site.notes.keywords, list(kinds.values()))
+    ticked = []
+    for name, status in site.notes.findings.items():
+        wording = (kinds[name].wording if name in kinds else None) or name
+        if typed.get(name) != status:
+            ticked.append(wording.rstrip(".") if status == "present" else f"no {name}")
+    return (*site.notes.keywords, *ticked)
+
+
+def site_draft(site: Site, protocol: Protocol, drafted: Draft | None) -> Draft:
+    """Returns a drafter's text with the other scales' grades or, with no drafter, a plain one."""
+    said = statements(site, protocol)
+    if drafted is None:
+        stating = [k for k in said if not any(scale.find(k) for scale in site.scales)]
+        sentences = [Sentence(as_sentence([each]), Ground.KEYWORD) for each in stating]
+    else:
+        sentences = list(drafted.sentences)
+    for scale in site.scales[drafted is not None :]:
+        sentences = _with_grade(sentences, scale, site, said)
+    if not site.gradable and not any(map(protocol.means_ungradable, said)):
+        sentences.append(Sentence(_UNGRADABLE, Ground.GRADE))
+    if is_normal(site, protocol):
+        sentences.insert(0, Sentence(str(protocol.site(site.name).normal), Ground.KEYWORD))
+    text = as_text(sentence.text for sentence in sentences)
+    return Draft(text, tuple(sentences), drafted.warnings if drafted else ())
+
+
+def is_normal(site: Site, protocol: Protocol) -> bool:
+    """Tells whether the doctor called an organ normal, and nothing has been found in it since."""
+    is_found = any(map(is_affirmed, statements(site, protocol))) or diseases(site)
+    can_be = site.gradable and protocol.site(site.name).normal
+    return bool(site.notes.normal and can_be and not is_found)
+
+
+def diseases(site: Site) -> list[str]:
+    """Returns each grade that is not a healthy one, in words."""
+    graded = ((scale, site.given[scale.key]) for scale in site.scales)
+    return [
+        scale.diagnosis(grade) for scale, grade in graded if grade and grade not in scale.healthy
+    ]
+
+
+def conclusion(site: Site, protocol: Protocol) -> str:
+    """Returns a site's assessment in a sentence or two. It is empty where there is none."""
+    kinds = {kind.name: kind for kind in protocol.findings_at(site.name)}
+    graded = {key for key, grade in site.given.items() if grade}
+    # A finding that only explains a grade is no conclusion of its own.
+    own = [n for n in site.present if n not in kinds or graded.isdisjoint(kinds[n].implies)]
+    found = diseases(site)
+    if not site.gradable:
+        found = ["Ungradable"]
+    elif not found and site.scales and (grade := site.given[site.scales[0].key]):
+        found = [site.scales[0].diagnosis(grade)]
+    elif is_normal(site, protocol):
+        found = ["Normal"]
+    return as_text(as_sentence([each]) for each in (*found, *own))
+
+
+def impression(sites: Sequence[Site], protocol: Protocol) -> str:
+    """Returns a line for each site, in the order given. One with words alone points to them."""
+    lines = []
+    for site in sites:
+        has_words = statements(site, protocol) or (site.notes.text or "").strip()
+        if said := conclusion(site, protocol) or (has_words and "See the findings."):
+            lines.append(f"{site.title}: {said}")
+    return "\n".join(lines)
+
+
+def coverage(sites: Sequence[Site], protocol: Protocol) -> str:
+    """Returns what was assessed, on which scales and from how many images, and what was not."""
+    done, undone = [], []
+    for site in sites:
+        graded = [scale.key for scale in site.scales if site.given[scale.key]]
+        name, count = site.title.lower(), len(site.images)
+        if not site.gradable:
+            undone.append(f"{name} (ungradable)")
+        elif graded or not site.notes.is_empty:
+            images = f"{count or 'no'} image{'s' * (count > 1)}"
+            scales = ", ".join(key for key in graded if key != "grade")
+            done.append(f"{name} ({'; '.join(filter(None, [scales, images]))})")
+            undone += [f"{s.key} in {site.place}" for s in site.scales if s.key not in graded]
+        else:
+            undone.append(name)
+    names = {site.name for site in sites}
+    absent = [protocol.site(eye).title.lower() for eye in ("right", "left") if eye not in names]
+    undone += [f"{eye} (no image)" for eye in absent if protocol.paired]
+    parts = (("Assessed", done), ("Not assessed", undone))
+    return " ".join(f"{label}: {', '.join(items)}." for label, items in parts if items)
+
+
+def _with_grade(
+    sentences: list[Sentence], scale: Scale, site: Site, said: Sequence[str]
+) -> list[Sentence]:
+    given = site.grades[scale.key]
+    if given.grade is None:
+        return sentences
+    wording = scale.sentence(given.grade)
+    if given.grade not in scale.healthy:
+        sentences = [s for s in sentences if not (s.check and undermines(s.text, wording))]
+    elif not given.is_doctors and any(
+        rules_out(wording, k) or undermines(wording, k) for k in said
+    ):
+        return sentences
+    is_said = scale.wording and any(reflects(s.text, wording) for s in sentences)
+    return sentences if is_said else [*sentences, Sentence(wording, Ground.GRADE)]

@@ -1,0 +1,78 @@
+"""What the doctor has said of a visit. No model changes any of it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+FindingStatus = Literal["present", "absent"]
+
+
+@dataclass(frozen=True, slots=True)
+class SiteNotes:
+    """What was said of one site.
+
+    Notes on an eye follow their images, so that correcting the side of a picture takes along what
+    was written of it. A site may thus come to have several, which count together.
+    """
+
+    images: tuple[int, ...] = ()
+    """The images that they were made on."""
+    organ: str | None = None
+    """Notes on an organ stay with it, whichever stills show it."""
+    grades: dict[str, str | None] = field(default_factory=dict)
+    """By `Protocol.slot`. Choosing no grade is a choice too."""
+    gradable: bool | None = None
+    normal: bool = False
+    findings: dict[str, FindingStatus] = field(default_factory=dict)
+    keywords: tuple[str, ...] = ()
+    text: str | None = None
+    """The doctor's words. While there are none, the draft stands."""
+    in_doubt: bool = False
+    """Whether it was signed for referral on the model's doubt, which holds until it is regraded."""
+
+    @property
+    def is_empty(self) -> bool:
+        said = self.findings, self.keywords, (self.text or "").strip(), self.normal
+        return not (any(said) or any(self.grades.values()))
+
+
+@dataclass(frozen=True, slots=True)
+class Override:
+    """An outcome that the doctor chose."""
+
+    action: str
+    within_days: int | None = None
+    reason: str = ""
+    instead_of: str | None = None
+    """What the rules gave at the time, to tell whether they have since come to ask for more."""
+
+
+@dataclass(frozen=True, slots=True)
+class Decisions:
+    notes: tuple[SiteNotes, ...] = ()
+    outcome: Override | None = None
+    impression: str | None = None
+    """The doctor's words. While there are none, it follows the assessments."""
+
+    def with_keywords(self, image: int, keywords: tuple[str, ...]) -> Self:
+        """Returns them with the keywords that an image came with."""
+        new = [SiteNotes((image,), keywords=keywords)] if keywords else []
+        return replace(self, notes=(*self.notes, *new))
+
+    def without(self, image: int) -> tuple[Self, tuple[SiteNotes, ...]]:
+        """Returns what stays when an image leaves its site, and the notes that go with it."""
+        own = tuple(each for each in self.notes if each.images == (image,) and not each.organ)
+        staying = (
+            replace(each, images=tuple(other for other in each.images if other != image))
+            for each in self.notes
+            if each not in own
+        )
+        return replace(self, notes=tuple(staying)), own
+
+    def joined(self, other: "Decisions") -> Self:
+        impressions = dict.fromkeys(filter(None, (self.impression, other.impression)))
+        return replace(
+            self,
+            notes=(*self.notes, *other.notes),
+            outcome=self.outcome or other.outcome,
+            impression="\n".join(impressions) or None,
+        )
