@@ -134,10 +134,13 @@ class Library:
         drafter_features: str = "auto",
         fusion: str = "lstm",
         seed: int = 0,
+        sensitivity: float = 0.9,
         switch: bool = True,
     ) -> store.ModelInfo:
         """Without `switch`, the new model waits for `use_model`."""
-        options = TrainOptions(grader, features, distance, drafter, drafter_features, fusion, seed)
+        options = TrainOptions(
+            grader, features, distance, drafter, drafter_features, fusion, seed, sensitivity
+        )
         with self._computing() as (opened, source):
             return models.train(opened, options, source, switch=switch, note=self.notes)
 
@@ -155,16 +158,17 @@ class Library:
         self,
         *sources: Source,
         seed: int = 0,
+        by: Sequence[str] = (),
         split: Split = None,
         grade_from: str | None = None,
         encoding: str | None = None,
         columns: Columns = None,
         date_order: str | None = None,
     ) -> studies.Evaluation:
-        """Scores new cases or, with no source, cross-validates by patient."""
+        """Scores new cases or, with no source, cross-validates. `by` names columns to group by."""
         options = table_options(split, grade_from, encoding, columns, date_order)
         with self._computing() as (opened, features):
-            return studies.evaluate_library(opened, _paths(sources), options, seed, features)
+            return studies.evaluate_library(opened, _paths(sources), options, seed, features, by)
 
     def read(
         self,

@@ -17,6 +17,7 @@ class TrainOptions:
     drafter_features: str = "auto"
     fusion: str = "lstm"
     seed: int = 0
+    sensitivity: float = 0.9
 
 
 class Validation(TypedDict):

@@ -117,6 +117,7 @@ def evaluate_library(
     options: SourceOptions,
     seed: int,
     features: FeatureSource,
+    by: Sequence[str] = (),
 ) -> Evaluation:
     """Scores the current model on `sources` or, without any, the library on its own cases."""
     store.log("evaluated the library")
