@@ -1,5 +1,6 @@
 """A signed report as a file. Only signed reports have a uid, so a draft cannot get here."""
 
+import datetime
 import io
 import json
 import re
@@ -12,6 +13,7 @@ from caselight.domain.errors import CaselightError, InvalidValueError, NotFoundE
 from caselight.domain.groups import listed, related, surely_of
 from caselight.domain.hashing import content_hash
 from caselight.domain.identity import Identity, differences
+from caselight.domain.parsing import parse_date
 from caselight.domain.progress import Progress, silent
 from caselight.domain.report import Report
 from caselight.exchange.clinic import read_clinic
@@ -65,12 +67,15 @@ def export_reports(
     *,
     patient: Identity | None = None,
     visit: int | None = None,
+    since: datetime.date | str | None = None,
     progress: Progress = silent,
 ) -> Exported:
     """Writes the latest signed version of each visit's report to `folder`."""
     for format in formats:
         _check_format(format)
     chosen = store.ask(lambda db: _latest_reports(db, patient, visit))
+    if day := parse_date(None if since is None else str(since)):
+        chosen = [report for report in chosen if report.signed_at.astimezone().date() >= day]
     result = Exported([], [])
     for done, report in enumerate(chosen, start=1):
         for format in formats:
