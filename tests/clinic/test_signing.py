@@ -231,7 +231,7 @@ def test_a_report_names_no_model_that_refused_every_image(store, tmp_path):
     with store.write() as db:
         db.visits.set_reading(visit.images[0].id, Reading("", Status.OUT_OF_SCOPE, model=1))
     visit = write(store, visit, grade="mild")
-    assert sign(store.acting_as("Ana"), visit.id, visit.revision).model is None
+    assert sign(store.acting_as("Ana"), visit.id, visit.revision, confirmed=True).model is None
 
 
 def test_an_image_needs_its_eye_until_someone_says_that_these_are_not_eyes(tmp_path):

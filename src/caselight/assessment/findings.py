@@ -10,7 +10,15 @@ from caselight.text.grades import asserted
 from caselight.text.negation import findings, is_denied
 from caselight.text.sentences import all_clauses, sentences
 
-_SPELLINGS = {"ae": "a?e", "oe": "o?e", "es(?=oph)": "o?es", "is(?=ation)": "i[sz]"}
+_SPELLINGS = {
+    "ae": "a?e",
+    "oe": "o?e",
+    "es(?=oph)": "o?es",
+    "is(?=ation)": "i[sz]",
+    "centre": "cent(?:re|er)",
+    "^(pre|intra|sub)": r"\1[- ]?",
+}
+_NO_PREFIX = "(?<![a-z])(?<!non[- ])(?<!pre[- ])(?<!sub[- ])"
 
 
 def findings_in_keywords(
@@ -23,7 +31,7 @@ def findings_in_keywords(
     """
     found: dict[str, FindingStatus] = {}
     follows_denial = False
-    for keyword in keywords:
+    for keyword in map(spelt_out, keywords):
         for name, status in findings_in_text(keyword, kinds).items():
             if (status == "absent" or not follows_denial) and found.get(name) != "present":
                 found[name] = status
@@ -31,14 +39,18 @@ def findings_in_keywords(
     return found
 
 
+def spelt_out(keyword: str) -> str:
+    """Returns "no VH" for "-VH", whose sign a sentence would lose."""
+    return re.sub(r"^[-−](?=[^\W\d])", "no ", keyword)
+
+
 def findings_in_text(text: str, kinds: Sequence[FindingKind]) -> dict[str, FindingStatus]:
     """Returns what a text says of this site today, and without doubt."""
     found: dict[str, FindingStatus] = {}
     for clause in (c for sentence in sentences(text) for c in all_clauses(asserted(sentence))):
         for name, start, end in _mentions(clause, kinds):
-            is_absent = is_denied(clause, start, end) or re.search(r"(^|\s)[-−]$", clause[:start])
             if found.get(name) != "present":
-                found[name] = "absent" if is_absent else "present"
+                found[name] = "absent" if is_denied(clause, start, end) else "present"
     return found
 
 
@@ -58,5 +70,5 @@ def _pattern(terms: tuple[str, ...]) -> re.Pattern[str]:
         )
         for spelling, either in _SPELLINGS.items():
             form = re.sub(spelling, either, form)
-        forms.append(form.replace("centre", "cent(?:re|er)"))
-    return re.compile(rf"(?<![a-z])(?<!non-)(?:{'|'.join(forms)})(?![a-z])", re.IGNORECASE)
+        forms.append(form)
+    return re.compile(rf"{_NO_PREFIX}(?:{'|'.join(forms)})(?![a-z])", re.IGNORECASE)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from caselight.assessment.findings import findings_in_keywords
+from caselight.assessment.findings import findings_in_keywords, spelt_out
 from caselight.assessment.sites import Site
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Draft, Ground, Sentence
@@ -23,7 +23,7 @@ def statements(site: Site, protocol: Protocol) -> tuple[str, ...]:
         wording = (kinds[name].wording if name in kinds else None) or name
         if typed.get(name) != status:
             ticked.append(wording.rstrip(".") if status == "present" else f"no {name}")
-    return (*site.notes.keywords, *ticked)
+    return (*map(spelt_out, site.notes.keywords), *ticked)
 
 
 def site_draft(site: Site, protocol: Protocol, drafted: Draft | None) -> Draft:

@@ -19,3 +19,12 @@ class Outcome:
     """Whether the doctor chose it. `because` is then their reason."""
     due: datetime.date | None = None
     """Counted from the examination or, where its date is not known, from the signing."""
+
+    @property
+    def summary(self) -> str:
+        """Returns the action with its time, such as "Refer, within 91 days"."""
+        if self.within_days is None:
+            return self.title
+        if self.within_days == 0:
+            return f"{self.title}, at once"
+        return f"{self.title}, within {self.within_days} day{'s' * (self.within_days > 1)}"

@@ -1,5 +1,6 @@
 """`caselight read`"""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
@@ -33,7 +34,7 @@ def read(
     sex: str | None = None,
     beams: Annotated[int, typer.Option(min=1, max=100, help="For a network's beam search.")] = 3,
     by_visit: Annotated[
-        bool, typer.Option("--by-visit", help="One draft for a patient's images of one day.")
+        bool, typer.Option("--by-visit", help="A conclusion for each eye or organ, and an outcome.")
     ] = False,
     out: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Write a picture of each reading.")
@@ -49,7 +50,7 @@ def read(
 ) -> None:
     """Give each image a grade, its nearest cases and a draft report."""
     failed = False
-    visit_drafts: dict[int, tuple[str | None, str | None]] = {}
+    visits: dict[int, list[Reading]] = defaultdict(list)
     with working_on(library, cluster) as opened:
         readings = opened.readings(
             *sources,
@@ -77,9 +78,9 @@ def read(
             else:
                 _show_reading(reading)
             if reading.visit and not as_json:
-                visit_drafts[reading.visit] = reading.patient, reading.visit_draft
-    for number, (whose, draft) in visit_drafts.items():
-        show(f"Visit {number}, patient {whose or 'unknown'}\n{draft}\n")
+                visits[reading.visit].append(reading)
+    for its_readings in visits.values():
+        _show_visit(its_readings[0])
     raise typer.Exit(1 if failed else 0)
 
 
@@ -92,6 +93,10 @@ def _show_reading(reading: Reading) -> None:
         if reading.or_worse and grade != next(iter(reading.or_worse)):
             grade += f" ({grade} or worse: {reading.or_worse[grade]:.0%})"
         lines += [("Grade", grade), ("Plausible", plausible)]
+    for key, other in list(reading.grades.items())[bool(reading.grade) :]:
+        lines.append((key.capitalize(), f"{other.grade} {other.probabilities[other.grade]:.0%}"))
+    if reading.refer is not None and not reading.visit:
+        lines.append(("Refer", "yes" if reading.refer else "no"))
     nearest = (f"case {n.case}" + (f" ({n.grade})" if n.grade else "") for n in reading.nearest)
     lines += [
         ("Nearest", ", ".join(nearest)),
@@ -101,5 +106,12 @@ def _show_reading(reading: Reading) -> None:
     ]
     for label, text in lines:
         if text:
-            show(f"  {label + ':':<11}{text}")
+            show(f"  {label + ':':<13}{text}")
+    show()
+
+
+def _show_visit(reading: Reading) -> None:
+    show(f"Visit {reading.visit}, patient {reading.patient or 'unknown'}\n{reading.visit_draft}")
+    if outcome := reading.outcome:
+        show(f"Outcome: {outcome.summary}. {outcome.because}")
     show()

@@ -153,6 +153,9 @@ def _grade_doubts(part: SiteText, protocol: Protocol) -> Iterator[str]:
     site, kinds = part.site, protocol.findings_at(part.site.name)
     written = findings_in_text(part.text, kinds)
     named = [k for k in kinds if "present" in (site.findings.get(k.name), written.get(k.name))]
+    is_models = any(each.by == "model" for each in site.grades.values())
+    if is_models and any(image.reading is None for image in site.images):
+        yield "the grade is the model's, and it has not read every image yet."
     for scale in site.scales:
         if (grade := site.given[scale.key]) is None or grade not in scale.grades:
             continue

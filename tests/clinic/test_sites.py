@@ -1,0 +1,205 @@
+"""Editing and signing by site, and what an outcome leaves to be done."""
+
+import datetime
+import json
+
+import pytest
+
+from caselight import CaselightError, Library
+from caselight.clinic.worklist.checks import confirmations
+from caselight.clinic.worklist.queueing import queue
+from caselight.domain.reading import Reading, Status
+from caselight.domain.record import Eye, Record
+from tests.clinic.visits import DAY, entry, eye_library, queued_visit
+
+TODAY = datetime.date.today()
+
+
+class Desk:
+    """One visit in a library, always at its latest revision."""
+
+    def __init__(self, folder, store, eyes=(Eye.RIGHT, Eye.LEFT), **record):
+        self.store, self.library = store, Library(store.folder, by="Ana")
+        self.id = queued_visit(store, *(entry(folder, eye=eye, **record) for eye in eyes)).id
+
+    @property
+    def visit(self):
+        return self.library.visit(self.id)
+
+    def do(self, verb, *arguments, **options):
+        return getattr(self.library, verb)(self.id, self.visit.revision, *arguments, **options)
+
+    def edit(self, images=None, reason=None, **changes):
+        self.do("edit", images, reason, changes=changes)
+
+    def grade(self, right="none", left="none"):
+        self.edit(sites={"right": {"grade": right}, "left": {"grade": left}})
+        return self
+
+    def read(self, *readings):
+        with self.store.write() as db:
+            for image, reading in zip(db.visits.get(self.id).images, readings, strict=True):
+                db.visits.set_reading(image.id, Reading("", Status.READ, **reading))
+
+    def said(self):
+        parts = self.library.conclusion(self.visit).parts
+        return {p.site.name: (p.site.given["retinopathy"], p.site.notes.text) for p in parts}
+
+    def questions(self):
+        visit = self.visit
+        with self.store.read() as db:
+            earlier = db.reports.of_visit(self.id)
+            return confirmations(db, visit, db.visits.conclusion(visit), earlier)
+
+
+@pytest.fixture
+def store(tmp_path):
+    return eye_library(tmp_path / "library")
+
+
+@pytest.fixture
+def desk(tmp_path, store):
+    return Desk(tmp_path, store)
+
+
+def test_a_normal_visit_is_signed_with_no_question(desk):
+    desk.read({"grade": "none"}, {"grade": "none"})
+    outcome = desk.do("sign").outcome
+    assert (outcome.action, outcome.due) == ("rescreen", DAY + datetime.timedelta(365))
+
+
+def test_swapped_eyes_take_their_words_along_one_image_at_a_time(tmp_path, store):
+    desk = Desk(tmp_path, store, (Eye.RIGHT, Eye.RIGHT, Eye.LEFT, Eye.LEFT))
+    sites = {
+        "right": {"grade": "severe", "text": "Blots."},
+        "left": {"grade": "none", "text": "Clear."},
+    }
+    desk.edit(sites=sites)
+    for image in desk.visit.images:
+        desk.edit({image.id: {"eye": Eye.LEFT if image.eye == Eye.RIGHT else Eye.RIGHT}})
+        assert {"Blots.", "Clear."} == {
+            w for _, t in desk.said().values() for w in (t or "").split()
+        }
+    assert desk.said() == {"right": ("none", "Clear."), "left": ("severe", "Blots.")}
+
+
+def test_a_field_that_is_taken_out_leaves_the_eye_s_words(tmp_path, store):
+    desk = Desk(tmp_path, store, (Eye.RIGHT, Eye.RIGHT))
+    first = desk.visit.images[0].id
+    desk.edit({first: {"grade": "mild", "text": "One dot."}})
+    desk.do("detach", first)
+    assert desk.said() == {"right": ("mild", "One dot.")}
+
+
+def test_questions_come_gravest_first(desk):
+    desk.read({"grade": "none", "predicted_site": "left"}, {"grade": "mild", "refer": True})
+    desk.edit(sites={"right": {"text": "Severe diabetic retinopathy. New vessels at the disc."}})
+    assert [question[:52] for question in desk.questions()] == [
+        "Right eye: the picture looks like a left eye.",
+        "Left eye: the model would refer, though the grade al",
+        "Right eye: “new vessels at the disc” implies retinop",
+        "Right eye: the text does not agree with the grade, w",
+    ]
+
+
+def test_a_field_that_comes_after_the_grade_is_asked_about(tmp_path, desk):
+    desk.grade()
+    queue(desk.store, [entry(tmp_path, eye=Eye.LEFT)])
+    desk.read({"grade": "none"}, {"grade": "severe"}, {"grade": "moderate"})
+    desk.edit(sites={"left": {"text": "Clear."}})
+    assert desk.questions() == [
+        "Left eye: an image came after you chose none, and the model reads it as moderate."
+    ]
+
+
+def test_an_override_needs_a_reason_and_is_asked_about_once_overtaken(desk):
+    desk.grade("moderate").edit(outcome={"action": "rescreen", "within_days": 180})
+    with pytest.raises(CaselightError, match="Say why the outcome differs"):
+        desk.do("sign", confirmed=True)
+    desk.edit(outcome={"action": "rescreen", "within_days": 180, "reason": "Under care."})
+    assert desk.questions() == []
+    desk.grade("proliferative")
+    assert "has come to say: Refer urgently" in desk.questions()[0]
+    report = desk.do("sign", confirmed=True)
+    assert (report.outcome.because, report.proposed_action) == ("Under care.", "refer_urgently")
+
+
+def test_an_ungradable_eye_never_ends_in_a_routine_recall(desk):
+    desk.grade().edit(
+        sites={"left": {"gradable": False}}, outcome={"action": "rescreen", "reason": "."}
+    )
+    with pytest.raises(CaselightError, match="ungradable, so the outcome cannot be a routine"):
+        desk.do("sign", confirmed=True)
+    desk.edit(outcome=None)
+    report = desk.do("sign")
+    assert (report.outcome.action, report.sites[1].grades["retinopathy"]) == ("retake", None)
+    assert [case.record.eye for case in desk.store.ask(lambda db: db.cases.all())] == [Eye.RIGHT]
+
+
+def test_a_referral_on_doubt_outlasts_an_amendment_of_the_words(desk):
+    desk.read({"grade": "none"}, {"grade": "mild", "refer": True})
+    first = desk.do("sign", confirmed=True)
+    desk.do("begin_amendment")
+    desk.edit(reason="A slip.")
+    with pytest.raises(CaselightError, match="changes nothing"):
+        desk.do("sign")
+    desk.edit(sites={"right": {"text": "A clear view."}})
+    assert desk.do("sign").outcome == first.outcome
+    assert first.outcome.action == "refer"
+
+
+def test_every_scale_joins_the_library_and_follows_amendments(desk):
+    desk.grade().edit(sites={"left": {"grades": {"maculopathy": "yes"}}})
+    assert desk.do("sign").outcome.because == "Diabetic maculopathy in the left eye."
+    cases = desk.store.ask(lambda db: db.cases.all())
+    assert [case.other_grades for case in cases] == [{}, {"maculopathy": "present"}]
+    desk.do("begin_amendment")
+    desk.edit(reason="Drusen.", sites={"left": {"grades": {"maculopathy": None}, "text": None}})
+    assert desk.do("sign").outcome.action == "rescreen"
+    assert desk.store.ask(lambda db: db.cases.get(cases[1].id)).other_grades == {}
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"sites": {"middle": {"text": "x"}}},
+        {"sites": {"left": {"grades": {"glaucoma": "yes"}}}},
+        {"sites": {"left": {"findings": {"polyp": "present"}}}},
+        {"outcome": {"action": "operate"}},
+        {"outcome": {"action": "refer", "within_days": 10**9}},
+    ],
+)
+def test_a_bad_edit_is_refused_whole(desk, changes):
+    with pytest.raises(CaselightError):
+        desk.edit({desk.visit.images[0].id: {"eye": Eye.LEFT}}, **changes)
+    assert [image.eye for image in desk.visit.images] == [Eye.RIGHT, Eye.LEFT]
+
+
+def test_a_later_visit_answers_a_recall_but_only_a_person_closes_a_referral(tmp_path, store, cli):
+    def signed(patient, days_ago, grade):
+        date = TODAY - datetime.timedelta(days_ago)
+        desk = Desk(tmp_path, store, patient=patient, date=date).grade(grade)
+        desk.do("sign")
+        return desk
+
+    def due():
+        return [(each.record.patient, each.days_left) for each in library.follow_ups()]
+
+    library = Library(store.folder)
+    signed("a", 400, "none")
+    signed("b", 350, "none")
+    referred = signed("c", 100, "moderate")
+    assert due() == [("a", -35), ("c", -9), ("b", 15)]
+    again = signed("a", 1, "none")
+    signed("c", 1, "none")
+    assert due() == [("c", -9), ("b", 15)]
+
+    again.do("begin_amendment")
+    again.do("set_record", Record("b", date=again.visit.record.date))
+    again.edit(reason="Wrong patient.")
+    again.do("sign")
+    assert due() == [("a", -35), ("c", -9)]
+    left = json.loads(cli("due", store.folder, "--close", referred.id, "--json").stdout)
+    assert [each["record"]["patient"] for each in left] == ["a"]
+    library.erase("a")
+    assert due() == []
