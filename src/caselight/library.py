@@ -6,10 +6,18 @@ The packages that do the work load on first use, so that `import caselight` cost
 from __future__ import annotations
 
 import copy
+import datetime
 import getpass
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -62,6 +70,8 @@ class Library:
     def add(
         self,
         *sources: Source,
+        protocol: clinic.GivenProtocol | None = None,
+        also_grade: str | Sequence[str] = (),
         scale: str | None = None,
         update: bool = False,
         new_grades: bool = False,
@@ -77,15 +87,30 @@ class Library:
         """Creates the library if need be. A table can name no file outside the folder `inside`."""
         table = table_options(split, grade_from, encoding, columns, date_order)
         source = replace(table, folder_grades=folder_grades, inside=inside)
-        options = clinic.AddOptions(source, scale, update, new_grades, dry_run)
-        with ExitStack() as stack:
-            exists = (self.folder / store.DATABASE_FILE).is_file()
-            target = stack.enter_context(self._open()) if exists else self.folder
+        further = [also_grade] if isinstance(also_grade, str) else also_grade
+        options = clinic.AddOptions(source, scale, update, new_grades, dry_run, protocol, further)
+        with self._open_or_folder() as target:
             return clinic.add(target, _paths(sources), options, self.by, self.progress)
 
-    def set_up(self, scale: str | None, paired: bool = False) -> None:
-        """Chooses an empty library's scale."""
-        self._do(clinic.set_up, scale, paired)
+    def protocol(self) -> str:
+        """Returns the text of the protocol in use, which a clinic can copy and edit."""
+        return self._do(clinic.protocol_text)
+
+    def use_protocol(
+        self, name_or_file: clinic.GivenProtocol | None, scale: str | None = None
+    ) -> list[str]:
+        """Creates the library if need be, and returns what to tell the user of the change."""
+        with self._open_or_folder() as target:
+            return clinic.use_protocol(target, name_or_file, scale, self.by)
+
+    def set_up(
+        self,
+        scale: str | None,
+        paired: bool = False,
+        protocol: clinic.GivenProtocol | None = None,
+    ) -> None:
+        """Chooses an empty library's protocol or scale afresh."""
+        self._do(clinic.set_up, scale, paired, protocol)
 
     def set_paired(self, paired: bool) -> None:
         self._do(clinic.set_paired, paired)
@@ -93,8 +118,9 @@ class Library:
     def info(self) -> clinic.LibraryInfo:
         return self._do(clinic.info)
 
-    def regrade(self, case: int, grade: str | None) -> None:
-        self._do(clinic.regrade, case, grade)
+    def regrade(self, case: int, grade: str | None, scale: str | None = None) -> None:
+        """Sets a case's grade on the scale of that name, or else on the main one."""
+        self._do(clinic.regrade, case, grade, scale or "grade")
 
     def retire(self, case: int) -> None:
         self._do(clinic.retire, case)
@@ -168,6 +194,7 @@ class Library:
         """Scores new cases or, with no source, cross-validates. `by` names columns to group by."""
         options = table_options(split, grade_from, encoding, columns, date_order)
         with self._computing() as (opened, features):
+            options = options.under(opened.protocol)
             return studies.evaluate_library(opened, _paths(sources), options, seed, features, by)
 
     def read(
@@ -225,6 +252,7 @@ class Library:
             self._queue_read if queue else None,
         )
         with self._computing() as (opened, features):
+            options = replace(options, source=options.source.under(opened.protocol))
             yield from models.read_sources(opened, _paths(sources), options, features, self.notes)
 
     # Visits. Each change names the revision of the visit that it was based on.
@@ -242,7 +270,9 @@ class Library:
         """Puts images on the worklist. It needs no model."""
         table = table_options(None, None, encoding, columns, date_order)
         options = replace(table, record=typed_record(patient, date), inside=inside)
-        return self._do(clinic.queue_sources, _paths(sources), options, self.progress)
+        with self._open() as opened:
+            options = options.under(opened.protocol)
+            return clinic.queue_sources(opened, _paths(sources), options, self.progress)
 
     def visit(self, number: int) -> Visit:
         with self._open() as opened, opened.read() as db:
@@ -315,8 +345,9 @@ class Library:
         name: str | None = None,
         birth_date: object = None,
         sex: str | None = None,
+        since: datetime.date | str | None = None,
     ) -> clinic.Exported:
-        """Writes signed reports as files: all, or those of one visit or of one person."""
+        """Writes signed reports as files: all, one visit's, one person's, or those since a day."""
         wanted = _identity(patient, issuer, name, birth_date, sex)
         if any(wanted) and patient is None:
             raise CaselightError("A name or other detail tells two people apart. Give the ID too.")
@@ -326,6 +357,7 @@ class Library:
             formats,
             patient=None if patient is None else wanted,
             visit=visit,
+            since=since,
             progress=self.progress,
         )
 
@@ -419,6 +451,11 @@ class Library:
         else:
             with copy.copy(self).opened() as opened:
                 yield opened
+
+    def _open_or_folder(self) -> AbstractContextManager[store.Store | Path]:
+        """Gives the open library, or its folder while there is none."""
+        exists = (self.folder / store.DATABASE_FILE).is_file()
+        return self._open() if exists else nullcontext(self.folder)
 
     def _do(
         self,

@@ -1,37 +1,10 @@
 import json
-from contextlib import closing
 
 import pytest
 
 from caselight import Library
 from caselight.domain.errors import CaselightError
-from caselight.store.store import Store
-from tests.images.pictures import write_picture
-
-
-class Clinic:
-    def __init__(self, folder):
-        self.folder, self.library = folder, folder / "library"
-        for seed, name in enumerate("abcd"):
-            write_picture(folder / f"{name}.png", seed)
-
-    def table(self, text):
-        (self.folder / "t.csv").write_text(text.replace(" / ", "\n"))
-        return self.folder / "t.csv"
-
-    def add(self, text, **options):
-        return Library(self.library).add(self.table(text), **options)
-
-    def ask(self, question):
-        with closing(Store(self.library)) as store, store.write() as db:
-            return question(db)
-
-    def cases(self):
-        return [(case.record.patient, case.grade) for case in self.ask(lambda db: db.cases.all())]
-
-    def is_paired(self):
-        with closing(Store(self.library)) as store:
-            return bool(store.paired)
+from tests.clinic.archive import Clinic
 
 
 @pytest.fixture
@@ -121,9 +94,7 @@ def test_a_dry_run_tells_the_same_and_changes_nothing(clinic):
     clinic.add("image / a")
     result = clinic.add("Photo,grade,Remark / a,mild, / b,, / b,,", dry_run=True)
     assert (result.added, result.changed, result.present) == (1, 1, 1)
-    assert [*result.columns.values()] == [
-        {"Photo": "image", "grade": "grade", "Remark": "not used"}
-    ]
+    assert [*result.columns.values()] == [{"Photo": "image", "grade": "grade", "Remark": "detail"}]
     assert clinic.cases() == [(None, None)]
     assert len(list(clinic.library.glob("images/*/*"))) == 1
 

@@ -88,7 +88,7 @@ def test_a_row_with_both_eyes_gives_each_its_own_findings(folder):
         ("1", "left", "b.png", "severe"),
         ("7", "left", "a.png", None),
     ]
-    assert table.columns["Grade"] == "not used"
+    assert table.columns["Grade"] == "detail"
 
 
 def test_an_id_that_counts_the_rows_is_no_patient(folder):

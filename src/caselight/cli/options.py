@@ -24,6 +24,13 @@ Columns = Annotated[
 DateOrder = Annotated[
     str | None, typer.Option(help="dmy or mdy, for dates such as 01/02/2024 that could be either.")
 ]
+ScaleName = Annotated[
+    str | None,
+    typer.Option(
+        "--scale", help="cataract, icdr, los-angeles, savary-miller, or grades in order: a,b,c."
+    ),
+]
+PROTOCOLS = "diabetic-eye, nhs-diabetic-eye, cataract, upper-endoscopy, or the clinic's own file."
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31, help="The same seed gives the same result.")]
 Cluster = Annotated[

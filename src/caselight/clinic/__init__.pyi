@@ -3,6 +3,9 @@ from .archive.add import AddResult as AddResult
 from .archive.add import add as add
 from .archive.info import LibraryInfo as LibraryInfo
 from .archive.info import info as info
+from .archive.protocols import GivenProtocol as GivenProtocol
+from .archive.protocols import protocol_text as protocol_text
+from .archive.protocols import use_protocol as use_protocol
 from .archive.setup import set_paired as set_paired
 from .archive.setup import set_up as set_up
 from .curation.audit import AuditEntry as AuditEntry

@@ -11,6 +11,9 @@ from caselight.domain.instance import Instance
 from caselight.domain.parsing import parse_date, parse_eye, parse_patient
 from caselight.domain.record import Record
 
+GRADE_ON, DETAIL = "grade: ", "detail: "
+"""What the column of a further scale, and that of a detail, is called before its own name."""
+
 
 @dataclass(frozen=True, slots=True)
 class LeftOut:
@@ -38,7 +41,7 @@ class Entry:
     record: Record = field(default_factory=Record)
     keywords: tuple[str, ...] = ()
     grade: str | None = None
-    """As it was written. `Scale.parse` understands it."""
+    """As it was written. `on_scales` understands it."""
     report: str | None = None
     split: str | None = None
     where: str = ""
@@ -60,6 +63,15 @@ class Entry:
             "grade": self.grade,
             "report": self.report,
             "split": self.split,
+            "organ": self.organ,
+            "series": self.series,
+            **{GRADE_ON + key: grade for key, grade in self.other_grades.items()},
+            **{DETAIL + heading: text for heading, text in self.details.items()},
         }
         cells = {column: str(value) for column, value in known.items() if value is not None}
         return LeftOut(self.source, cause, self.where, cells)
+
+
+def cells_under(prefix: str, cells: Mapping[str, str]) -> dict[str, str]:
+    """Returns the cells of further scales or of details, by their own names."""
+    return {n.removeprefix(prefix): text for n, text in cells.items() if n.startswith(prefix)}

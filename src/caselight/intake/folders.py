@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from caselight.intake.entry import Entry
@@ -16,11 +16,15 @@ _DOCUMENTS = re.compile(
     re.IGNORECASE,
 )
 _SPLITS = ("train", "valid", "test")
+_CONTAINER = re.compile(
+    r"images?|imgs?|photos?|pictures?|stills?|videos?|files|data|exports?|dicom|dcim", re.IGNORECASE
+)
 _NO_GRADE = re.compile(
-    r"images?|imgs?|photos?|pictures?|videos?|files|data|exports?|dicom|dcim|unsorted|ungraded|"
-    r"unlabell?ed|left|right|od|os|\d{4}[-_.]?\d\d[-_.]?\d\d.*",
+    rf"{_CONTAINER.pattern}|unsorted|ungraded|unlabell?ed|left|right|od|os|"
+    r"\d{4}[-_.]?\d\d[-_.]?\d\d.*",
     re.IGNORECASE,
 )
+_NAMES_IN_A_NOTE = 20
 
 
 def walk(folder: Path) -> Iterator[Path]:
@@ -54,19 +58,43 @@ def is_hidden(relative: Path) -> bool:
 
 
 def folder_entries(folder: Path, files: list[Path], options: SourceOptions) -> list[Entry]:
-    """Returns an entry for each file, graded by its subfolder: GRADE/file or SPLIT/GRADE/file."""
+    """Returns an entry for each file, graded by its subfolder: GRADE/file or SPLIT/GRADE/file.
+
+    Under a protocol with organs, GRADE/PROCEDURE/file is a series, and any folder may be an organ.
+    """
     is_dicom_disc = any(child.name.casefold() == "dicomdir" for child in folder.iterdir())
     graded = options.answers and options.folder_grades and not is_dicom_disc
+    has_procedures = bool(options.protocol and options.protocol.organs)
     entries = []
     for file in files:
-        names = list(file.relative_to(folder).parent.parts)
+        relative = file.relative_to(folder)
+        names = [name for name in relative.parent.parts if not options.find_organ(name)]
         split = split_name(names.pop(0)) if names and split_name(names[0]) in _SPLITS else None
         grade = names[0] if graded and names and not _NO_GRADE.fullmatch(names[0]) else None
-        source = file.relative_to(options.inside) if options.inside else file
+        procedure = next((name for name in names[1:] if not _CONTAINER.fullmatch(name)), None)
+        series = f"{folder} {split} {grade} {procedure}" if grade and procedure else None
         entries.append(
-            Entry(printable(source), file, grade=grade and printable(grade), split=split)
+            Entry(
+                printable(file.relative_to(options.inside) if options.inside else file),
+                file,
+                grade=grade and printable(grade),
+                split=split,
+                organ=organ_of(relative, options),
+                series=series if has_procedures else None,
+            )
         )
     return entries
+
+
+def organ_of(relative: Path, options: SourceOptions) -> str | None:
+    """Returns the organ that one of a file's folders is named after."""
+    return next(filter(None, map(options.find_organ, reversed(relative.parent.parts))), None)
+
+
+def passed_over(files: Sequence[Path]) -> str:
+    names = ", ".join(map(printable, files[:_NAMES_IN_A_NOTE]))
+    more = len(files) - _NAMES_IN_A_NOTE
+    return f"Passed over as hidden or no image: {names}{f' and {more} more' if more > 0 else ''}."
 
 
 def printable(name: Path | str) -> str:

@@ -1,4 +1,4 @@
-"""From what a table's `image` cell says to the file that it means."""
+"""From what a table's `image` cell says to the file or folder that it means."""
 
 import os
 import unicodedata
@@ -20,7 +20,12 @@ def locate(names: Iterable[str], folder: Path, inside: Path | None) -> dict[str,
     if not any(found.values()):
         # Only when the whole table has moved: a single missing file must stay missing, since
         # another patient's folder may well hold one of the same name.
-        found = _search_below(list(found), folder, inside or folder)
+        root = inside or folder
+        files = [file for file in walk(root) if not is_document(file)]
+        found = _search_among(files, list(found), folder, root)
+        if not any(found.values()):
+            below = {above for file in files for above in file.parents if root in above.parents}
+            found = _search_among(sorted(below), list(found), folder, root)
     if inside is None:
         return found
     root = inside.resolve()
@@ -45,7 +50,11 @@ class _Listings:
         found = [folder / path.anchor]
         for part in path.parts[bool(path.anchor) :]:
             found = [parent / child for parent in found for child in self._children(parent, part)]
-        return [file for file in found if file.is_file() and not is_document(file)]
+        files = [file for file in found if file.is_file() and not is_document(file)]
+        # A folder has no extension to leave out: "exam" is not the folder "exam.2".
+        return files or [
+            one for one in found if one.is_dir() and _fold(one.name) == _fold(path.name)
+        ]
 
     def _children(self, folder: Path, part: str) -> list[str]:
         if part == "..":
@@ -60,8 +69,10 @@ class _Listings:
         return [part] if part in children and (folder / part).is_dir() else children
 
 
-def _search_below(names: list[str], folder: Path, root: Path) -> dict[str, list[Path]]:
-    """Returns for bare names, and for paths from another computer.
+def _search_among(
+    files: list[Path], names: list[str], folder: Path, root: Path
+) -> dict[str, list[Path]]:
+    """Returns the files that bare names, and paths from another computer, can mean.
 
     The name must be the end of a file's path, or a file's whole path the end of the name. Where
     the two differ in a folder, it may be another patient's.
@@ -69,8 +80,10 @@ def _search_below(names: list[str], folder: Path, root: Path) -> dict[str, list[
     wanted = {name: tuple(map(_fold, PureWindowsPath(name).parts)) for name in names}
     last_parts = {parts[-1] for parts in wanted.values() if parts}
     by_ending, by_whole_path = defaultdict(list), defaultdict(list)
-    for file in walk(root):
-        for last in () if is_document(file) else _spellings(file.name) & last_parts:
+    for file in files:
+        for last in _spellings(file.name) & last_parts:
+            if last != _fold(file.name) and file.is_dir():
+                continue
             parts = _path_below(root, file, last)
             for start in range(len(parts)):
                 by_ending[parts[start:]].append(file)

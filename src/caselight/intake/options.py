@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.parsing import DATE_ORDERS
@@ -13,6 +13,8 @@ from caselight.domain.record import Record
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+    from caselight.domain.protocol import Protocol
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class SourceOptions:
     """The user's heading for a known column, such as {"patient": "MRN no"}."""
     date_order: str | None = None
     answers: bool = True
-    """Whether to take grades and reports. `read` must not see them."""
+    """Whether to take grades, reports and details. `read` must not see them."""
     folder_grades: bool = True
     """Whether the name of a subfolder is a grade."""
     record: Record = field(default_factory=Record)
@@ -34,12 +36,23 @@ class SourceOptions:
     """For uploads: the folder outside which a table can name nothing."""
     in_scope: "Callable[[Image], bool] | None" = None
     """Whether a video's frame is the library's kind of picture."""
+    severity: "Callable[[Image], float] | None" = None
+    """How bad the model finds a video's frame, from 0 for healthy to about 1."""
     scratch: Callable[[], AbstractContextManager[Path | str]] = TemporaryDirectory
     """Gives a folder for the frames that are taken from a video."""
+    protocol: "Protocol | None" = None
+    """The library's, after whose scales and organs columns and folders may be named."""
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, *DATE_ORDERS):
             raise InvalidValueError(f"The date order is dmy or mdy, not '{self.date_order}'.")
+
+    def under(self, protocol: "Protocol") -> Self:
+        """Returns them for a library that follows this protocol."""
+        return replace(self, protocol=protocol)
+
+    def find_organ(self, text: str) -> str | None:
+        return self.protocol.find_organ(text) if self.protocol else None
 
 
 def table_options(

@@ -13,12 +13,11 @@ from caselight.intake import folders
 from caselight.intake.entry import Entry, LeftOut
 from caselight.intake.examine import examine
 from caselight.intake.options import SourceOptions, split_name
+from caselight.intake.series import mark_series
 from caselight.intake.sheets import is_table
 from caselight.intake.table import NoCaseTableError, read_table
 
 __all__ = ["Found", "SourceOptions", "gather"]
-
-_NAMES_IN_A_NOTE = 20
 
 
 @dataclass
@@ -60,6 +59,7 @@ def gather(
                 else examine(item, options, scratch, found.notes)
             )
             progress("Looking at files", done, len(listed))
+        found.items = mark_series(found.items)
         yield found
 
 
@@ -104,10 +104,6 @@ def _list_folder(folder: Path, options: SourceOptions, found: Found) -> None:
         wanted = {None, *map(split_name, options.split)}
         found.items += [entry for entry in entries if not options.split or entry.split in wanted]
     if skipped:
-        names = ", ".join(map(folders.printable, skipped[:_NAMES_IN_A_NOTE]))
-        more = len(skipped) - _NAMES_IN_A_NOTE
-        found.notes.append(
-            f"Passed over as hidden or no image: {names}{f' and {more} more' if more > 0 else ''}."
-        )
+        found.notes.append(folders.passed_over(skipped))
     if not images and not has_table:
         found.notes.append(f"The folder {folders.printable(folder)} holds no images.")

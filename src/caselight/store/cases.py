@@ -12,6 +12,7 @@ from caselight.domain.errors import NotFoundError
 from caselight.domain.identity import Identity
 from caselight.domain.instance import Instance
 from caselight.domain.record import Record
+from caselight.domain.scale import MAIN
 from caselight.domain.timestamps import now
 from caselight.store.schema import case_history, cases
 from caselight.store.table import Condition, Queries, is_of, record_of
@@ -28,6 +29,8 @@ class CaseFilter:
     text: str = ""
     ids: Sequence[int] | None = None
     page: int = 0
+    scale: str = MAIN
+    """Which scale `grade` and `ungraded` are about, by `Protocol.slot`."""
 
 
 @dataclass(frozen=True)
@@ -79,22 +82,33 @@ class Cases(Queries):
     def search(self, wanted: CaseFilter) -> CasePage:
         conditions: list[Condition] = [~_IN_USE if wanted.retired else _IN_USE]
         if wanted.grade is not None or wanted.ungraded:
-            conditions.append(cases.c.grade == wanted.grade)
+            conditions.append(_grade(wanted.scale) == wanted.grade)
         if wanted.ids is not None:
             conditions.append(cases.c.id.in_(wanted.ids))
         if text := wanted.text.strip():
             keyword = sa.func.json_each(cases.c.keywords).table_valued("value")
-            columns = (cases.c.patient, cases.c.name, cases.c.source, cases.c.report)
+            detail = sa.func.json_each(cases.c.details).table_valued("value")
+            columns = (cases.c.patient, cases.c.name, cases.c.source, cases.c.report, cases.c.organ)
             matches = [column.contains(text, autoescape=True) for column in columns]
-            has_keyword = sa.exists().where(keyword.c.value.contains(text, autoescape=True))
-            conditions.append(sa.or_(*matches, has_keyword))
+            for listed in (keyword, detail):
+                matches.append(sa.exists().where(listed.c.value.contains(text, autoescape=True)))
+            conditions.append(sa.or_(*matches))
         found = self._where(*conditions, limit=PAGE, skip=wanted.page * PAGE)
         return CasePage(found, self._count(cases, *conditions))
 
-    def counts(self) -> list[Count]:
-        groups = (cases.c.grade, cases.c.retired)
+    def counts(self, scale: str = MAIN) -> list[Count]:
+        """Returns how many cases have each grade of a scale, which is named by `Protocol.slot`."""
+        groups = (_grade(scale).label("given"), cases.c.retired)
         query = sa.select(*groups, sa.func.count()).group_by(*groups)
         return [Count(*row) for row in self._db.execute(query)]
+
+    def count_organs(self, *, in_use: bool = False) -> dict[str, int]:
+        wanted = (cases.c.organ.is_not(None), _IN_USE if in_use else sa.true())
+        query = sa.select(cases.c.organ, sa.func.count()).where(*wanted).group_by(cases.c.organ)
+        return dict(self._db.execute(query).all())
+
+    def has_eyes(self) -> bool:
+        return self._count(cases, cases.c.eye.is_not(None)) > 0
 
     def count_reports(self) -> int:
         return self._count(cases, _IN_USE, cases.c.report.is_not(None))
@@ -102,9 +116,9 @@ class Cases(Queries):
     def is_empty(self) -> bool:
         return self._db.scalar(sa.select(cases.c.id).limit(1)) is None
 
-    def grades_in_use(self) -> dict[int, str | None]:
+    def grades_in_use(self, scale: str = MAIN) -> dict[int, str | None]:
         # As one row: the driver gives up the GIL at each, and a busy server is slow to return it.
-        pair = sa.func.json_array(cases.c.id, cases.c.grade)
+        pair = sa.func.json_array(cases.c.id, _grade(scale))
         query = sa.select(sa.func.json_group_array(pair, type_=sa.JSON)).where(_IN_USE)
         return dict(self._db.execute(query).scalar_one())
 
@@ -163,6 +177,14 @@ class Cases(Queries):
     def _where(self, *conditions: Condition, limit: int | None = None, skip: int = 0) -> list[Case]:
         query = sa.select(cases).where(*conditions).order_by(cases.c.id).limit(limit).offset(skip)
         return [_case(row) for row in self._db.execute(query)]
+
+
+def _grade(scale: str) -> sa.ColumnElement[Any]:
+    if scale == MAIN:
+        return cases.c.grade
+    # Not by a JSON path, in which a name with a quotation mark or an accent finds nothing.
+    each = sa.func.json_each(cases.c.other_grades).table_valued("key", "value")
+    return sa.select(each.c.value).where(each.c.key == scale).scalar_subquery()
 
 
 def _json(value: Any) -> Any:

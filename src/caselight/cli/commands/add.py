@@ -9,11 +9,13 @@ import typer
 from caselight import clinic
 from caselight.cli.libraries import working_on
 from caselight.cli.options import (
+    PROTOCOLS,
     AsJson,
     Columns,
     DateOrder,
     Encoding,
     LibraryPath,
+    ScaleName,
     Sources,
     Split,
     named_columns,
@@ -24,13 +26,15 @@ from caselight.cli.output import say, say_left_out, show, show_json, show_table
 def add(
     library: LibraryPath,
     sources: Sources,
+    protocol: Annotated[str | None, typer.Option(metavar="NAME|FILE", help=PROTOCOLS)] = None,
     grade_from: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column that holds the grade.")
     ] = None,
-    scale: Annotated[
-        str | None,
-        typer.Option(help="cataract, icdr, los-angeles, savary-miller, or grades in order: a,b,c."),
+    also_grade: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column with grades on a further scale. Repeatable."),
     ] = None,
+    scale: ScaleName = None,
     split: Split = None,
     update: Annotated[
         bool, typer.Option("--update", help="Apply values that differ, and keep the history.")
@@ -51,6 +55,8 @@ def add(
     with working_on(library) as opened:
         result = opened.add(
             *sources,
+            protocol=protocol,
+            also_grade=also_grade or (),
             scale=scale,
             update=update,
             new_grades=new_grades,

@@ -35,10 +35,18 @@ def _show(held: "clinic.LibraryInfo") -> None:
         f"{held['cases']} cases in use: {held['graded']} with a grade, {held['reports']} with a "
         f"report, of {held['patients']} known patients. {held['retired']} retired."
     )
-    if scale := held["scale"]:
+    if protocol := held["protocol"]:
+        show(f"Protocol: {protocol['title']} ({protocol['name'] or 'its own'}).")
+    else:
+        show("No protocol, so no rule gives an outcome: see `caselight protocol --help`.")
+    for scale in held["scales"].values():
         order = "ordered" if scale["ordered"] else "unordered"
-        show(f"Scale: {scale['name'] or 'its own'}, {order}.")
-        show_table(("Grade", "Cases"), held["grades"].items())
+        show(f"\nScale: {scale['name'] or 'its own'}, {order}.")
+        show_table((scale["label"], "Cases"), scale["cases"].items())
+    if any(held["organs"].values()):
+        show()
+        show_table(("Organ", "Cases"), held["organs"].items())
+    show()
     if held["model"] and held["training"]:
         show_model(held["model"], held["training"])
     else:

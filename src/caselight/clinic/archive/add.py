@@ -2,6 +2,7 @@
 
 import datetime
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
@@ -10,23 +11,27 @@ from functools import partial
 from pathlib import Path
 
 from caselight.clinic.archive.merge import Difference, Merger
-from caselight.clinic.archive.scales import settle_scale
+from caselight.clinic.archive.protocols import Choice, GivenProtocol
+from caselight.clinic.archive.scales import check_can_grow, gathered, with_further
 from caselight.clinic.sources import for_library
 from caselight.domain.errors import CaselightError, InvalidValueError
 from caselight.domain.groups import identity_doubts
 from caselight.domain.hashing import content_hash
 from caselight.domain.progress import Progress, silent
-from caselight.domain.protocol_file import named_scale
+from caselight.domain.protocol import Protocol
+from caselight.domain.record import Eye
 from caselight.domain.scale import Scale
 from caselight.intake.batches import Checked, check_image, checked_batches
-from caselight.intake.columns import COLUMNS
+from caselight.intake.columns import COLUMNS, WHY_LEFT_OUT
 from caselight.intake.entry import Entry, LeftOut
+from caselight.intake.grades import on_scales
 from caselight.intake.sources import Found, SourceOptions, gather
 from caselight.intake.spreadsheet import table_bytes
 from caselight.store.files import write_file
 from caselight.store.snapshot import copy_database
 from caselight.store.spool import spool
 from caselight.store.store import DATABASE_FILE, Store
+from caselight.store.transaction import Transaction
 
 # One transaction takes this much at most, so that signing never waits long for its turn.
 _BATCH_CASES = 200
@@ -44,6 +49,9 @@ class AddOptions:
     new_grades: bool = False
     """Lets a scale that was gathered from cases take further grades."""
     dry_run: bool = False
+    protocol: GivenProtocol | None = None
+    also_grade: Sequence[str] = ()
+    """The headings of columns that hold grades on further scales."""
 
 
 @dataclass
@@ -69,20 +77,35 @@ def add(
     progress: Progress = silent,
 ) -> AddResult:
     """Adds to an open library, or to a new one, which is made only once there is a case for it."""
-    stated = named_scale(options.scale) if options.scale else None
     store = library if isinstance(library, Store) else None
+    choice, columns = _chosen(store.ask(Choice.of) if store else Choice(), options)
     with ExitStack() as stack:
         source = for_library(store, options.source) if store else options.source
+        source = replace(source.under(choice.protocol), columns={**columns, **source.columns})
         found = stack.enter_context(gather(sources, source, progress))
         if not found.items:
             raise CaselightError(" ".join(["There is nothing to add.", *found.notes]))
+        if columns and not found.columns:
+            raise CaselightError("--also-grade names a column of a table, and no source is one.")
+        stated = replace(choice, further=()).protocol
         usable = (not isinstance(_check(entry, stated), LeftOut) for entry in found.entries)
         if options.dry_run or not (store or any(usable)):
             store, options = stack.enter_context(_rehearsal(store)), replace(options, dry_run=True)
         elif isinstance(library, Path):
             store = stack.enter_context(closing(Store.open_or_create(library, by)))
         assert store is not None
-        return _add_found(store, found, stated, options, progress)
+        return _add_found(store, found, options, progress)
+
+
+def _chosen(now: Choice, options: AddOptions) -> tuple[Choice, dict[str, str]]:
+    """Returns what the library is to follow, and the heading given for each further scale."""
+    choice = now.given(options.protocol, options.scale)
+    if now.source.own_text and not choice.source.own_text:  # an old script must not undo its edits
+        raise CaselightError(
+            "This library follows a protocol of its own. Leave out --protocol, or replace it with "
+            f"`caselight protocol LIBRARY --use {choice.source.name}`."
+        )
+    return with_further(choice, options.also_grade)
 
 
 @contextmanager
@@ -96,20 +119,15 @@ def _rehearsal(store: Store | None) -> Iterator[Store]:
             yield copy
 
 
-def _add_found(
-    store: Store, found: Found, stated: Scale | None, options: AddOptions, progress: Progress
-) -> AddResult:
+def _add_found(store: Store, found: Found, options: AddOptions, progress: Progress) -> AddResult:
     result = AddResult(notes=found.notes, columns=found.columns)
-    grades = dict.fromkeys(entry.grade for entry in found.entries if entry.grade)
     with store.write() as db:
-        result.notes += settle_scale(db, stated, grades, options.new_grades)
-        result.scale = db.settings.scale
-        if db.settings.paired is None and any(entry.record.eye for entry in found.entries):
-            db.settings.set("paired", True)
+        result.notes += _settle(db, found.entries, options)
+        protocol = db.settings.protocol
         db.log.add("updated cases from a source" if options.update else "added cases")
-    merger = Merger(options.update, store.images)
+    result.scale, merger = protocol.scale, Merger(options.update, store.images, protocol)
     keep = content_hash if options.dry_run else store.images.put
-    check, done = partial(_check, scale=result.scale), 0
+    check, done, not_graded = partial(_check, protocol=protocol), 0, Counter[str]()
     for checked in checked_batches(found.items, _BATCH_CASES, _BATCH_BYTES, check):
         result.left_out += [item for item in checked if isinstance(item, LeftOut)]
         batch = [item for item in checked if not isinstance(item, LeftOut)]
@@ -117,8 +135,12 @@ def _add_found(
             # Inside the transaction, so that `erase` cannot take the files for litter.
             images = pool.map(keep, [content for _, content in batch])
             for (entry, _), image in zip(batch, images, strict=True):
+                understood = on_scales(entry, protocol)
+                not_graded.update(
+                    t for h, t in understood.details.items() if h not in entry.details
+                )
                 try:
-                    merger.merge(db, entry, image)
+                    merger.merge(db, understood, image)
                 except InvalidValueError as error:
                     result.left_out.append(entry.left_out(str(error)))
         done += len(checked)
@@ -126,6 +148,7 @@ def _add_found(
     result.added, result.present, result.changed = merger.added, merger.present, merger.changed
     result.differences = merger.differences
     result.notes += merger.notes + _library_notes(store, found.entries)
+    result.notes += _not_graded_notes(not_graded, protocol)
     if merger.has_spare_files and not options.dry_run:
         store.remove_stray_files()
     if result.left_out and not options.dry_run:
@@ -133,15 +156,33 @@ def _add_found(
     return result
 
 
-def _check(entry: Entry, scale: Scale | None) -> Checked:
-    """Returns the entry with its grade as the scale spells it, and its file, which decodes."""
+def _settle(db: Transaction, entries: Sequence[Entry], options: AddOptions) -> list[str]:
+    """Gives the library its protocol and scales from now on, and returns what to tell the user."""
+    choice, _ = _chosen(Choice.of(db), options)
+    if options.new_grades and not (options.scale or options.protocol):
+        check_can_grow(choice)
+    choice, notes = gathered(choice, entries, options.new_grades)
+    notes += choice.apply(db)
+    if db.settings.paired is None and any(entry.record.eye for entry in entries):
+        db.settings.set("paired", True)
+    return notes
+
+
+def _check(entry: Entry, protocol: Protocol) -> Checked:
+    """Returns the entry with its file, if that decodes and its grades are on the scales."""
     try:
-        grade = scale.parse(entry.grade, entry.where) if scale and entry.grade else None
+        on_scales(entry, protocol)
     except InvalidValueError as error:
-        hint = " If it is a new grade, give --new-grades." if scale and scale.open else ""
-        return entry.left_out(f"{error}{hint}")
-    checked = check_image(entry)
-    return checked if isinstance(checked, LeftOut) else (replace(entry, grade=grade), checked[1])
+        return entry.left_out(str(error))
+    return check_image(entry)
+
+
+def _not_graded_notes(cells: Counter[str], protocol: Protocol) -> Iterator[str]:
+    ungradable = sum(count for text, count in cells.items() if protocol.means_ungradable(text))
+    if ungradable:
+        yield f"Cells that say 'ungradable' give no grade, and are kept as details: {ungradable}."
+    if elsewhere := cells.total() - ungradable:
+        yield f"Grades of another organ than the still shows are kept as details: {elsewhere}."
 
 
 def _library_notes(store: Store, entries: Sequence[Entry]) -> list[str]:
@@ -161,7 +202,9 @@ def _library_notes(store: Store, entries: Sequence[Entry]) -> list[str]:
 def _write_left_out(store: Store, left_out: Sequence[LeftOut]) -> Path:
     # It holds patients' details, so it stays in the library, where `erase` finds it.
     rows = [{**item.cells, "where": item.where, "cause": item.cause} for item in left_out]
-    header = [name for name in (*COLUMNS, "where", "cause") if any(row.get(name) for row in rows)]
+    filled = dict.fromkeys(name for item in left_out for name, text in item.cells.items() if text)
+    needed = {*filled, "eye"} if any(name.startswith(tuple(Eye)) for name in filled) else filled
+    header = [*(n for n in COLUMNS if n in needed), *(n for n in filled if n not in COLUMNS)]
     path = store.left_out_folder / f"{datetime.datetime.now():%Y-%m-%d-%H%M%S-%f}.csv"
-    write_file(path, table_bytes(header, rows))
+    write_file(path, table_bytes([*header, *WHY_LEFT_OUT], rows))
     return path

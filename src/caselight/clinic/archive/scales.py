@@ -1,80 +1,81 @@
-"""Which scale a library has once `add` has seen the new grades, and what follows from a change."""
+"""A library's own scales, which are gathered from the grades that its cases come with."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 
+from caselight.clinic.archive.protocols import Choice
 from caselight.domain.errors import CaselightError
-from caselight.domain.scale import Scale, inferred_scale
-from caselight.store.transaction import Transaction
-from caselight.store.visits import StateFilter
+from caselight.domain.scale import MAIN, Scale, inferred_scale
+from caselight.intake.columns import (
+    COLUMNS,
+    LONGEST_HEADING,
+    plain_heading,
+    scale_named_by,
+)
+from caselight.intake.entry import Entry
+from caselight.intake.grades import written_grades
 
 
-def settle_scale(
-    db: Transaction, stated: Scale | None, grades: Collection[str], new_grades: bool
-) -> list[str]:
-    """Gives the library its scale from now on, and returns what the user should be told.
+def with_further(choice: Choice, headings: Sequence[str]) -> tuple[Choice, dict[str, str]]:
+    """Returns the choice with an empty scale for each new heading, and the headings by scale."""
+    columns = {}
+    for heading in (" ".join(heading.split()) for heading in headings):
+        plain = plain_heading(heading)
+        if plain in ("", *map(plain_heading, COLUMNS)) or len(heading) > LONGEST_HEADING:
+            raise CaselightError(
+                f"A further scale cannot be called '{heading}'. Give its column a heading of up to "
+                f"{LONGEST_HEADING} characters that is none of {', '.join(COLUMNS)}."
+            )
+        if (scale := scale_named_by(heading, choice.protocol.scales)) is None:
+            scale = Scale((), open=True, key=heading)
+            choice = replace(choice, further=(*choice.further, scale))
+        columns[scale.key] = heading
+    return choice, columns
+
+
+def gathered(
+    choice: Choice, entries: Sequence[Entry], new_grades: bool
+) -> tuple[Choice, list[str]]:
+    """Returns the choice once its own scales have seen these grades, and what to tell the user.
 
     A scale that was gathered from cases grows only on request, or a typing error would become a
     grade. One grade alone is no scale yet.
     """
-    scale = old = db.settings.scale
-    if stated is not None:
-        if old is not None and (old.name, old.grades) != (stated.name, stated.grades):
-            _restate(db, old, stated)
-        scale = stated
-    elif old is None:
-        scale = inferred_scale(grades) if grades else None
-    elif old.open and (new_grades or len(old.grades) < 2):
-        scale = inferred_scale([*old.grades, *grades])
-    elif new_grades:
+    protocol = choice.protocol
+    seen: dict[str, dict[str, None]] = defaultdict(dict)
+    for entry in entries:
+        for key, grade in written_grades(entry).items():
+            seen[key][grade] = None
+    notes: list[str] = []
+
+    def grown(scale: Scale) -> Scale:
+        grades = [grade for grade in seen[scale.key] if not protocol.means_ungradable(grade)]
+        if scale.open and (new_grades or len(scale.grades) < 2):
+            old, scale = scale, replace(inferred_scale([*scale.grades, *grades]), key=scale.key)
+            notes.extend([_described(scale)] if scale != old else [])
+        return scale
+
+    main = grown(choice.main or Scale((), open=True))
+    further = [scale for scale in map(grown, choice.further) if scale.grades]
+    return replace(choice, main=main if main.grades else None, further=further), notes
+
+
+def check_can_grow(choice: Choice) -> None:
+    if choice.main and not any(scale.open for scale in choice.protocol.scales):
+        how = "Add it to the protocol: see `caselight protocol`."
+        if not choice.main.name:
+            how = "List all the grades in order with --scale a,b,c."
         raise CaselightError(
-            f"This library's scale was stated ({', '.join(old.grades)}), so --new-grades cannot "
-            "tell where a new grade belongs. List all the grades in order with --scale a,b,c."
+            f"This library's scale was stated ({', '.join(choice.main.grades)}), so --new-grades "
+            f"cannot tell where a new grade belongs. {how}"
         )
-    if scale is None or scale == old:
-        return []
-    return ([_describe_gathered(scale)] if scale.open else []) + replace_scale(db, scale)
 
 
-def replace_scale(db: Transaction, scale: Scale | None) -> list[str]:
-    """Sets the scale. A model of another order goes out of use, and its readings with it."""
-    old, model = db.settings.scale, db.settings.model
-    db.settings.set("scale", scale and scale.to_json())
-    is_outdated = bool(model and old and scale and not scale.keeps_order_of(old))
-    if is_outdated:
-        db.settings.set("model", None)
-    for visit in db.visits.all(StateFilter.TO_READ):
-        for image in visit.images if is_outdated else ():
-            db.visits.update_image(image.id, reading=None, due=True)
-        db.visits.update(visit.id, edited=False)
-    note = f"Model {model} learnt the grades in another order, so it is out of use. Train again."
-    return [note] if is_outdated else []
-
-
-def _restate(db: Transaction, old: Scale, new: Scale) -> None:
-    """Gives the same grades an order, a name or company. No grade is ever converted."""
-    spellings = {grade: new.find(grade) for grade in old.grades}
-    in_use = {count.grade for count in db.cases.counts()} & spellings.keys()
-    kept = {new.find(grade) for grade in in_use if grade} - {None}
-    if old.name or len(kept) < len(in_use):
-        raise CaselightError(
-            f"This library has the {old.title + ' ' if old.title else ''}scale "
-            f"{', '.join(old.grades)}, and grades are never converted. Leave out --scale, or "
-            "start another library."
-        )
-    for case in db.cases.all():
-        if case.grade and spellings.get(case.grade, case.grade) != case.grade:
-            if case.signed:
-                raise CaselightError(
-                    f"Signed reports have the grade '{case.grade}'. Spell it that way in --scale."
-                )
-            db.cases.change(case.id, grade=new.find(case.grade))
-
-
-def _describe_gathered(scale: Scale) -> str:
+def _described(scale: Scale) -> str:
+    whose = "The grades" if scale.key == MAIN else f"The grades for {scale.key}"
     if scale.ordered:
-        order = " < ".join(scale.grades)
-        return f"The grades are taken in the order {order}. No disease is assumed."
-    return (
-        f"The grades are taken as having no order: {', '.join(scale.grades[:50])}"
-        f"{', …' if len(scale.grades) > 50 else ''}. If they have one, give it with --scale a,b,c."
-    )
+        return f"{whose} are taken in the order {' < '.join(scale.grades)}. No disease is assumed."
+    listed = ", ".join(scale.grades[:50]) + (", …" if len(scale.grades) > 50 else "")
+    how = "with --scale a,b,c" if scale.key == MAIN else "as a scale of the protocol"
+    return f"{whose} are taken as having no order: {listed}. If they have one, give it {how}."

@@ -1,10 +1,10 @@
-"""The choices that a library begins with: its scale, and whether its images are of eyes."""
+"""The choices that a library begins with: its protocol, and whether its images are of eyes."""
 
 from dataclasses import replace
 
-from caselight.clinic.archive.scales import replace_scale
+from caselight.clinic.archive.carry_over import change_settings
+from caselight.clinic.archive.protocols import Choice, GivenProtocol
 from caselight.domain.errors import ConflictError
-from caselight.domain.protocol_file import named_scale
 from caselight.store.store import Store
 from caselight.store.transaction import Transaction
 
@@ -14,9 +14,9 @@ def is_settled(db: Transaction) -> bool:
     return not (db.cases.is_empty() and db.reports.is_empty())
 
 
-def set_up(store: Store, scale: str | None, paired: bool) -> None:
-    """Sets an empty library's scale, as for `add`. With None, the first graded cases give it."""
-    stated = named_scale(scale) if scale else None
+def set_up(store: Store, scale: str | None, paired: bool, protocol: GivenProtocol | None) -> None:
+    """Sets an empty library's protocol or scale. With neither, the first graded cases give it."""
+    choice = Choice().given(protocol, scale)
     with store.write() as db:
         if is_settled(db):
             raise ConflictError("This library has cases or reports, so its scale is settled.")
@@ -26,15 +26,14 @@ def set_up(store: Store, scale: str | None, paired: bool) -> None:
             db.visits.update(
                 visit.id, edited=False, decisions=replace(visit.decisions, notes=notes)
             )
-        db.settings.set("paired", paired)
-        replace_scale(db, stated)
+        choice.apply(db)
+        change_settings(db, {"paired": paired})
         db.log.add("chose the library's scale")
 
 
 def set_paired(store: Store, paired: bool) -> None:
     with store.write() as db:
-        db.settings.set("paired", paired)
+        change_settings(db, {"paired": paired})
         if (protocol := db.settings.protocol).paired != paired:
             raise ConflictError(f"This library's protocol ({protocol.title}) settles it.")
-        replace_scale(db, protocol.scale)
         db.log.add("said that the images are " + ("of eyes" if paired else "not of eyes"))
