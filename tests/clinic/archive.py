@@ -30,5 +30,3 @@ class Clinic:
     def is_paired(self):
         with closing(Store(self.library)) as store:
             return bool(store.paired)
-
-

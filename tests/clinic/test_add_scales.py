@@ -162,7 +162,9 @@ def test_a_series_is_one_patients_in_one_source(clinic):
 def test_a_row_that_names_a_folder_stands_for_its_stills(clinic):
     for seed, name in enumerate(["p1/1.png", "p1/Stomach/2.png", "p1/Thumbs.db", "p2/1.png"]):
         write_picture(clinic.folder / "exams" / name, 10 + seed)
-    text = f"image,patient,grade / exams/p1,1,C / EXAMS\\p2\\,2,A / exams/,3,A / {clinic.folder},4,A"
+    text = (
+        f"image,patient,grade / exams/p1,1,C / EXAMS\\p2\\,2,A / exams/,3,A / {clinic.folder},4,A"
+    )
     result = clinic.add(text, **STILLS)
     assert held(clinic, "source", "grade", "organ") == [
         ("exams/p1/1.png", "C", None),
