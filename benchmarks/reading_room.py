@@ -38,6 +38,7 @@ PAGES = {
     "worklist": ("POST", "worklist/search", {}),
     "signed visits": ("POST", "worklist/search", {"state": "signed"}),
     "search for a patient": ("POST", "worklist/search", {"state": "all", "patient": "17"}),
+    "follow-ups": ("GET", "follow-ups", None),
     "cases": ("POST", "cases/search", {}),
     "search in cases": ("POST", "cases/search", {"text": "haemorrhage"}),
     "counts of cases": ("GET", "cases/counts", None),
@@ -94,13 +95,13 @@ def read_visit(browser, times, pause):
     def edit(changes):
         time.sleep(pause())
         with timed(times, "saving an edit"):
-            return browser.call("PATCH", path, {"revision": visit["revision"], "images": changes})
+            return browser.call("PATCH", path, {"revision": visit["revision"], "sites": changes})
 
-    visit = edit({first["id"]: {"keywords": ["hazy view"]}})
+    visit = edit({first["site"]: {"keywords": ["hazy view"]}})
     with timed(times, "a new draft"):
         visit = browser.call("POST", f"{path}/reading")
     for words in ("Seen", "Seen by", f"Seen by {browser.name} as visit {visit['id']}."):
-        visit = edit({image["id"]: {"text": words} for image in visit["images"]})
+        visit = edit({site["name"]: {"text": words} for site in visit["sites"]})
     browser.call("POST", f"{path}/presence")
     with timed(times, "signing"):
         body = {"revision": visit["revision"], "confirmed": True}
@@ -165,7 +166,7 @@ def pairs(entries, visits):
 
 
 def grow(store, cases):
-    """Repeat the cases under other ids, and give each repeat a finished visit."""
+    """Repeat the cases under other ids, and give each repeat a dismissed visit."""
     with store.database.write() as db:
         present = db.exec_driver_sql("SELECT count(*) FROM cases").scalar()
         for turn in range(-(-(cases - present) // present)):
@@ -176,13 +177,13 @@ def grow(store, cases):
                 (turn, min(present, cases - present * (turn + 1))),
             )
         db.exec_driver_sql(
-            "INSERT INTO visits (patient, state, urgency, changed_at, revision, "
-            "edited_revision) SELECT patient, 'signed', 0, '2020', 1, 1 FROM cases "
+            "INSERT INTO visits (patient, state, urgency, queued_at, changed_at, revision, due, "
+            "edited_revision) SELECT patient, 'dismissed', 0, '2020', '2020', 1, 0, 1 FROM cases "
             "WHERE patient LIKE 'repeat %'"
         )
         db.exec_driver_sql(
-            "INSERT INTO visit_images (visit_id, image, source, keywords, chosen, chosen_grade, "
-            "due, drafted) SELECT visits.id, image, source, keywords, 1, grade, 0, '[]' "
+            "INSERT INTO visit_images (visit_id, image, source, eye, due) "
+            "SELECT visits.id, image, source, eye, 0 "
             "FROM visits JOIN cases USING (patient) WHERE patient LIKE 'repeat %'"
         )
 

@@ -10,6 +10,8 @@ from tests.programs import program
 from tests.web.running import ADMINISTRATOR, PASSWORD, Server, open_client, with_accounts
 
 _PATIENCE_MS = 90_000  # a busy machine must not fail a test
+    __import__("os").environ.get("PAT", 90_000)
+)  # a busy machine must not fail a test
 
 
 @pytest.fixture(scope="session")
@@ -60,7 +62,7 @@ def new_page(browser):
     contexts, faults = [], []
 
     def open_page(server, name=None):
-        context = browser.new_context(base_url=server.url, viewport={"width": 1366, "height": 768})
+        context = browser.new_context(base_url=server.url, viewport={"width": 1280, "height": 720})
         context.set_default_timeout(_PATIENCE_MS)
         contexts.append(context)
         if name:

@@ -7,7 +7,6 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from caselight import Library
@@ -17,10 +16,11 @@ from caselight.domain.record import Eye, Record
 from caselight.intake.entry import Entry
 from caselight.intake.sources import gather
 from caselight.store.store import Store
-from tests.clinic.visits import DAY, entry, fresh, queued_visit
+from tests.clinic.visits import DAY, entry, fresh, queued_visit, texts
 from tests.coloured_cases import coloured_rows
 from tests.exchange.clinic import free_port, photograph
 from tests.programs import program
+from tests.web.doctor import assert_accessible, press_sign
 from tests.web.running import ADMINISTRATOR, PASSWORD, READER, Server, new_visits, with_accounts
 
 FIRST_VISIT = "/libraries/eyes/visits/1"
@@ -39,25 +39,11 @@ def queued(store, tmp_path):
         queue(store, found.items)
 
 
-def assert_accessible(page):
-    tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
-    found = Axe().run(page, options={"runOnly": tags, "resultTypes": ["violations"]})
-    assert found.violations_count == 0, found.generate_report()
-
-
 def open_visit(page, path=FIRST_VISIT):
     """Returns the first image's text, once the model has drafted both."""
     page.goto(path)
     expect(page.get_by_label("Left eye: report")).to_have_value(re.compile("cataract"))
     return page.get_by_label("Right eye: report")
-
-
-def press_sign(page):
-    """After a look at the images, as a doctor would take."""
-    page.wait_for_timeout(550)
-    for picture in page.locator("#stage .picture").all():
-        expect(picture).not_to_have_js_property("naturalWidth", 0)
-    page.keyboard.press("F2")
 
 
 def test_from_upload_to_signed_report_to_amendment(server, new_page, store, tmp_path):
@@ -76,7 +62,8 @@ def test_from_upload_to_signed_report_to_amendment(server, new_page, store, tmp_
     told = page.get_by_role("dialog", name="3 images queued in 2 visits")
     expect(told).to_contain_text(files[0].name)
     page.keyboard.press("Escape")
-    expect(page.locator("#visits .grade")).to_have_text(["severe", "severe", "moderate"])
+    grades = [re.compile(f"{grade} cataract") for grade in ("Severe", "Severe", "Moderate")]
+    expect(page.locator("#visits .grade")).to_have_text(grades)
     assert_accessible(page)
 
     page.keyboard.press("n")
@@ -310,7 +297,7 @@ def test_typing_and_the_patient_s_details_outlast_changes_elsewhere(
     conflict.get_by_role("button", name="Use mine").click()
     expect(page.locator("#saved")).to_have_text("Saved")
     expect(page).to_have_url(re.compile(f"{FIRST_VISIT}$"))
-    assert fresh(store, 1).images[1].text == "Typed after the join."
+    assert texts(store, fresh(store, 1))[1] == "Typed after the join."
 
     page.unroute("**/presence")
     page.get_by_role("button", name="Edit patient").click()

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from caselight import Library
+from tests.web.doctor import press
 from tests.web.running import ADMINISTRATOR, API, READER, new_visits
 
 FIRST_VISIT = "/libraries/eyes/visits/1"
@@ -92,3 +93,53 @@ def test_a_spare_model_is_deleted_in_the_browser(server, new_page, library):
     page.get_by_role("button", name="Delete it").click()
     expect(page.get_by_role("article")).to_have_count(1)
     assert [model.number for model in Library(library).models()] == [2]
+
+
+def texts(page):
+    return {site["name"]: site["text"] for site in visit(page, 1)["sites"]}
+
+
+def test_words_follow_an_eye_that_is_corrected_before_they_are_saved(server, new_page):
+    page = opened(new_page(server, READER))
+    page.route("**/visits/1", lambda route: route.abort())
+    page.get_by_label("Left eye: report").fill("Of the second.")
+    page.get_by_label("Right eye: report").fill("Of the first.")
+    press(page, "Escape Shift+L e")
+    page.keyboard.type(" Of both.")
+    expect(page.locator(".card h2")).to_have_text(["Left eye"])
+    page.unroute("**/visits/1")
+    expect(page.locator("#saved")).to_have_text("Saved")
+    assert texts(page) == {"left": "Of the second.\nOf the first. Of both."}
+
+
+def test_my_words_find_their_picture_after_someone_swapped_the_eyes(server, new_page):
+    mine, theirs = opened(new_page(server, READER)), new_page(server, ADMINISTRATOR)
+    mine.route("**/presence", lambda route: route.abort())
+    first = visit(theirs, 1)
+    right, left = (image["id"] for image in first["images"])
+    swap = {
+        "revision": first["revision"],
+        "images": {right: {"eye": "left"}, left: {"eye": "right"}},
+    }
+    assert theirs.request.patch(f"{API}/visits/1", data=swap).ok
+    mine.get_by_label("Right eye: report").fill("A scar.")
+    expect(mine.get_by_role("dialog")).to_contain_text("Left eye: text")
+    mine.get_by_role("button", name="Use mine").click()
+    expect(mine.locator("#saved")).to_have_text("Saved")
+    assert [name for name, text in texts(mine).items() if text == "A scar."] == ["left"]
+
+
+def test_an_erasure_closes_the_dialog_that_names_a_misfiled_patient(server, new_page, library):
+    page = new_page(server, READER)
+    removal = {"report": "", "visit": 1, "version": 1, "patient": "p100", "objects": {}}
+
+    def with_a_removal(route):
+        route.fulfill(json=route.fetch().json() | {"removals": [removal]})
+
+    page.route("**/worklist/search", with_a_removal)
+    page.goto("/")
+    page.get_by_role("button", name="Remove it there").click()
+    expect(page.get_by_role("dialog")).to_contain_text("p100")
+    page.unroute_all(behavior="wait")
+    Library(library).erase("p100")
+    expect(page.locator("body")).not_to_contain_text("p100")

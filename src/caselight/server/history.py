@@ -2,11 +2,14 @@
 
 import datetime
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from caselight.clinic.worklist.identity import known_as
 from caselight.clinic.worklist.regrouping import joinable
+from caselight.domain.case import Case
+from caselight.domain.outcome import Outcome
+from caselight.domain.protocol import Protocol
 from caselight.domain.record import Eye
 from caselight.domain.visit import Visit, VisitState
 from caselight.store.transaction import Transaction
@@ -22,6 +25,17 @@ class EarlierImage:
     eye: Eye | None
     grade: str | None
     text: str
+    organ: str | None = None
+    grades: dict[str, str | None] = field(default_factory=dict)
+    """By scale."""
+
+
+@dataclass(frozen=True)
+class EarlierSite:
+    name: str
+    title: str
+    grades: dict[str, str | None]
+    conclusion: str
 
 
 @dataclass(frozen=True)
@@ -33,6 +47,9 @@ class EarlierVisit:
     visit: int | None = None
     state: VisitState | None = None
     joinable: bool = False
+    sites: list[EarlierSite] = field(default_factory=list)
+    """As they were signed. Archived cases have none."""
+    outcome: Outcome | None = None
 
 
 def history_of(db: Transaction, visit: Visit) -> tuple[list[EarlierVisit], int]:
@@ -42,11 +59,10 @@ def history_of(db: Transaction, visit: Visit) -> tuple[list[EarlierVisit], int]:
     person = known_as(db, visit.record)
     others = [other for other in db.visits.of_person(person) if other.id != visit.id]
     shown = {image.image for other in (visit, *others) for image in other.images}
-    days = defaultdict(list)
+    days, protocol = defaultdict(list), db.settings.protocol
     for case in db.cases.of_person(person):
         if case.image not in shown:
-            image = EarlierImage("cases", case.id, case.record.eye, case.grade, case.report or "")
-            days[case.record.date].append(image)
+            days[case.record.date].append(_archived(case, protocol))
     found = [_other_visit(db, visit, other) for other in others]
     found += [EarlierVisit(day, images) for day, images in days.items()]
     found.sort(key=lambda earlier: earlier.date or datetime.date.min, reverse=True)
@@ -54,14 +70,24 @@ def history_of(db: Transaction, visit: Visit) -> tuple[list[EarlierVisit], int]:
     return latest, sum(len(each.images) for each in found) - sum(len(e.images) for e in latest)
 
 
+def _archived(case: Case, protocol: Protocol) -> EarlierImage:
+    grades = {protocol.scale.key: case.grade} if protocol.scale else {}
+    said = case.grade, case.report or "", case.organ, grades | dict(case.other_grades)
+    return EarlierImage("cases", case.id, case.record.eye, *said)
+
+
 def _other_visit(db: Transaction, visit: Visit, other: Visit) -> EarlierVisit:
-    # Only what was signed is shown: a draft must not pass for the patient's history.
-    signed = {part.image: part for report in db.reports.of_visit(other.id) for part in report.parts}
-    images = [
-        EarlierImage("images", image.id, part.eye, part.grade, part.text)
-        if (part := signed.get(image.image))
-        else EarlierImage("images", image.id, image.eye, None, "")
-        for image in other.images
-    ]
+    """Returns only what was signed: a draft must not pass for the patient's history."""
+    images = [EarlierImage("images", i.id, i.eye, None, "", i.organ) for i in other.images]
     can_join = joinable(visit, other) is not None
-    return EarlierVisit(other.record.date, images, other.id, other.state, can_join)
+    unsigned = EarlierVisit(other.record.date, images, other.id, other.state, can_join)
+    if not (report := db.reports.latest_of([other.id]).get(other.id)):
+        return unsigned
+    ids, organs = {image.image: image.id for image in other.images}, db.settings.protocol.organs
+    images = []
+    for part in report.parts:
+        site = report.site_of(part.image)
+        said = part.grade, part.text, site.name if site.name in organs else None, site.grades
+        images.append(EarlierImage("images", ids[part.image], part.eye, *said))
+    sites = [EarlierSite(s.name, s.title, s.grades, s.conclusion) for s in report.sites]
+    return replace(unsigned, images=images, sites=sites, outcome=report.outcome)

@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 from caselight.assessment.conclusion import SiteText
 from caselight.assessment.findings import findings_in_text
 from caselight.assessment.outcome import refers
-from caselight.assessment.sites import SiteGrade
+from caselight.assessment.sites import Site, SiteGrade, keyword_grade
 from caselight.assessment.wording import conclusion as site_conclusion
+from caselight.assessment.wording import is_normal
 from caselight.clinic.worklist.checks import blockers, confirmations, disputed_site, image_label
 from caselight.clinic.worklist.identity import mismatch, under_another_patient
 from caselight.domain.decisions import FindingStatus, Override
 from caselight.domain.outcome import Outcome
-from caselight.domain.protocol import Protocol
+from caselight.domain.protocol import FindingKind, Protocol
 from caselight.domain.reading import Reading, Sentence, SitePrediction
 from caselight.domain.record import Eye, Record
 from caselight.domain.report import Report
 from caselight.domain.visit import EDITABLE, Visit, VisitImage, VisitState
 from caselight.server.history import EarlierVisit, history_of
+from caselight.server.protocol_view import ProtocolView, view_protocol
 from caselight.store.store import Store
 from caselight.store.transaction import Transaction
 
@@ -26,22 +28,28 @@ class SiteView:
     name: str
     title: str
     images: list[int]
+    worst_image: int | None
     gradable: bool
     marked_gradable: bool | None
     """What the doctor said of that. Otherwise it follows the model and the keywords."""
     normal: bool
+    can_be_normal: bool
+    """Whether the protocol has a sentence for that."""
     grades: dict[str, SiteGrade]
     """One for each scale that applies here."""
     prediction: SitePrediction
     refer: bool | None
     in_doubt: bool
-    """Whether the model would refer, and no doctor has graded it."""
+    """Whether the model would refer though the grades would not, and no doctor has graded it."""
+    known_findings: list[str]
+    """Those that can be ticked here."""
     findings: dict[str, FindingStatus]
     """Those that were ticked, and those that keywords name."""
     ticked: dict[str, FindingStatus]
     keywords: tuple[str, ...]
     suggested_findings: list[str]
     suggested_keywords: list[str]
+    """Those that name neither a finding nor a grade."""
     conclusion: str
     text: str
     """The doctor's if `written`, else the draft."""
@@ -58,6 +66,8 @@ class ImageView:
     """`grade`, `chosen`, `keywords`, `text`, `written`, `sentences` and `due` are its site's."""
 
     id: int
+    image: str
+    """The hash by which a report names it."""
     label: str
     source: str
     site: str
@@ -88,6 +98,7 @@ class VisitView:
     edited_revision: int
     edited_by: str | None
     reason: str | None
+    protocol: ProtocolView
     sites: list[SiteView]
     images: list[ImageView]
     impression: str
@@ -127,6 +138,7 @@ def view_visit(store: Store, visit_id: int) -> VisitView:
             edited_revision=visit.edited_revision,
             edited_by=visit.edited_by,
             reason=visit.reason,
+            protocol=view_protocol(protocol),
             sites=list(sites.values()),
             images=images,
             impression=conclusion.impression,
@@ -145,6 +157,10 @@ def view_visit(store: Store, visit_id: int) -> VisitView:
     return _as_signed(view, visit) if visit.state == VisitState.SIGNED else view
 
 
+def is_referred_on_doubt(site: Site, protocol: Protocol) -> bool:
+    return site.in_doubt and not protocol.needs_referral(site.given)
+
+
 def _as_signed(view: VisitView, visit: Visit) -> VisitView:
     """Takes from the report what a later protocol, or the joining of two fields, would alter."""
     report = view.reports[-1]
@@ -158,29 +174,34 @@ def _as_signed(view: VisitView, visit: Visit) -> VisitView:
 
 
 def _site_view(part: SiteText, protocol: Protocol, editable: bool) -> SiteView:
-    site, reading = part.site, part.reading
+    site, reading, kinds = part.site, part.reading, protocol.findings_at(part.site.name)
+    fitting = [k.name for k in kinds if k.name not in site.findings and _fits_grades(k, site)]
     suggested_findings, suggested_keywords = [], []
     for keyword in reading.suggested_keywords if reading else ():
-        named = findings_in_text(keyword, protocol.findings_at(site.name))
+        named = findings_in_text(keyword, kinds)
         present = [name for name, status in named.items() if status == "present"]
-        suggested_findings += [name for name in present if name not in site.findings]
-        suggested_keywords += [] if present else [keyword]
+        suggested_findings += [name for name in present if name in fitting]
+        is_grade = any(keyword_grade(scale, [keyword], protocol) for scale in site.scales)
+        suggested_keywords += [] if present or is_grade else [keyword]
     warnings = [*(part.draft.warnings if part.draft else ()), reading and reading.warning]
     return SiteView(
         name=site.name,
         title=site.title,
         images=[image.id for image in site.images],
+        worst_image=site.worst_first()[0].id if site.images else None,
         gradable=site.gradable,
         marked_gradable=site.notes.gradable,
-        normal=site.notes.normal,
+        normal=is_normal(site, protocol),
+        can_be_normal=bool(protocol.site(site.name).normal),
         grades=site.grades,
         prediction=site.prediction,
         refer=refers(site, protocol),
-        in_doubt=site.in_doubt,
+        in_doubt=is_referred_on_doubt(site, protocol),
+        known_findings=list(dict.fromkeys([*(kind.name for kind in kinds), *site.findings])),
         findings=site.findings,
         ticked=site.notes.findings,
         keywords=site.notes.keywords,
-        suggested_findings=suggested_findings,
+        suggested_findings=list(dict.fromkeys(suggested_findings)),
         suggested_keywords=suggested_keywords,
         conclusion=site_conclusion(site, protocol),
         text=part.text,
@@ -192,6 +213,12 @@ def _site_view(part: SiteText, protocol: Protocol, editable: bool) -> SiteView:
     )
 
 
+def _fits_grades(finding: FindingKind, site: Site) -> bool:
+    """Tells whether a finding implies nothing worse, so that both can be accepted at one key."""
+    graded = ((scale, site.given[scale.key]) for scale in site.scales)
+    return all(scale.worst([g, finding.implies.get(scale.key)]) == g for scale, g in graded if g)
+
+
 def _image_view(
     db: Transaction,
     visit: Visit,
@@ -201,10 +228,11 @@ def _image_view(
     protocol: Protocol,
 ) -> ImageView:
     grade = site.grades.get(protocol.scale.key) if protocol.scale else None
-    offered = tuple(site.suggested_keywords)
+    offered = part.reading.suggested_keywords if part.reading else ()
     reading = image.reading and replace(image.reading, draft=site.draft, suggested_keywords=offered)
     return ImageView(
         id=image.id,
+        image=image.image,
         label=image_label(part.site, image),
         source=image.source,
         site=site.name,

@@ -14,6 +14,7 @@ from caselight.domain.record import Eye, Record
 from caselight.domain.report import Report, SiteReport
 from caselight.domain.visit import UNREAD, Visit, VisitImage, VisitState
 from caselight.exchange.clinic import read_clinic
+from caselight.server.visit_view import is_referred_on_doubt
 from caselight.store.outbox import Delivery, Removal
 from caselight.store.store import Store
 from caselight.store.transaction import Transaction
@@ -41,8 +42,9 @@ class SiteLine:
     grades: dict[str, str | None]
     conclusion: str
     by_doctor: bool
-    """Whether a doctor has graded it, or only the model."""
+    """Whether none of it is only the model's word."""
     in_doubt: bool
+    """Whether the model would refer though the grades would not."""
 
 
 @dataclass(frozen=True)
@@ -122,9 +124,12 @@ def _line(
 
 def _site_line(site: Site, protocol: Protocol) -> SiteLine:
     images = [image.id for image in site.worst_first()]
-    by_doctor = any(each.is_doctors for each in site.grades.values()) or not site.scales
+    by_model = any(each.by == "model" for each in site.grades.values())
+    is_refused = all(image.reading and image.reading.reason for image in site.images)
+    by_doctor = not by_model if site.gradable else site.notes.gradable is False or not is_refused
     said = site.gradable, site.given, site_conclusion(site, protocol)
-    return SiteLine(site.name, site.title, images, *said, by_doctor, site.in_doubt)
+    in_doubt = is_referred_on_doubt(site, protocol)
+    return SiteLine(site.name, site.title, images, *said, by_doctor, in_doubt)
 
 
 def _signed_lines(visit: Visit, report: Report) -> list[SiteLine]:

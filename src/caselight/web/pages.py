@@ -61,6 +61,11 @@ def reading(request: Request, room: InRoom, visit: Id) -> Response:
     return _page(request, room, "reading")
 
 
+@router.get("/libraries/{library}/due")
+def due(request: Request, room: InRoom) -> Response:
+    return _page(request, room, "due")
+
+
 @router.get("/libraries/{library}/library")
 def library(request: Request, room: InRoom) -> Response:
     return _page(request, room, "library", graders=GRADERS, drafters=DRAFTERS)

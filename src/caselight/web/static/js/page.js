@@ -8,7 +8,6 @@ export const user = settings.user;
 export const blank = settings.blank;
 export const isAdministrator = JSON.parse(settings.administrator);
 export const scale = JSON.parse(settings.scale);
-export const healthyGrades = JSON.parse(settings.healthy);
 /** Until someone says that the images are not of eyes, the pages ask for the eye. */
 export const paired = JSON.parse(settings.paired) !== false;
 export const hasModel = JSON.parse(settings.model) !== null;
@@ -87,7 +86,10 @@ function watchErasures() {
     const { erasures } = await api("GET", `/api${here}`, undefined, { polling: true });
     if (erasures === known) return;
     known = erasures;
-    for (const dialog of document.querySelectorAll("#case, #left-out")) dialog.close();
+    for (const dialog of document.querySelectorAll("dialog[open]:not(#help, #reset)")) {
+      if (dialog.contains(document.activeElement) && takesKey({ target: document.activeElement, key: "" })) typingIn = dialog;
+      dialog.close();
+    }
     dispatchEvent(new Event("erasure"));
   });
 }

@@ -2,7 +2,7 @@
 
 import { api, here, poll } from "./api.js";
 import { $, ask, el, fill, toast } from "./dom.js";
-import { bindKeys, blank, endTyping, paired, scale } from "./page.js";
+import { bindKeys, blank, endTyping, paired } from "./page.js";
 import { Desk } from "./reading/desk.js";
 import { askRecord, confirmSigning, onRecordGiven } from "./reading/dialogs.js";
 import { isEditable } from "./reading/frame.js";
@@ -11,7 +11,7 @@ import { isEditable } from "./reading/frame.js";
 const SHORTEST_LOOK = 500;
 const PAN = 0.12;
 const desk = new Desk({ onGone: showAbsence });
-const { viewer, strip } = desk;
+const { viewer, stills, strip } = desk;
 const skipped = new Set();
 let busy = false;
 
@@ -34,8 +34,10 @@ const skip = alone(async () => {
   await openNext();
 });
 
-const whatIsSaid = ({ record, images }) =>
-  JSON.stringify([record, images.map(({ id, eye, grade, text }) => [id, eye, grade, text])]);
+const whatIsSaid = ({ record, sites, impression, outcome, override }) => JSON.stringify([
+  record, impression, (override ?? outcome)?.action, (override ?? outcome)?.within_days,
+  sites.map(({ name, images, gradable, grades, text }) => [name, images, gradable, Object.values(grades).map(({ grade }) => grade), text]),
+]);
 
 const sign = alone(async () => {
   if (!isEditable(desk.visit)) return;
@@ -46,8 +48,8 @@ const sign = alone(async () => {
   const { visit } = desk;
   if (whatIsSaid(visit) !== seen) return toast("The draft has just changed. Read it, then sign.", "warn");
   if (visit.blockers.length) return goToBlocker(visit);
-  const unseen = visit.images.filter((image) => visit.state === "open" && !viewer.hasShown(image));
-  const notSeen = unseen.map(({ label }) => `${label}: you have not had it on the screen.`);
+  const unseen = visit.images.filter((image) => visit.state === "open" && !desk.hasShown(image));
+  const notSeen = unseen.length ? [`You have not had on the screen: ${unseen.map(({ label }) => label).join("; ")}.`] : [];
   const doubts = [...visit.confirmations, ...notSeen];
   if (doubts.length && !(await confirmSigning(visit, doubts))) return;
   try {
@@ -63,11 +65,14 @@ const sign = alone(async () => {
 
 function goToBlocker(visit) {
   toast(`Not signed. ${visit.blockers[0]}`, "warn");
-  const image = visit.images.find(({ eye, text }) => (paired && !eye) || text.includes(blank));
   if (!visit.record.patient) return askRecord(visit.record);
-  if (!image) return visit.state === "amending" ? $("#reason").focus() : desk.card.editor.focus();
-  desk.activate(image.id);
-  (paired && !image.eye ? desk.card.eye : desk.card.editor).focus();
+  const image = visit.images.find(({ eye }) => paired && !eye);
+  const site = visit.sites.find(({ text }) => text.includes(blank));
+  if (image) desk.activate(image.id);
+  else if (site) desk.activateSite(site.name);
+  const needsReason = visit.state === "amending" && !visit.reason?.trim();
+  const elsewhere = (visit.impression.includes(blank) && $("#impression")) || desk.conclusion.unfinished || (needsReason && $("#reason"));
+  (image ? $("#image-site") : (!site && elsewhere) || desk.card.editor).focus();
 }
 
 const dismiss = alone(async () => {
@@ -97,22 +102,36 @@ async function toWorklist(event) {
 function start() {
   const editRecord = () => isEditable(desk.visit) && askRecord(desk.visit.record);
   const amend = () => desk.visit.state === "signed" && desk.act("amend");
-  const setEye = (eye) => () => paired && desk.card.onChange({ eye });
+  const focus = (id) => () => $(id).focus();
   const clicks = { sign, dismiss, discard, amend, next: skip, "edit-record": editRecord, "to-worklist": toWorklist, reopen: () => desk.act("reopen") };
   for (const [id, action] of Object.entries(clicks)) $(`#${id}`).onclick = action;
   $("#reason").oninput = ({ target }) => desk.saver.change({ reason: target.value });
   onRecordGiven(() => desk.latestRecord(), (record) => desk.act("record", record, "PUT"));
   bindKeys({
-    ...Array.from({ length: 10 }, (_, digit) => () => desk.card.chooseGrade(digit)),
-    Delete: () => scale && desk.card.onChange({ grade: null }),
+    ...Array.from({ length: 10 }, (_, digit) => () => desk.card.rows[0]?.chooseByDigit(digit)),
+    Delete: () => desk.card.rows[0]?.onGrade(null),
+    m: () => desk.card.rows[1]?.chooseNext(),
+    "Shift+m": () => desk.card.rows[2]?.chooseNext(),
+    y: () => desk.card.accept(),
+    u: () => desk.card.toggleUngradable(),
+    o: () => desk.card.toggleNormal(),
+    "Shift+o": () => desk.cards.filter((card) => card.isUnremarkable).forEach((card) => card.callNormal()),
+    t: () => desk.card.findings.toggle(),
+    s: () => desk.activateNextSite(1),
+    "Shift+s": () => desk.activateNextSite(-1),
+    d: focus("#action"),
+    "Shift+e": focus("#impression"),
     n: skip,
     w: toWorklist,
     p: editRecord,
     a: amend,
     e: () => desk.card.editor.focus(),
     k: () => desk.card.keywords.input.focus(),
-    "Shift+r": setEye("right"),
-    "Shift+l": setEye("left"),
+    "Shift+r": () => stills.setSite("right"),
+    "Shift+l": () => stills.setSite("left"),
+    g: () => stills.nextOrgan(),
+    "Shift+g": () => stills.nextOrganFromHere(),
+    "Shift+p": () => stills.togglePrinted(),
     i: () => desk.activateNext(1),
     "Shift+i": () => desk.activateNext(-1),
     b: () => viewer.toggle("#single"),

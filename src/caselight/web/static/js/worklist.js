@@ -5,9 +5,9 @@ import { $, arrange, ask, button, drawPager, el, fill, fillIfChanged, onSubmit, 
 import { bindKeys, isAdministrator, paired } from "./page.js";
 import { removalNotice } from "./removal.js";
 import { FileChoice, leftOutTable, tableOptions } from "./upload.js";
-import { ageAndSex, counted, day, dotted, eyeName, gradeTag } from "./words.js";
+import { ageAndSex, counted, day, dotted, dueText, gradeColour, outcomeKind } from "./words.js";
 
-const IMAGES_SHOWN = 3;
+const SITES_SHOWN = 3;
 const [search, body] = [$("#search"), $("#visits tbody")];
 let page = 0;
 let mostUnread = 0;
@@ -25,6 +25,7 @@ function draw(worklist, library) {
   for (const [state, count] of Object.entries(worklist.counts)) {
     fill($(`[data-count=${state}]`), count.toLocaleString("en"));
   }
+  fill($("#overdue"), `${worklist.overdue.toLocaleString("en")} overdue`).hidden = !worklist.overdue;
   drawRows(worklist);
   drawNotices(worklist, library);
   drawProgress(library.model && !library.problem ? worklist.unread_images : 0);
@@ -48,17 +49,18 @@ function drawRows({ visits, removals }) {
 }
 
 function newRow({ id }) {
-  const row = el("tr", { "data-visit": id }, Array.from({ length: 5 }, () => el("td")));
+  const row = el("tr", { "data-visit": id }, Array.from({ length: 6 }, () => el("td")));
   row.onclick = ({ target }) => target.closest("a") || $("a", row).click();
   return row;
 }
 
 function drawRow(row, visit, removals) {
-  const { record } = visit;
-  const images = visit.images.slice(0, IMAGES_SHOWN);
-  const more = visit.images.length - images.length;
-  const [pictures, patient, date, reading, state] = row.cells;
-  fillIfChanged(pictures, images.map(({ id }) => id), () => images.map(({ id }) =>
+  const { record, images, outcome } = visit;
+  const sites = visit.sites.filter((site) => site.images.length || site.conclusion);
+  const more = sites.splice(SITES_SHOWN).length;
+  const worst = sites.flatMap((site) => site.images.slice(0, 1));
+  const [pictures, patient, date, reading, action, state] = row.cells;
+  fillIfChanged(pictures, worst, () => worst.map((id) =>
     el("img", { loading: "lazy", alt: "", src: pictureAddress("images", id, "thumbnail") })));
   fillIfChanged(patient, record, () => [
     el("a", { href: `${here}/visits/${visit.id}`, class: !record.patient && "missing" },
@@ -66,16 +68,27 @@ function drawRow(row, visit, removals) {
     el("p", { class: "muted small" }, record.patient ? ageAndSex(record) : images[0].source),
   ]);
   fill(date, el("span", { class: !record.date && "muted" }, day(record.date)));
-  fill(reading, images.map(readingLine), more > 0 && el("p", { class: "muted small" }, `and ${more} more`));
+  fill(reading, sites.map((site) => siteLine(site, visit)), more > 0 && el("p", { class: "muted small" }, `and ${more} more`));
+  fill(action, outcome && [
+    el("p", { class: `outcome ${outcomeKind(outcome)}` }, outcome.title),
+    el("p", { class: "muted small" }, dueText(outcome)),
+  ]);
   fill(state, stateBadges(visit, removals.some((removal) => removal.visit === visit.id)));
   return row;
 }
 
-function readingLine({ eye, grade, status, reason }) {
-  const side = paired && el("span", { class: "side" }, eyeName(eye) ?? "Which eye?");
-  if (grade) return el("p", {}, side, gradeTag(grade));
-  if (reason) return el("p", {}, side, el("span", { class: "refused" }, reason));
-  return el("p", {}, side, el("span", { class: "muted" }, status ? "no grade" : "not read"));
+function siteLine({ title, images: ids, gradable, grades, conclusion, by_doctor: byDoctor, in_doubt: inDoubt }, { images, state }) {
+  const own = images.filter(({ id }) => ids.includes(id));
+  const [grade] = Object.values(grades);
+  // A report that was signed image by image has a grade, and no conclusion.
+  const said = !gradable && !byDoctor ? `Ungradable. ${own[0].reason}` : conclusion || grade;
+  const isRead = state === "signed" || own.some(({ status }) => status);
+  const words = el("span", { class: !said ? "muted" : gradable ? "grade" : "refused" }, said ?? (isRead ? "no conclusion" : "not read"));
+  words.style.setProperty("--colour", gradeColour(grade));
+  return el("p", { class: `site ${said && !byDoctor ? "proposed" : ""}` },
+    el("span", { class: "muted" }, paired && own.some(({ eye }) => !eye) ? "Which eye?" : title),
+    el("span", {}, words, " ", said && !byDoctor && el("span", { class: "who" }, "model"), " ",
+      inDoubt && el("span", { class: "badge warn" }, "the model would refer")));
 }
 
 function stateBadges({ state, edited_by: editor, open_by: openBy, delivery, delivery_warning: warning }, isMisfiled) {
@@ -185,6 +198,7 @@ $("#open-upload").onclick = openUpload;
 $("#start").onclick = readMostUrgent;
 search.oninput = () => goTo(0);
 search.onsubmit = (event) => event.preventDefault();
+addEventListener("erasure", () => fill($("#left-out .scroll")));
 bindKeys({
   n: readMostUrgent,
   u: openUpload,

@@ -1,114 +1,142 @@
-// One image's card in the report: its eye, grade, keywords and text.
+// One site's card in the report: its grades, findings, keywords and text.
 
-import { button, el, fill, fillIfChanged } from "../dom.js";
-import { healthyGrades, paired, scale } from "../page.js";
-import { dotted, gradeColour, percent } from "../words.js";
+import { arrange, button, el, fill, fillIfChanged, toast } from "../dom.js";
+import { chanceText } from "../words.js";
 import { Editor } from "./editor.js";
+import { Findings } from "./findings.js";
+import { Grades, isDoctors } from "./grades.js";
 import { Keywords } from "./keywords.js";
+import { remarksOn } from "./remarks.js";
 
-const MOST_GRADE_BUTTONS = 9;
-/** Where a scale begins with health, that is 0, so that the key 2 gives grade II. */
-const FIRST_DIGIT = scale?.grades.length <= MOST_GRADE_BUTTONS && healthyGrades.includes(scale.grades[0]) ? 0 : 1;
+const MOST_NOTICES = 3;
+const keyed = (text, key) => [`${text} `, el("kbd", { "aria-hidden": "true" }, key)];
 
 export class Card {
-  #image = null;
+  /** One for each scale that applies, the main one first. */
+  rows = [];
+  #rows = new Map();
+  #site = null;
+  #scales = [];
 
-  constructor(id, { onChange, onActivate, onDetach, onCase }) {
+  constructor({ onChange, onActivate, onCase }) {
     this.onChange = onChange;
     this.title = el("h2");
-    this.source = el("span", { class: "source muted small" });
-    this.eye = el("select", { hidden: !paired, onchange: () => onChange({ eye: this.eye.value || null }) },
-      [["", "Which eye?"], ["right", "Right eye"], ["left", "Left eye"]].map(([value, text]) => el("option", { value }, text)));
-    this.detach = button("Take out", onDetach, { class: "quiet", title: "This image is not of this visit" });
+    this.referral = el("span", { class: "small muted grow" });
+    this.accepter = button(keyed("Accept", "Y"), () => this.accept(), { class: "accept", title: "Make the model’s suggestions your own" });
+    this.normal = button(keyed("Normal", "O"), () => this.toggleNormal(), { class: "quiet" });
+    this.ungradable = button(keyed("Ungradable", "U"), () => this.toggleUngradable(), { class: "quiet" });
     this.notices = el("div", { class: "stack" });
-    this.grades = el("div", { class: "grades", role: "group", hidden: !scale });
-    this.verdict = el("p", { class: "muted small", hidden: !scale });
-    this.doubts = el("ul", { class: "plain small doubts" });
-    this.keywords = new Keywords(id, (keywords) => onChange({ keywords }));
+    this.scales = el("div", { class: "stack" });
+    this.findings = new Findings((name, status) => onChange({ findings: { [name]: status } }));
+    this.keywords = new Keywords((keywords) => onChange({ keywords }));
+    this.keywords.field.prepend(this.findings.chips);
+    this.keywords.field.append(this.findings.opener);
     this.editor = new Editor({ onText: (text) => onChange({ text }), onCase });
     this.node = el("article", { class: "card stack", onfocusin: onActivate, onpointerdown: onActivate },
-      el("header", { class: "row" }, this.title, this.source, this.detach, this.eye),
-      this.notices, this.grades, this.verdict, this.doubts, this.keywords.field,
+      el("header", { class: "row" }, this.title, this.referral, this.accepter, this.normal, this.ungradable),
+      this.notices, this.scales, this.keywords.field, this.findings.list,
       this.editor.field, this.editor.offer, this.editor.grounds);
   }
 
-  update(image, { editable, isActive, canDetach, isDrafting }) {
-    this.#image = image;
+  update(site, visit, { editable, isActive, isDrafting }) {
+    this.#site = site;
+    this.#scales = visit.protocol.scales.filter(({ key }) => key in site.grades);
+    const images = visit.images.filter(({ id }) => site.images.includes(id));
     this.node.classList.toggle("active", isActive);
-    fill(this.title, image.label);
-    fill(this.source, (this.source.title = image.source));
-    this.eye.value = image.eye ?? "";
-    this.eye.hidden = !paired || !editable;
-    this.eye.classList.toggle("missing", !image.eye);
-    this.eye.setAttribute("aria-label", `${image.label}: eye`);
-    this.detach.hidden = !canDetach;
-    this.#drawNotices(image, editable);
-    if (scale) this.#drawGrades(image, editable);
-    this.keywords.update(image, editable);
-    this.editor.update(image, editable, isDrafting && !image.written);
+    this.node.setAttribute("aria-label", site.title);
+    this.#drawHeader(site, images, editable);
+    this.#drawNotices(site, images, visit, editable);
+    this.rows = this.#scales.map((scale) => this.#rowOf(scale));
+    this.rows.forEach((row, place) => row.update(this.#scales[place], site, editable));
+    arrange(this.scales, editable || site.gradable ? this.rows.map(({ node }) => node) : []);
+    this.findings.update(site, editable);
+    if (!isActive) this.findings.close();
+    this.keywords.update(site, editable);
+    this.editor.update(site, editable, isDrafting && !site.written);
   }
 
-  chooseGrade(digit) {
-    const grade = scale && this.#gradesOnShow()[digit - FIRST_DIGIT];
-    if (grade) this.onChange({ grade });
+  get images() {
+    return this.#site.images;
   }
 
-  #drawNotices({ reading, under_another_patient: isShared }, editable) {
-    const notices = [
-      isShared && "The very same image is filed under another patient. Check whose it is.",
-      editable && reading?.reason && `${reading.reason} You can still grade and report it.`,
-    ].filter(Boolean);
-    fillIfChanged(this.notices, notices, () => notices.map((text) => el("p", { class: "notice warn" }, text)));
-    fill(this.doubts, editable && reading?.warnings.map((text) => el("li", {}, text)));
+  /** Whether nothing is said of the site so far but that it is healthy. */
+  get isUnremarkable() {
+    const { grades, findings, keywords, written, gradable, in_doubt: inDoubt } = this.#site;
+    const isHealthy = ({ key, healthy }) => !grades[key].grade || healthy.includes(grades[key].grade);
+    return gradable && !inDoubt && !written && !keywords.length && !Object.values(findings).includes("present") && this.#scales.every(isHealthy);
   }
 
-  /** Of a long scale, the likeliest grades get buttons, and a list has the rest. */
-  #gradesOnShow() {
-    const chances = this.#image.reading?.probabilities ?? {};
-    if (scale.grades.length <= MOST_GRADE_BUTTONS) return scale.grades;
-    return scale.grades.toSorted((a, b) => (chances[b] ?? 0) - (chances[a] ?? 0)).slice(0, 5);
+  accept() {
+    const suggestions = this.#suggestions();
+    if (suggestions) this.onChange(suggestions);
+    if (this.#site.in_doubt) toast("The model would refer, so Accept leaves the grade to you.", "warn");
   }
 
-  #drawGrades(image, editable) {
-    const chances = image.reading?.probabilities ?? {};
-    this.grades.setAttribute("aria-label", `${image.label}: grade`);
-    fillIfChanged(this.grades, chances, () => [
-      this.#gradesOnShow().map((grade, place) => this.#gradeButton(grade, place, chances)),
-      scale.grades.length > MOST_GRADE_BUTTONS && el("select", {
-        "aria-label": "All grades", onchange: ({ target }) => this.onChange({ grade: target.value || null }),
-      }, el("option", { value: "" }, "No grade"), scale.grades.map((grade) => el("option", { value: grade }, grade))),
+  toggleUngradable() {
+    const { gradable, marked_gradable: marked } = this.#site;
+    if (!this.ungradable.hidden) this.onChange({ gradable: gradable ? false : marked === false ? null : true });
+  }
+
+  toggleNormal() {
+    if (this.#site.normal) this.onChange({ normal: false });
+    else if (Object.values(this.#site.findings).includes("present")) toast("It has a finding. Take that away first.", "warn");
+    else this.callNormal();
+  }
+
+  callNormal() {
+    const grades = this.#scales.filter(({ healthy }) => healthy.length).map(({ key, healthy }) => [key, healthy[0]]);
+    if (this.#site.can_be_normal) this.onChange({ normal: true, gradable: null, grades: Object.fromEntries(grades) });
+  }
+
+  /** A doctor's grade ends a referral on the model's doubt, which accepting the model must not do. */
+  #suggestions() {
+    const site = this.#site;
+    const open = Object.entries(site.grades).slice(site.in_doubt ? 1 : 0).filter(([, given]) => given.grade && !isDoctors(given));
+    const findings = site.suggested_findings.filter((name) => !(name in site.findings));
+    const keywords = site.suggested_keywords.filter((keyword) => !site.keywords.includes(keyword));
+    return open.length + findings.length + keywords.length > 0 && {
+      grades: Object.fromEntries(open.map(([key, { grade }]) => [key, grade])),
+      findings: Object.fromEntries(findings.map((name) => [name, "present"])),
+      keywords: [...site.keywords, ...keywords],
+    };
+  }
+
+  #rowOf({ key }) {
+    const choose = (grade) => this.onChange({ grades: { [key]: grade }, ...(grade && { gradable: null }) });
+    if (!this.#rows.has(key)) this.#rows.set(key, new Grades(choose));
+    return this.#rows.get(key);
+  }
+
+  #drawHeader(site, images, editable) {
+    const chance = site.prediction.refer_probability;
+    const isRefused = images.length > 0 && images.every(({ reading }) => reading?.reason);
+    fill(this.title, site.title);
+    fill(this.referral, !images.length ? "no image" : editable && site.gradable && chance != null && `model: ${chanceText(chance)} referable`);
+    this.referral.title = this.referral.textContent;
+    this.accepter.hidden = !editable || !this.#suggestions();
+    this.normal.hidden = editable ? !site.can_be_normal : !site.normal;
+    this.normal.setAttribute("aria-pressed", site.normal);
+    this.ungradable.hidden = !editable && site.gradable;
+    this.ungradable.setAttribute("aria-pressed", !site.gradable);
+    this.ungradable.classList.toggle("proposed", isRefused && site.marked_gradable === null);
+    this.normal.disabled = this.ungradable.disabled = !editable;
+  }
+
+  #drawNotices(site, images, visit, editable) {
+    const about = (image, text) => (images.length > 1 ? `Image ${site.images.indexOf(image.id) + 1}: ${text}` : text);
+    const remarks = images.flatMap((image) => remarksOn(image, visit).map(({ kind, text }) => [kind, about(image, text)]));
+    const ofImages = images.flatMap((image) => (image.reading?.warnings ?? []).map((text) => about(image, text)));
+    const warnings = editable ? [...new Set([...site.warnings, ...ofImages])].map((text) => ["warn", text]) : [];
+    const doubt = site.in_doubt && ["warn doubt", editable
+      ? "The model would refer, though this grade would not. Choose the grade to settle it."
+      : "The model would have referred, though this grade would not."];
+    const all = [doubt, ...remarks, ...warnings].filter(Boolean);
+    const notices = [...all.filter(([kind]) => kind === "danger"), ...all.filter(([kind]) => kind !== "danger")];
+    const line = ([kind, text]) => el("p", { class: `notice ${kind}` }, text);
+    fillIfChanged(this.notices, notices, () => [
+      notices.slice(0, MOST_NOTICES).map(line),
+      notices.length > MOST_NOTICES && el("details", { class: "small" },
+        el("summary", {}, `and ${notices.length - MOST_NOTICES} more`), notices.slice(MOST_NOTICES).map(line)),
     ]);
-    for (const control of this.grades.children) {
-      control.disabled = !editable;
-      if (control.matches("select")) control.value = image.grade ?? "";
-      else control.setAttribute("aria-pressed", control.value === image.grade);
-    }
-    fill(this.verdict, verdict(image, editable));
   }
-
-  /** Pressing the doctor's own choice again takes the grade away. */
-  #gradeButton(grade, place, chances) {
-    const choose = () => this.onChange({ grade: this.#image.chosen && this.#image.grade === grade ? null : grade });
-    const chance = grade in chances ? chanceText(chances[grade]) : Object.keys(chances).length > 0 && "–";
-    const node = button([el("span", {}, grade), el("span", { class: "chance" }, chance)], choose,
-      { value: grade, title: `Key ${place + FIRST_DIGIT}` });
-    node.style.setProperty("--chance", percent(chances[grade] ?? 0));
-    node.style.setProperty("--colour", gradeColour(grade));
-    return node;
-  }
-}
-
-/** A model is never certain, and rounding must not say that it is. */
-const chanceText = (chance) => (chance > 0.99 ? ">99%" : chance < 0.01 ? "<1%" : percent(chance));
-
-function verdict({ reading, chosen, grade }, editable) {
-  const own = chosen && `${editable ? "Your grade" : "Grade"}: ${grade ?? "none given"}`;
-  if (!reading?.grade) return own || "No grade yet";
-  const others = reading.plausible.filter((other) => other !== reading.grade);
-  const referral = reading.or_worse[scale.refer_from];
-  return dotted(
-    own,
-    `Model: ${reading.grade}${others.length && !chosen ? `, could be ${others.join(" or ")}` : ""}`,
-    referral !== undefined && `${scale.refer_from} or worse ${chanceText(referral)}`,
-  );
 }

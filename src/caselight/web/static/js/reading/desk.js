@@ -1,15 +1,18 @@
-// The visit that is open: it ties the viewer, the strip and the cards to the saver.
+// The visit that is open: it ties the viewer, the cards and the conclusion to the saver.
 
 import { ApiError, api, here } from "../api.js";
 import { $, arrange, ask, el, toast } from "../dom.js";
-import { hasModel, user } from "../page.js";
+import { hasModel, paired, user } from "../page.js";
 import { Card } from "./card.js";
+import { Conclusion } from "./conclusion.js";
 import { settleConflict } from "./dialogs.js";
-import { drawFrame, drawOthers, isEditable } from "./frame.js";
+import { drawFrame, drawOthers, drawScales, isEditable } from "./frame.js";
 import { Saver } from "./saver.js";
+import { asSigned } from "./signed.js";
+import { Stills } from "./stills.js";
 import { Strip } from "./strip.js";
 import { drawVersions, loadDeliveries } from "./versions.js";
-import { Viewer } from "./viewer.js";
+import { hasSheet, Viewer } from "./viewer.js";
 
 export class Desk {
   saver = null;
@@ -19,20 +22,41 @@ export class Desk {
   #cards = new Map();
   #openedId = null;
   #activeId = null;
+  /** An organ without an image can be active too. Otherwise the active site is the image's. */
+  #bareSite = null;
   #askedAt = null;
 
   constructor({ onGone }) {
     this.onGone = onGone;
     this.viewer = new Viewer({ onActivate: (id) => this.activate(id), onCompare: () => this.strip.markCompared() });
     this.strip = new Strip(this.viewer, { onJoin: (other) => this.act("join", { other }) });
+    this.stills = new Stills({
+      onActivate: (id) => this.activate(id),
+      onChange: (images) => this.#change({ images }),
+      onDetach: () => this.#detach(this.#activeId),
+    });
+    this.conclusion = new Conclusion((changes) => this.#change(changes));
   }
 
   get visit() {
-    return this.saver.shown;
+    return this.saver.visit.state === "signed" ? asSigned(this.saver.visit) : this.saver.shown;
   }
 
   get card() {
-    return this.#cards.get(this.#activeId);
+    return this.#cards.get(this.#activeSite);
+  }
+
+  get cards() {
+    return [...this.#cards.values()];
+  }
+
+  get #activeSite() {
+    return this.#bareSite ?? this.visit.images.find(({ id }) => id === this.#activeId).site;
+  }
+
+  /** A thumbnail is enough of a procedure's still, but not of a retina. */
+  hasShown(image) {
+    return this.viewer.hasShown(image) || (!paired && this.stills.hasShown(image));
   }
 
   /** Everything on the page changes in one go, so that two patients are never on it together. */
@@ -43,8 +67,9 @@ export class Desk {
       onGone: (message) => saver === this.saver && this.onGone(message),
     });
     [this.saver, this.openedAt, this.reading, this.#askedAt] = [saver, performance.now(), null, null];
-    this.#openedId = visit.id;
+    [this.#openedId, this.#bareSite] = [visit.id, null];
     this.#cards.clear();
+    this.stills.clear();
     this.viewer.clear();
     this.strip.clear();
     drawOthers(null);
@@ -57,12 +82,23 @@ export class Desk {
     this.checkIn();
   }
 
-  activate(id) {
-    if (id === this.#activeId) return;
-    this.#activeId = id;
+  activate(id, bareSite = null) {
+    if (id === this.#activeId && bareSite === this.#bareSite) return;
+    [this.#activeId, this.#bareSite] = [id, bareSite];
     this.viewer.compare(null);
     this.#draw();
     if (!this.card.node.matches(":hover, :focus-within")) this.card.node.scrollIntoView({ block: "nearest" });
+  }
+
+  activateSite(name) {
+    const site = this.visit.sites.find((one) => one.name === name);
+    if (!site || name === this.#activeSite) return;
+    this.activate(site.worst_image ?? this.#activeId, site.images.length ? null : name);
+  }
+
+  activateNextSite(step) {
+    const names = this.visit.sites.map(({ name }) => name);
+    this.activateSite(names.at((names.indexOf(this.#activeSite) + step) % names.length));
   }
 
   activateNext(step) {
@@ -152,29 +188,34 @@ export class Desk {
       this.#openedId = visit.id; // the saver followed a join
       history.replaceState(null, "", `${here}/visits/${visit.id}`);
     }
-    if (!visit.images.some(({ id }) => id === this.#activeId)) this.#activeId = visit.images[0].id;
-    this.#readIfDue();
-    for (const image of visit.images) {
-      if (!this.#cards.has(image.id)) this.#cards.set(image.id, this.#newCard(image.id));
-      this.#cards.get(image.id).update(image, {
-        editable,
-        isActive: image.id === this.#activeId,
-        canDetach: visit.state === "open" && visit.images.length > 1,
-        isDrafting: image.due && this.reading !== null,
-      });
+    if (!visit.images.some(({ id }) => id === this.#activeId)) {
+      const first = visit.sites.find(({ images }) => images.length);
+      this.#activeId = hasSheet(visit) ? first.worst_image : first.images[0];
     }
-    arrange($("#cards"), visit.images.map(({ id }) => this.#cards.get(id).node));
-    // Captions and heat maps follow what is saved, since that is what the server draws.
-    this.viewer.show(this.saver.visit.images, this.#activeId);
-    this.strip.show(visit, visit.images.find(({ id }) => id === this.#activeId));
+    if (!visit.sites.some(({ name, images }) => name === this.#bareSite && !images.length)) this.#bareSite = null;
+    this.#readIfDue();
+    const [old, active] = [this.#cards, this.#activeSite];
+    this.#cards = new Map(visit.sites.map(({ name }) => [name, old.get(name) ?? this.#newCard(name)]));
+    const leaving = [...old].filter(([name]) => !this.#cards.has(name)).map(([, card]) => [card.images, card.keywords.input.value]);
+    for (const site of visit.sites) {
+      this.#cards.get(site.name).update(site, visit, { editable, isActive: site.name === active, isDrafting: site.due && this.reading !== null });
+    }
+    const image = visit.images.find(({ id }) => id === this.#activeId);
+    this.viewer.show(visit, image.id);
+    this.stills.show(visit, image, hasSheet(visit));
+    this.strip.show(visit, image);
+    this.conclusion.show(visit);
+    drawScales(visit.protocol.scales);
     drawFrame(visit, this.saver);
     drawVersions(visit);
+    arrange($("#cards"), this.cards.map(({ node }) => node));
+    if (editable) leaving.forEach(([images, typed]) => this.#handOn(images, typed));
   }
 
   #readIfDue() {
     const { saver } = this;
-    const { images, revision } = saver.visit;
-    const isDue = isEditable(saver.visit) && images.some(({ due }) => due);
+    const { sites, revision } = saver.visit;
+    const isDue = isEditable(saver.visit) && sites.some(({ due }) => due);
     if (!hasModel || !isDue || this.reading || this.#askedAt === revision) return;
     this.#askedAt = revision;
     const answer = api("POST", `${saver.path}/reading`).catch((error) => void toast(error.message, "danger"));
@@ -186,18 +227,32 @@ export class Desk {
     });
   }
 
-  #newCard(id) {
-    const { saver } = this;
-    return new Card(id, {
-      onChange: (changes) => isEditable(saver.visit) && saver.change({ images: { [id]: changes } }),
-      onActivate: () => this.activate(id),
+  #change(changes) {
+    if (isEditable(this.saver.visit)) this.saver.change(changes);
+  }
+
+  /** Where someone corrects an eye, a keyword that is half typed goes along with its picture. */
+  #handOn(images, typed) {
+    const heir = this.#cards.get(this.visit.images.find(({ id }) => images.includes(id))?.site);
+    if (!heir || !typed) return;
+    heir.keywords.input.value = typed;
+    heir.keywords.input.focus();
+  }
+
+  #newCard(name) {
+    const card = new Card({
+      // A card that was taken off the page must not write on whichever site has its name now.
+      onChange: (changes) => this.#cards.get(name) === card && this.#change({ sites: { [name]: changes } }),
+      onActivate: () => this.activateSite(name),
       onCase: (caseId) => this.strip.compareCase(caseId),
-      onDetach: async () => {
-        const what = el("p", {}, "It will wait on the worklist, unassigned, with what was written of it.");
-        const answer = await ask("Take this image out of the visit?", what, { no: "Leave it", yes: "Take it out" });
-        if (answer === "yes") await this.act("detach", { image: id });
-      },
     });
+    return card;
+  }
+
+  async #detach(image) {
+    const what = el("p", {}, "It will wait on the worklist, unassigned, with what was written of it alone.");
+    const answer = await ask("Take this image out of the visit?", what, { no: "Leave it", yes: "Take it out" });
+    if (answer === "yes") await this.act("detach", { image });
   }
 }
 

@@ -2,7 +2,8 @@
 
 import { api } from "../api.js";
 import { $, ask, el, fill, onSubmit, table } from "../dom.js";
-import { dotted } from "../words.js";
+import { dotted, dueText } from "../words.js";
+import { siteMeant } from "./changes.js";
 
 export const patientName = ({ patient, name }) => (patient ? dotted(patient, name) : "Unassigned");
 
@@ -12,15 +13,40 @@ export async function confirmSigning(visit, doubts) {
   return (await ask(`Before you sign for ${patientName(visit.record)}`, list, answers)) === "sign";
 }
 
-/** The visit to put the doctor's changes on, or null to give them up. Escape decides nothing. */
-export async function settleConflict(theirs, mine) {
-  const text = (value) => el("p", { class: "prose" }, Array.isArray(value) ? value.join(", ") : value ?? "none");
-  const rows = Object.entries(mine.images).flatMap(([id, changes]) => {
-    const image = theirs.images.find((one) => one.id === Number(id));
-    return Object.entries(changes).map(([field, value]) =>
-      [`${image?.label ?? "An image that was moved away"}: ${field}`, text(image?.[field]), text(value)]);
+function inWords(value) {
+  if (Array.isArray(value)) return value.join(", ");
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  return value ?? "none";
+}
+
+/** A row of what, theirs and mine for each change in a batch. */
+function differences(theirs, batch) {
+  const outcome = (chosen) => chosen && dotted(
+    theirs.protocol.outcomes.find(({ action }) => action === chosen.action)?.title, dueText(chosen), chosen.reason);
+  const ofSites = Object.entries(batch.sites).flatMap(([name, { grades = {}, findings = {}, ...rest }]) => {
+    const site = siteMeant(theirs, batch, name);
+    return [
+      ...Object.entries(grades).map(([key, grade]) => [key, site?.grades[key]?.grade, grade]),
+      ...Object.entries(findings).map(([key, status]) => [key, site?.findings[key], status]),
+      ...Object.entries(rest).map(([key, value]) => [key, site?.[key], key === "gradable" ? value ?? true : value]),
+    ].map(([what, ...both]) => [`${site?.title ?? "An image that was moved away"}: ${what}`, ...both]);
   });
-  if ("reason" in mine) rows.push(["Reason", text(theirs.reason), text(mine.reason)]);
+  const ofImages = Object.entries(batch.images).flatMap(([id, changes]) => {
+    const image = theirs.images.find((one) => one.id === Number(id));
+    return Object.entries(changes).map(([key, value]) => [`${image?.label ?? "An image that was moved away"}: ${key}`, image?.[key], value]);
+  });
+  return [
+    ...ofSites, ...ofImages,
+    "impression" in batch && ["Impression", theirs.impression, batch.impression],
+    "outcome" in batch && ["Outcome", outcome(theirs.override ?? theirs.outcome), outcome(batch.outcome) ?? "the protocol’s"],
+    "reason" in batch && ["Reason", theirs.reason, batch.reason],
+  ].filter(Boolean);
+}
+
+/** The visit to put the doctor's batches on, or null to give them up. Escape decides nothing. */
+export async function settleConflict(theirs, mine) {
+  const rows = mine.flatMap((batch) => differences(theirs, batch))
+    .map(([what, ...both]) => [what, ...both.map((value) => el("p", { class: "prose" }, inWords(value)))]);
   const unlock = { signed: "amend", dismissed: "reopen" }[theirs.state];
   const title = `${theirs.edited_by ?? "Someone"} ${unlock ? theirs.state : "changed"} this visit while you had it open`;
   const content = [
@@ -61,6 +87,7 @@ export function askRecord(record) {
 
 export function onRecordGiven(latest, save) {
   $("#today").onclick = () => (recordForm.elements.date.value = new Date().toLocaleDateString("sv"));
+  addEventListener("erasure", () => recordForm.reset());
   onSubmit(recordForm, async (record) => {
     const now = await latest();
     const changed = Object.keys(now).filter((name) => now[name] !== recordShown[name]);

@@ -1,4 +1,4 @@
-// An image's part of the report: the text, what each sentence rests on, and a newer draft on offer.
+// A site's part of the report: the text, what each sentence rests on, and a newer draft on offer.
 
 import { button, el, fill, fillIfChanged } from "../dom.js";
 import { blank } from "../page.js";
@@ -7,9 +7,10 @@ import { counted } from "../words.js";
 const GROUNDS = { record: "the record", keyword: "a keyword", grade: "the grade", cases: "similar cases" };
 
 export class Editor {
-  #image = null;
+  #site = null;
   /** The last draft that the doctor knows of. */
   #knownDraft;
+  #knownBasis;
   #replacedWords = null;
 
   constructor({ onText, onCase }) {
@@ -31,16 +32,19 @@ export class Editor {
     this.offer = el("div", { class: "stack small" });
   }
 
-  update(image, editable, isDrafting) {
-    if (!this.#image || !image.written) this.#knownDraft = image.reading?.draft;
-    this.#image = { ...image, editable };
+  update(site, editable, isDrafting) {
+    const basis = JSON.stringify([site.grades, site.findings, site.keywords]);
+    // A draft that is merely late, as when an amendment begins, is no news.
+    const isLate = this.#knownDraft === null && basis === this.#knownBasis;
+    if (!this.#site || !site.written || isLate) [this.#knownDraft, this.#knownBasis] = [site.draft, basis];
+    this.#site = { ...site, editable };
     // While a draft is rewritten the field keeps its height, so that nothing below it jumps.
     this.field.style.minHeight = isDrafting ? `${this.field.offsetHeight}px` : "";
-    if (this.text.value !== image.text) this.text.value = image.text;
+    if (this.text.value !== site.text) this.text.value = site.text;
     this.text.readOnly = !editable;
-    this.text.placeholder = isDrafting ? "Drafting…" : editable ? "Findings" : "";
-    this.text.setAttribute("aria-label", `${image.label}: report`);
-    fill(this.marks, editable ? marked(image.text, this.#sentences) : image.text, " ");
+    this.text.placeholder = isDrafting ? "Drafting…" : editable ? "Text of the report" : "Nothing was reported.";
+    this.text.setAttribute("aria-label", `${site.title}: report`);
+    fill(this.marks, editable ? marked(site.text, this.#sentences) : site.text, " ");
     this.#drawGrounds();
     this.#drawOffer();
   }
@@ -55,12 +59,12 @@ export class Editor {
   }
 
   get #sentences() {
-    return this.#image.sentences.filter(({ text }) => text !== blank && this.#image.text.includes(text));
+    return this.#site.sentences.filter(({ text }) => text !== blank && this.#site.text.includes(text));
   }
 
   #drawGrounds() {
     const sentences = this.#sentences;
-    this.grounds.hidden = !sentences.length || !this.#image.editable;
+    this.grounds.hidden = !sentences.some(({ check, cases }) => check || cases.length) || !this.#site.editable;
     this.#drawSummary();
     fillIfChanged(this.list, sentences, () => sentences.map((sentence) => el("li", {},
       el("mark", { class: markOf(sentence) }, sentence.text), " ",
@@ -78,8 +82,8 @@ export class Editor {
   }
 
   #drawOffer() {
-    const { reading, text, written, editable } = this.#image;
-    const draft = editable && written && reading?.draft !== text && reading?.draft;
+    const { draft: latest, text, written, editable } = this.#site;
+    const draft = editable && written && latest !== text && latest;
     const isNew = draft && draft !== this.#knownDraft;
     const link = (label, action) => button(label, action, { class: "link" });
     const use = () => {

@@ -1,7 +1,7 @@
 // What stands round the images and cards: the patient above, and the buttons below.
 
 import { $, el, fill, fillIfChanged } from "../dom.js";
-import { ageAndSex, day, dotted } from "../words.js";
+import { ageAndSex, capital, day, dotted } from "../words.js";
 import { patientName } from "./dialogs.js";
 
 const STATES = {
@@ -46,6 +46,14 @@ function drawSaved(visit, { isSaved, failure }) {
   $("#saved").setAttribute("aria-live", failing ? "assertive" : "off");
   $("#saved").classList.toggle("failing", Boolean(failing));
   fillIfChanged($("#saved"), text, () => text);
+}
+
+/** Every grade's definition, under the list of keys. */
+export function drawScales(scales) {
+  const defined = scales.filter(({ definitions }) => Object.keys(definitions).length);
+  fillIfChanged($("#scales"), defined, () => defined.map(({ key, title, grades, definitions }) => el("section", {},
+    el("h3", {}, dotted(capital(key), title !== key && title)),
+    el("dl", {}, grades.map((grade) => [el("dt", {}, grade), el("dd", { class: "muted" }, definitions[grade])])))));
 }
 
 export function drawOthers(name) {

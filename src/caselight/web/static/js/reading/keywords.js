@@ -1,4 +1,4 @@
-// An image's keywords: chips, a field that completes from the library's own, and suggestions.
+// A site's keywords: chips, a field that completes from the library's own, and suggestions.
 
 import { api } from "../api.js";
 import { button, el, fill, fillIfChanged } from "../dom.js";
@@ -6,16 +6,18 @@ import { button, el, fill, fillIfChanged } from "../dom.js";
 const MOST_COMPLETIONS = 7;
 const SEPARATOR = /[;，；]|,(?!\d)/;
 let known = null;
+let fields = 0;
 
 export class Keywords {
   #keywords = [];
+  #findings = [];
   #options = [];
   #selected = -1;
 
-  constructor(imageId, onChange) {
+  constructor(onChange) {
     this.onChange = onChange;
     this.chips = el("span", { class: "chips" });
-    this.list = el("ul", { id: `completions-${imageId}`, class: "plain", role: "listbox", "aria-label": "Completions", hidden: true });
+    this.list = el("ul", { id: `completions-${++fields}`, class: "plain", role: "listbox", "aria-label": "Completions", hidden: true });
     this.input = el("input", {
       role: "combobox", "aria-autocomplete": "list", "aria-controls": this.list.id, "aria-expanded": "false",
       autocomplete: "off", maxlength: 200, placeholder: "Keywords",
@@ -25,15 +27,15 @@ export class Keywords {
     this.field = el("div", { class: "keywords" }, this.chips, this.input, this.suggestions, this.list);
   }
 
-  update({ label, keywords, reading }, editable) {
-    this.#keywords = keywords;
-    this.input.setAttribute("aria-label", `${label}: keywords`);
+  update({ title, keywords, ticked, known_findings: findings, suggested_keywords: suggested }, editable) {
+    [this.#keywords, this.#findings] = [keywords, findings];
+    this.input.setAttribute("aria-label", `${title}: keywords`);
     this.input.hidden = !editable;
-    this.field.hidden = !editable && !keywords.length;
+    this.field.hidden = !editable && !keywords.length && !Object.keys(ticked).length;
     fillIfChanged(this.chips, [keywords, editable], () => keywords.map((keyword) =>
       button(editable ? `${keyword} ✕` : keyword, () => this.#remove(keyword),
         { class: "chip", disabled: !editable, "aria-label": editable && `Remove ${keyword}` })));
-    const offered = editable ? (reading?.suggested_keywords ?? []).filter((one) => !keywords.includes(one)) : [];
+    const offered = editable ? suggested.filter((one) => !keywords.includes(one)) : [];
     fillIfChanged(this.suggestions, offered, () => offered.map((keyword) =>
       button(`+ ${keyword}`, () => this.#accept(keyword),
         { class: "chip suggested", "aria-label": `Add the suggested keyword ${keyword}` })));
@@ -64,7 +66,7 @@ export class Keywords {
 
   async #complete() {
     known ??= api("GET", "keywords").catch(() => []);
-    const all = await known;
+    const all = [...new Set([...this.#findings, ...await known])];
     const typed = this.input.value.trim().toLowerCase();
     const fits = all.filter((one) => typed && one.toLowerCase().includes(typed) && !this.#keywords.includes(one));
     const begins = (keyword) => keyword.toLowerCase().startsWith(typed);

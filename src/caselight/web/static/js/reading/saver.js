@@ -1,22 +1,21 @@
 // The open visit, and the doctor's changes on their way to the server.
 //
-// A change is `waiting`, then `sent`, then part of `visit`. Until then it is also kept in the tab's
+// A batch of changes is `waiting`, then `sent`, then part of `visit`. Until then it is also kept in the tab's
 // storage, so that it outlives a reload while the server is away.
 
 import { api, here } from "../api.js";
 import { user } from "../page.js";
+import { applied, canMerge, holds, isEmpty, merged, nothing, retargeted } from "./changes.js";
 
 const BETWEEN_SAVES = 300;
 const BETWEEN_RETRIES = 1500;
-const nothing = () => ({ images: {} });
-const isEmpty = (changes) => !Object.keys(changes.images).length && !("reason" in changes);
 const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 
 export class Saver {
   /** Why the last attempt to save failed, or null. */
   failure = null;
   isGone = false;
-  #waiting = nothing();
+  #waiting = [];
   #sent = nothing();
   #base;
   #saving = null;
@@ -27,7 +26,9 @@ export class Saver {
     Object.assign(this, { visit, onChange, onConflict, onGone });
     this.#base = visit.revision;
     const kept = JSON.parse(sessionStorage.getItem(this.storageKey));
-    if (kept) [this.#base, this.#sent, this.#waiting] = kept;
+    if (!kept) return;
+    this.#base = kept.shift();
+    [this.#sent, ...this.#waiting] = kept.map((batch) => ({ ...nothing(), ...batch }));
   }
 
   get path() {
@@ -39,23 +40,19 @@ export class Saver {
   }
 
   get isSaved() {
-    return isEmpty(this.#sent) && isEmpty(this.#waiting);
+    return [this.#sent, ...this.#waiting].every(isEmpty);
   }
 
   /** The visit with the unsaved changes laid over it. */
   get shown() {
-    const { images, ...rest } = merged(this.#sent, this.#waiting);
-    const overlay = (image) => {
-      const changes = images[image.id] ?? {};
-      const shown = { ...image, ...changes, chosen: image.chosen || "grade" in changes };
-      if (!("text" in changes)) return shown;
-      return { ...shown, written: changes.text !== null, text: changes.text ?? image.reading?.draft ?? "" };
-    };
-    return { ...this.visit, ...rest, images: this.visit.images.map(overlay) };
+    return [this.#sent, ...this.#waiting].reduce(applied, this.visit);
   }
 
+  /** `changes` is as in the API's edit, and names the sites as `shown` has them. */
   change(changes) {
-    this.#waiting = merged(this.#waiting, { images: {}, ...changes });
+    const edited = this.shown.sites.filter(({ name }) => changes.sites?.[name]);
+    const anchors = Object.fromEntries(edited.map(({ name, images }) => [name, images]));
+    this.#waiting = packed([...this.#waiting, { ...nothing(), ...changes, anchors }]);
     this.#keep();
     this.save();
     this.onChange();
@@ -86,7 +83,7 @@ export class Saver {
   /** The visit no longer exists, so nothing of it may stay in the tab either. */
   abandon() {
     if (this.isGone) return;
-    [this.isGone, this.failure, this.#sent, this.#waiting] = [true, null, nothing(), nothing()];
+    [this.isGone, this.failure, this.#sent, this.#waiting] = [true, null, nothing(), []];
     this.#keep();
     this.onGone("This visit no longer exists: its patient was erased, or its image was sent again for another.");
   }
@@ -99,14 +96,18 @@ export class Saver {
   /** As the page closes: a request that outlives it. */
   sendLast() {
     if (this.isSaved || !isEmpty(this.#sent)) return;
-    [this.#sent, this.#waiting] = [this.#waiting, nothing()];
+    this.#sent = this.#waiting.shift();
     this.#keep();
-    api("PATCH", this.path, { revision: this.#base, ...this.#sent }, { keepalive: true });
+    api("PATCH", this.path, this.#body, { keepalive: true });
+  }
+
+  get #body() {
+    return { ...this.#sent, anchors: undefined, revision: this.#base };
   }
 
   async #saveAll() {
     while (!this.isSaved) {
-      if (isEmpty(this.#sent)) [this.#sent, this.#waiting] = [this.#waiting, nothing()];
+      if (isEmpty(this.#sent)) this.#sent = this.#waiting.shift();
       this.#keep();
       try {
         await this.#send();
@@ -115,7 +116,7 @@ export class Saver {
         if (error.status === 404) return this.abandon();
         this.failure = error.message;
         // A change that was refused as it stands may be mended by the next.
-        if (error.status === 422) [this.#sent, this.#waiting] = [nothing(), merged(this.#sent, this.#waiting)];
+        if (error.status === 422) [this.#sent, this.#waiting] = [nothing(), packed([this.#sent, ...this.#waiting])];
       }
       this.#keep();
       this.onChange();
@@ -126,8 +127,7 @@ export class Saver {
 
   async #send() {
     try {
-      const body = { revision: this.#base, ...this.#sent };
-      this.#settle(await api("PATCH", this.path, body, { polling: this.failure !== null }));
+      this.#settle(await api("PATCH", this.path, this.#body, { polling: this.failure !== null }));
     } catch (error) {
       if (error.status === 409) await this.#resolveConflict(await api("GET", this.path));
       else if (error.status === 404) await this.#resolveConflict(await this.findJoined());
@@ -139,11 +139,13 @@ export class Saver {
     // The server may have saved the change, and stopped before it could say so.
     const isOwn = theirs.edited_by === user && holds(theirs, this.#sent);
     if (isOwn && theirs.state === this.visit.state) return this.#settle(theirs);
-    const mine = merged(this.#sent, this.#waiting);
-    const base = await this.onConflict(theirs, mine);
-    const stillThere = ([id]) => base.images.some((image) => image.id === Number(id));
-    const images = base && Object.fromEntries(Object.entries(mine.images).filter(stillThere));
-    this.#waiting = base ? { ...mine, images } : nothing();
+    const base = await this.onConflict(theirs, packed([this.#sent, ...this.#waiting]));
+    let shown = base;
+    this.#waiting = (base ? packed([this.#sent, ...this.#waiting]) : []).map((mine) => {
+      const batch = retargeted(shown, mine);
+      shown = applied(shown, batch);
+      return batch;
+    }).filter((batch) => !isEmpty(batch));
     this.#settle(base ?? theirs);
   }
 
@@ -154,22 +156,12 @@ export class Saver {
 
   #keep() {
     if (this.isSaved) sessionStorage.removeItem(this.storageKey);
-    else sessionStorage.setItem(this.storageKey, JSON.stringify([this.#base, this.#sent, this.#waiting]));
+    else sessionStorage.setItem(this.storageKey, JSON.stringify([this.#base, this.#sent, ...this.#waiting]));
   }
 }
 
-function merged(older, newer) {
-  const images = { ...older.images };
-  for (const [id, changes] of Object.entries(newer.images)) images[id] = { ...images[id], ...changes };
-  return { ...older, ...newer, images };
-}
-
-function holds(visit, changes) {
-  const hasValues = ([id, values]) => {
-    const image = visit.images.find((one) => one.id === Number(id));
-    const stored = image && { ...image, text: image.written ? image.text : null };
-    return stored && Object.keys(values).every((key) => JSON.stringify(stored[key]) === JSON.stringify(values[key]));
-  };
-  const sameReason = !("reason" in changes) || changes.reason === visit.reason;
-  return sameReason && Object.entries(changes.images).every(hasValues);
+/** The same changes in as few batches as can be. */
+function packed(batches) {
+  return batches.filter((batch) => !isEmpty(batch)).reduce((done, batch) =>
+    (done.length && canMerge(done.at(-1), batch) ? [...done.slice(0, -1), merged(done.at(-1), batch)] : [...done, batch]), []);
 }

@@ -1,9 +1,9 @@
-// Under the stage: the active image's nearest cases, and the patient's other visits.
+// By the stage: the active image's nearest cases, and the patient's other visits.
 
 import { api, here, pictureAddress } from "../api.js";
 import { $, button, el, fill, fillIfChanged } from "../dom.js";
 import { scale } from "../page.js";
-import { counted, day, dotted, eyeName, gradeTag } from "../words.js";
+import { capital, counted, day, dotted, eyeName, gradesText, gradeTag } from "../words.js";
 
 /** These pictures are black outside their field, where another patient's name may stand. */
 const SIMILAR = "similar-cases";
@@ -25,11 +25,13 @@ export class Strip {
   }
 
   show(visit, image) {
-    // The same eye comes first, since that is the one to compare with.
-    const all = visit.earlier.flatMap((other) => other.images.map((one) => ({ ...other, ...one })));
-    this.#earlier = all.toSorted((a, b) => (b.eye === image.eye) - (a.eye === image.eye));
-    fillIfChanged($("#earlier"), [this.#earlier, visit.earlier_omitted], () => (this.#earlier.length
-      ? [this.#earlier.map((one) => this.#earlierThumb(one)),
+    // The same eye or organ comes first, since that is the one to compare with.
+    const isAlike = ({ eye, organ }) => (organ ? image.site.endsWith(organ) : eye === image.eye);
+    const alikeFirst = (images) => images.toSorted((a, b) => isAlike(b) - isAlike(a));
+    const visits = visit.earlier.map((other) => alikeFirst(other.images).map((one) => ({ ...other, ...one, images: null })));
+    this.#earlier = alikeFirst(visits.flat());
+    fillIfChanged($("#earlier"), [visits, visit.earlier_omitted], () => (this.#earlier.length
+      ? [visits.map((images) => [summary(images), images.map((one) => this.#earlierThumb(one))]),
         visit.earlier_omitted > 0 && message(`and ${counted(visit.earlier_omitted, "older image")}, on the Library page`)]
       : message(visit.record.patient ? "None" : "Set the patient to see them")));
     this.#showNearest(visit, image);
@@ -88,19 +90,35 @@ export class Strip {
   }
 
   #earlierThumb(one) {
-    const line = dotted(one.eye?.[0].toUpperCase(), day(one.date));
-    return thumb(one.kind, one.id, one.grade, line, () => this.#compareEarlier(one));
+    return thumb(one.kind, one.id, one.grade, siteTitle(one) ?? day(one.date), () => this.#compareEarlier(one));
   }
 
-  #compareEarlier({ kind, id, date, eye, grade, text, visit, state, joinable }) {
-    const caption = dotted("Same patient", day(date), eyeName(eye)?.toLowerCase());
+  #compareEarlier(one) {
+    const { kind, id, date, grade, grades, text, visit, state, joinable, outcome } = one;
+    const caption = dotted("Same patient", day(date), siteTitle(one)?.toLowerCase());
     const links = [
+      dotted(gradesText({ ...grades, [Object.keys(grades)[0]]: null }), outcome?.title), " ",
       visit && el("a", { href: `${here}/visits/${visit}` }, "Open that visit"), " ",
       joinable && button("Join it to this visit", () => this.onJoin(visit), { class: "link" }),
     ];
     const note = describe(grade, links, state === "open" ? "It has no signed report yet." : text);
     this.viewer.compare({ kind, id, caption, note, isForeign: false });
   }
+}
+
+const siteTitle = ({ eye, organ }) => eyeName(eye) ?? (organ && capital(organ));
+
+/** What was concluded at another visit. An archive has only each image's grades. */
+function summary(images) {
+  const [{ date, sites, outcome, state }] = images;
+  const parts = sites.length ? sites : images.map((one) => ({ title: siteTitle(one) ?? "Image", grades: one.grades }));
+  const lines = parts.flatMap(({ title, grades, conclusion }) => {
+    const said = gradesText(grades) || conclusion;
+    return said ? [`${title}: ${said}`] : [];
+  });
+  return el("div", { class: "summary" },
+    el("p", {}, el("strong", {}, day(date)), " ", outcome?.title ?? (state === "open" && "not signed")),
+    [...new Set(lines)].map((line) => el("p", { class: "muted" }, line)));
 }
 
 function thumb(kind, id, grade, line, onclick) {

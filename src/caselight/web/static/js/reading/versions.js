@@ -3,7 +3,7 @@
 import { address, api } from "../api.js";
 import { $, el, fillIfChanged } from "../dom.js";
 import { removalNotice } from "../removal.js";
-import { counted, day, dotted, eyeName, moment } from "../words.js";
+import { counted, day, dotted, dueText, gradesText, moment } from "../words.js";
 
 let formats = [];
 let deliveries = {};
@@ -31,14 +31,16 @@ function version(report, isLatest, isOnShow) {
     report.reason && el("p", { class: "prose" }, `Reason: ${report.reason}`),
     delivery(deliveries[report.uid]),
     !(isLatest && isOnShow) && el("details", {}, el("summary", {}, "What it says"), content(report)),
-    el("p", { class: "row" }, formats.map(link)));
+    el("p", { class: "row" }, formats.filter(({ reports }) => reports?.includes(report.uid) ?? true).map(link)));
 }
 
-function content({ record, parts }) {
+function content({ record, sites, impression, outcome }) {
+  const part = (heading, text) => el("p", { class: "prose" }, el("strong", {}, heading), " ", text);
   return [
     el("p", { class: "muted" }, dotted(record.patient, record.name, day(record.date))),
-    parts.map(({ eye, grade, text }) =>
-      el("p", { class: "prose" }, el("strong", {}, dotted(eyeName(eye), grade)), " ", text)),
+    sites.map(({ title, gradable, grades, text }) => part(dotted(title, gradable ? gradesText(grades) : "ungradable"), text)),
+    impression && part("Impression", impression),
+    outcome && part(dotted(outcome.title, dueText(outcome)), outcome.because),
   ];
 }
 

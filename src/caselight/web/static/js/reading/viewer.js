@@ -4,17 +4,21 @@ import { $, arrange, button, el, toast } from "../dom.js";
 import { paired } from "../page.js";
 import { dotted } from "../words.js";
 import { Pane } from "./pane.js";
+import { remarksOn } from "./remarks.js";
 
 const AT_ONCE = 4;
 const stage = $("#stage");
 const [contrast, brightness] = [$("#contrast"), $("#brightness")];
 const isOn = (id) => $(id).getAttribute("aria-pressed") === "true";
 
+/** Whether a visit's images are a sheet of thumbnails beside one picture, rather than all on the stage. */
+export const hasSheet = ({ images, protocol }) => images.length > (Object.keys(protocol.organs).length ? 1 : AT_ONCE);
+
 export class Viewer {
   /** What the active image is being compared with: `{kind, id, …}`, or null. */
   comparison = null;
   #panes = new Map();
-  #images = [];
+  #visit = null;
   #active = null;
   #beside = null;
 
@@ -38,12 +42,12 @@ export class Viewer {
   /** Nothing of the last patient stays on the stage, and the next is seen unfiltered. */
   clear() {
     this.#panes.clear();
-    [this.comparison, this.#beside, this.#images] = [null, null, []];
+    [this.comparison, this.#beside] = [null, null];
     this.#resetFilter();
   }
 
-  show(images, activeId) {
-    [this.#images, this.#active] = [images, activeId];
+  show(visit, activeId) {
+    [this.#visit, this.#active] = [visit, activeId];
     this.#draw();
   }
 
@@ -65,7 +69,7 @@ export class Viewer {
   toggle(id) {
     $(id).setAttribute("aria-pressed", !isOn(id));
     if (id === "#heat" && isOn(id)) {
-      const graded = this.#images.some((image) => image.reading && image.grade);
+      const graded = this.#visit.images.some((image) => image.reading && image.grade);
       toast(graded ? "The heat map shows where the model sees the grade. It does not mark lesions."
         : "A heat map needs a model and a grade.");
     }
@@ -97,19 +101,24 @@ export class Viewer {
   }
 
   #draw() {
-    const place = this.#images.findIndex((image) => image.id === this.#active);
-    const count = this.comparison || isOn("#single") ? 1 : AT_ONCE;
-    const first = place - (place % count);
-    const panes = this.#images.slice(first, first + count).map((image) => this.#paneOf(image));
+    const { images } = this.#visit;
+    const isAlone = Boolean(this.comparison) || isOn("#single");
+    const shown = isAlone || hasSheet(this.#visit) ? images.filter(({ id }) => id === this.#active) : images;
+    const panes = shown.map((image) => this.#paneOf(image));
     if (this.#beside) {
       [this.pane.twin, this.#beside.twin] = [this.#beside, this.pane];
       this.#beside.setView(this.pane.view);
       panes.push(this.#beside);
     }
     arrange(stage, panes.map((pane) => pane.node));
-    stage.style.setProperty("--across", Math.min(panes.length, 2));
+    // Each eye has a column, so of three images the one that is alone in its eye fills one.
+    const alone = shown.length === 3 && (shown[0].site === shown[1].site ? 2 : 0);
+    panes.forEach((pane, place) => pane.node.classList.toggle("alone", place === alone));
+    stage.classList.toggle("two-rows", panes.length > 2);
+    $("#stills").hidden = !hasSheet(this.#visit) || isAlone;
+    $("#viewer").classList.toggle("tall", !hasSheet(this.#visit) && images.length > 2);
     stage.classList.toggle("comparing", Boolean(this.#beside));
-    $("#single").hidden = this.#images.length < 2;
+    $("#single").hidden = images.length < 2;
   }
 
   #paneOf(image) {
@@ -122,9 +131,10 @@ export class Viewer {
     const noEye = paired && !image.eye;
     const showsHeat = isOn("#heat") && image.reading && image.grade;
     pane.twin = null;
-    pane.setCaption(dotted(image.label, noEye && "eye not known", showsHeat && `heat map of “${image.grade}”`));
+    const remarks = remarksOn(image, this.#visit).map(({ word }) => word);
+    pane.setCaption(dotted(image.label, noEye && "eye not known", ...remarks, showsHeat && `heat map of “${image.grade}”`));
     pane.node.classList.toggle("active", image.id === this.#active);
-    pane.node.classList.toggle("no-eye", noEye);
+    pane.node.classList.toggle("amiss", noEye || remarks.length > 0);
     pane.showHeat(showsHeat && image.grade);
     return pane;
   }
