@@ -10,8 +10,6 @@ from tests.programs import program
 from tests.web.running import ADMINISTRATOR, PASSWORD, Server, open_client, with_accounts
 
 _PATIENCE_MS = 90_000  # a busy machine must not fail a test
-    __import__("os").environ.get("PAT", 90_000)
-)  # a busy machine must not fail a test
 
 
 @pytest.fixture(scope="session")

@@ -40,8 +40,8 @@ export function dueText({ within_days: days, due }) {
   return days === 0 ? "at once" : due ? `by ${day(due)}` : `within ${counted(days, "day")}`;
 }
 
-export function gradeTag(grade) {
+export function gradeTag(grade, scale = mainScale) {
   const tag = el("span", { class: "grade" }, grade ?? "no grade");
-  tag.style.setProperty("--colour", gradeColour(grade));
+  tag.style.setProperty("--colour", gradeColour(grade, scale));
   return tag;
 }
