@@ -76,7 +76,7 @@ def test_swapped_eyes_take_their_words_along_one_image_at_a_time(tmp_path, store
     }
     desk.edit(sites=sites)
     for image in desk.visit.images:
-        desk.edit({image.id: {"eye": Eye.LEFT if image.eye == Eye.RIGHT else Eye.RIGHT}})
+        desk.edit({image.id: {"eye": "left" if image.eye == Eye.RIGHT else "right"}})
         assert {"Blots.", "Clear."} == {
             w for _, t in desk.said().values() for w in (t or "").split()
         }
@@ -146,6 +146,15 @@ def test_a_referral_on_doubt_outlasts_an_amendment_of_the_words(desk):
     desk.edit(sites={"right": {"text": "A clear view."}})
     assert desk.do("sign").outcome == first.outcome
     assert first.outcome.action == "refer"
+
+
+def test_a_moved_report_that_still_names_its_first_patient_is_asked_about(tmp_path, store):
+    desk = Desk(tmp_path, store, name="First Name").grade()
+    desk.edit(sites={"left": {"text": "Seen with First Name's daughter."}})
+    desk.do("sign")
+    desk.do("begin_amendment")
+    desk.do("set_record", Record("0107", date=DAY))
+    assert "first signed for" in desk.questions()[0]
 
 
 def test_every_scale_joins_the_library_and_follows_amendments(desk):

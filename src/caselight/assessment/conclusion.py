@@ -1,6 +1,6 @@
 """All that follows from a visit as it stands: its sites with their text, and its outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from caselight.assessment import outcome as rules
 from caselight.assessment.sites import Site, evidence_of, sites_of, usable_readings
@@ -8,7 +8,7 @@ from caselight.assessment.wording import coverage, impression, site_draft, state
 from caselight.domain.hashing import content_hash
 from caselight.domain.outcome import Outcome
 from caselight.domain.protocol import Protocol
-from caselight.domain.reading import Draft, Sentence, SiteReading
+from caselight.domain.reading import Draft, Sentence, SitePrediction, SiteReading
 from caselight.domain.visit import Visit, VisitImage
 
 
@@ -54,7 +54,9 @@ def conclude(visit: Visit, protocol: Protocol, has_model: bool) -> Conclusion:
     parts = [_part(site, visit, protocol, evidence, has_model) for site in sites]
     proposed = rules.dated(rules.by_the_rules(sites, protocol), visit.record.date)
     chosen = rules.as_chosen(decided.outcome, protocol) if decided.outcome else None
-    worst_first = [part.site for part in sorted(parts, key=lambda part: -part.urgency)]
+    # By the grades alone, so that equals keep the report's order whatever the model's chances.
+    graded = [replace(site, prediction=SitePrediction()) for site in sites]
+    worst_first = sorted(graded, key=lambda site: -rules.urgency(site, protocol))
     return Conclusion(
         parts,
         proposed,

@@ -32,6 +32,11 @@ class FollowUps(Queries):
     def count_open_until(self, day: datetime.date) -> int:
         return self._count(follow_ups, _IS_OPEN, follow_ups.c.due <= day)
 
+    def is_closed(self, visit: int) -> bool:
+        """Tells whether a person has closed a visit's follow-up."""
+        closed = follow_ups.c.closed_at.is_not(None)
+        return self._count(follow_ups, follow_ups.c.visit_id == visit, closed) > 0
+
     def set(self, visit: int, due: datetime.date | None, referral: bool) -> None:
         """Begins a visit's follow-up anew, or leaves it none."""
         self._db.execute(sa.delete(follow_ups).where(follow_ups.c.visit_id == visit))

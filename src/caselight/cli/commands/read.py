@@ -106,7 +106,7 @@ def _show_reading(reading: Reading) -> None:
     ]
     for label, text in lines:
         if text:
-            show(f"  {label + ':':<13}{text}")
+            show(f"  {label + ':':<10} {text}")
     show()
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from caselight.assessment.conclusion import Conclusion, SiteText
 from caselight.assessment.findings import findings_in_text
 from caselight.assessment.sites import Site, keyword_grade, prediction_on, site_name
+from caselight.clinic.safekeeping.mentions import Mentions
 from caselight.clinic.worklist.identity import mismatch, under_another_patient
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import BLANK
-from caselight.domain.report import Report
+from caselight.domain.report import Report, is_one_record
 from caselight.domain.visit import Visit, VisitImage, VisitState
 from caselight.store.transaction import Transaction
 from caselight.text.demographics import contradicts_age, contradicts_sex
@@ -51,6 +52,7 @@ def confirmations(
         for image in part.site.images
         if under_another_patient(db, visit, image)
     ]
+    doubts += _earlier_patient_doubts(visit, conclusion, earlier)
     doubts += [doubt for part in changed for doubt in _eye_doubts(part)]
     doubts += _outcome_doubts(visit, conclusion, protocol, last)
     for check in (_grade_doubts, _text_doubts):
@@ -112,6 +114,17 @@ def _outcome_blockers(visit: Visit, conclusion: Conclusion) -> Iterator[str]:
         for site in (part.site for part in conclusion.parts):
             if outcome.routine and not site.gradable:
                 yield f"{site.title}: it is ungradable, so the outcome cannot be a routine one."
+
+
+def _earlier_patient_doubts(
+    visit: Visit, conclusion: Conclusion, earlier: Sequence[Report]
+) -> Iterator[str]:
+    ours = visit.record.identity
+    others = {r.record.identity for r in earlier if not is_one_record(r.record.identity, ours)}
+    because = conclusion.outcome.because if conclusion.outcome else ""
+    texts = [*(part.text for part in conclusion.parts), conclusion.impression, because]
+    if others and any(map(Mentions(others).found_in, texts)):
+        yield "The text names the patient whom this report was first signed for. Take that out."
 
 
 def _eye_doubts(part: SiteText) -> Iterator[str]:

@@ -10,6 +10,7 @@ from caselight.assessment.sites import Site, notes_site, site_name, sites_of
 from caselight.clinic.worklist.identity import held_twice
 from caselight.domain.decisions import FindingStatus, Override, SiteNotes
 from caselight.domain.errors import ConflictError, InvalidValueError, NotFoundError
+from caselight.domain.parsing import parse_eye
 from caselight.domain.protocol import Protocol
 from caselight.domain.record import Eye
 from caselight.domain.scale import MAIN
@@ -148,7 +149,8 @@ def _edit_image(
         raise InvalidValueError(f"There is no organ '{changes['organ']}'. The protocol has {has}.")
     image = replace(image, organ=organ, printed=changes.get("printed", image.printed))
     db.visits.update_image(image.id, organ=image.organ, printed=image.printed)
-    return set_eye(db, _with_image(visit, image), image, changes.get("eye", image.eye))
+    eye = parse_eye(changes.get("eye", image.eye))
+    return set_eye(db, _with_image(visit, image), image, eye)
 
 
 def _with_image(visit: Visit, image: VisitImage) -> Visit:
