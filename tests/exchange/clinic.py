@@ -1,6 +1,9 @@
 """Signed reports on real DICOM photographs, made through `Library` alone."""
 
+import datetime
 import io
+import itertools
+import json
 import socket
 import subprocess
 from contextlib import contextmanager
@@ -10,16 +13,19 @@ from pydicom import dcmread
 from pynetdicom import AE, AllStoragePresentationContexts, evt
 
 from caselight import Library
-from tests.images.pictures import dicom_bytes, picture
+from caselight.domain.record import Eye
+from tests.images.pictures import dicom, dicom_bytes, picture
 from tests.programs import program
 
 STUDY = "1.2.826.0.1.3680043.8.498.1"
+TODAY = datetime.date.today()
+_stills = itertools.count()
 
 
-def new_library(folder, scale="icdr"):
+def new_library(folder, scale="icdr", paired=True):
     library = Library(folder, by="Ana")
     with library.opened(create=True):
-        library.set_up(scale, paired=True)
+        library.set_up(scale, paired=paired)
     return library
 
 
@@ -89,12 +95,18 @@ def _sign(library, visit, reason, record, changes_to):
     if record:
         visit = library.set_record(visit.id, visit.revision, replace(visit.record, **record))
     edits = {image.id: {"eye": image.eye or "right"} | changes_to(image) for image in visit.images}
+    edits = {image: edit | {"eye": Eye(edit["eye"])} for image, edit in edits.items()}
     visit = library.edit(visit.id, visit.revision, edits, reason)
     return library.sign(visit.id, visit.revision, confirmed=True)
 
 
 def exported(library, report, format):
     return library.export_report(report.uid, format)[1]
+
+
+def resources(library, report, kind):
+    entries = json.loads(exported(library, report, "fhir"))["entry"]
+    return {e["fullUrl"]: e["resource"] for e in entries if e["resource"]["resourceType"] == kind}
 
 
 def dataset(library, report, format):
@@ -153,3 +165,45 @@ def _content(event):
         if event.request.DataSet.getvalue()
         else event.dataset_path.read_bytes()
     )
+
+
+def still(folder, eye=None, pixels=None, **header):
+    """A DICOM image that no other call gives, of Ngozi Okafor, taken today."""
+    number = next(_stills)
+    patient = {"PatientID": "5501", "PatientName": "Okafor^Ngozi", "PatientSex": "F"}
+    dataset = dicom(
+        picture(5000 + number) if pixels is None else pixels,
+        **{"PatientBirthDate": "19510203", "StudyDate": f"{TODAY:%Y%m%d}", **patient, **header},
+        **({"ImageLaterality": eye} if eye else {}),
+    )
+    (file := folder / f"still-{number}.dcm").write_bytes(dicom_bytes(dataset))
+    return file
+
+
+def screened(library, outcome=None, **sites):
+    """The report on one image of each eye that is named."""
+    files = [still(library.folder.parent, name[0].upper()) for name in sites]
+    return assessed(library, files, {"sites": sites, "outcome": outcome})
+
+
+def assessed(library, files, changes, organs=()):
+    (number,) = library.queue(*files).visits
+    visit = visit_of(library, number)
+    images = {visit.images[at].id: {"organ": organ} for at, organ in enumerate(organs)}
+    visit = library.edit(number, visit.revision, images, changes=changes)
+    return library.sign(number, visit.revision, confirmed=True)
+
+
+def reassessed(library, report, reason="A second look.", images=None, **changes):
+    visit = library.begin_amendment(report.visit, visit_of(library, report.visit).revision)
+    edits = {visit.images[at].id: edit for at, edit in (images or {}).items()}
+    visit = library.edit(visit.id, visit.revision, edits, reason, changes=changes)
+    return library.sign(visit.id, visit.revision, confirmed=True)
+
+
+def eye(retinopathy="none", maculopathy="absent", **more):
+    return {"grades": {"retinopathy": retinopathy, "maculopathy": maculopathy}, **more}
+
+
+def words(pdf):
+    return " ".join(pdf_text(pdf).split())

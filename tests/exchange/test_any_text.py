@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from matplotlib import get_data_path
 from PIL import Image
 
-from caselight.clinic.delivery.export import load_document
+from caselight.clinic.delivery.documents import load_document
+from caselight.exchange.characters import plain_text
 from caselight.exchange.dicom_sr import report_sr
 from caselight.exchange.fhir import report_fhir
 from tests.exchange.clinic import (
@@ -43,6 +44,7 @@ def in_every_format(library, report):
         ("\uf0b7 IOP \uf0b3 21, \uf0a3 300 \uf06dm \uf0b1 5\uf0b0", "• IOP ≥ 21, ≤ 300 µm ± 5°"),
         ("\uf0d8 drusen \uf0e0 refer \uf0fc \uf0ad \uf062", "➢ drusen → refer ✓ ↑ β"),
         ("3\x964 mm \uf0e1", "3[U+0096]4 mm [U+F0E1]"),
+        ("\uf0fe MAs \uf0a8 DME \uf06f NVD \uf0fd VH \uf0fb", "☑ MAs ☐ DME ☐ NVD ☒ VH ✗"),
         ("Good 😀", "Good 😀"),
     ],
 )
@@ -52,6 +54,24 @@ def test_words_symbols_go_out_as_what_they_mean(library, typed, meant):
     later = amend(library, amend(library, report, typed, grade="none"))
     assert meant in " ".join(pdf_text(exported(library, later, "pdf")).split())
     assert report.parts[0].text == typed
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("\uf071\tOedema\n\uf06e Drusen\n\uf06d Scars", "☐ Oedema\n■ Drusen\n○ Scars"),
+        (
+            "Oedema \uf071 drusen \uf06d scars \uf06e",
+            "Oedema [U+F071] drusen [U+F06D] scars [U+F06E]",
+        ),
+        ("\uf06c = 532 nm, 200\uf06d spots", "[U+F06C] = 532 nm, 200µ spots"),
+        ("\uf0a3 Oedema\n\uf0a3 2 quadrants", "[U+F0A3] Oedema\n[U+F0A3] 2 quadrants"),
+        ("Quadrants \uf052 1 \uf0a3 2", "Quadrants [U+F052] 1 [U+F0A3] 2"),
+        ("C/D \uf0a3 .3", "C/D ≤ .3"),
+    ],
+)
+def test_a_code_that_may_be_a_box_or_a_sign_is_marked_unless_its_place_tells(typed, meant):
+    assert plain_text(typed) == meant
 
 
 @pytest.mark.parametrize("sign", ["\U00013000", "\u0378", "\ue000", "\u0f40"])
@@ -73,8 +93,8 @@ def test_half_of_a_surrogate_pair_is_marked(library):
     report = signed(library)
     with library.opened() as store:
         document = load_document(store, report.uid)
-    part = replace(report.parts[0], text="a\ud83d", grade="\udc00")
-    document = replace(document, versions=(replace(report, parts=(part,), signer="\ud800"),))
+    site = replace(report.sites[0], text="a\ud83d", grades={"retinopathy": "\udc00"})
+    document = replace(document, versions=(replace(report, sites=(site,), signer="\ud800"),))
     assert b"a[U+D83D]" in json.dumps(report_fhir(document), ensure_ascii=False).encode()
     assert "a[U+D83D]" in str(report_sr(document))
 
@@ -92,6 +112,7 @@ def test_any_text_goes_out(tmp_path_factory, text, name, patient, issuer, by, re
     for report in (first, second):
         assert library.export_report(report.uid, "pdf")[1].startswith(b"%PDF")
         assert dciodvfy_errors(exported(library, report, "sr"), folder) == []
+    assert exported(library, second, "letter").startswith(b"%PDF")
     assert dciodvfy_errors(exported(library, second, "dicom-pdf"), folder) == []
     assert ': ""' not in json.dumps(json.loads(exported(library, second, "fhir")))
 

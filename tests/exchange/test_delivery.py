@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from caselight import CaselightError
+from caselight.domain.identity import Identity
+from caselight.domain.report import is_one_record
 from tests.exchange.clinic import (
     amend,
     dataset,
@@ -15,6 +17,7 @@ from tests.exchange.clinic import (
     name_pacs,
     photograph,
     signed,
+    still,
 )
 from tests.programs import in_namespaces, program
 
@@ -159,7 +162,8 @@ def test_a_sender_that_is_killed_does_not_hide_what_has_arrived(library, pacs):
     [
         ({"issuer": "SOUTH"}, True),
         ({"name": "Quist, Zelda", "birth_date": datetime.date(1980, 1, 2)}, True),
-        ({"name": "Quist, Zelda"}, False),
+        ({"name": "Quist, Zelda"}, True),
+        ({"name": "Nunes, Jose"}, False),
         ({"birth_date": datetime.date(1980, 1, 2)}, False),
     ],
 )
@@ -172,6 +176,39 @@ def test_one_id_may_be_another_patient(library, pacs, tmp_path, record, is_anoth
     assert (second.StudyInstanceUID != pacs[1][0].StudyInstanceUID) == is_another
     assert ("PredecessorDocumentsSequence" not in second) == is_another
     assert second.IssuerOfPatientID == record.get("issuer", "NORTH")
+
+
+BORN = datetime.date(1951, 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "is_one"),
+    [
+        (("Okafor, Ngozi", None, "female"), ("Berg, Ola", BORN, "male"), False),
+        (("Okafor, Ngozi", BORN, "female"), ("Berg, Ola", BORN, "female"), False),
+        (("Okafor, Ngozi", BORN, "female"), (None, BORN.replace(year=1980), "male"), False),
+        (("Okafor, Ngozi", None, None), ("Okafor, Chidi", BORN, None), False),
+        (("王伟", BORN, None), ("王芳", BORN, None), False),
+        (("Okafur, Ngozi", None, "female"), ("Ngozi Okafor", BORN, "female"), True),
+        (("Okafor, Ngozi", BORN, "female"), ("Berg, Ngozi", BORN, "female"), True),
+        (("王小明", BORN, None), ("王晓明", BORN, None), True),
+        ((None, None, "male"), ("Okafor, Ngozi", BORN, "female"), True),
+    ],
+)
+def test_one_corrected_detail_keeps_a_record_and_another_name_does_not(then, now, is_one):
+    first, second = Identity("5501", None, *then), Identity("5501", None, *now)
+    assert is_one_record(first, second) == is_one_record(second, first) == is_one
+
+
+def test_a_move_under_one_id_leaves_the_study_though_no_birth_date_was_known(
+    library, pacs, tmp_path
+):
+    wrong = signed(library, still(tmp_path, "R", PatientBirthDate="", AccessionNumber="HERS"))
+    library.deliver()
+    move(library, wrong, name="Berg, Ola", sex="male", birth_date=BORN)
+    assert states(library) == ["to_remove", "delivered"]
+    hers, _, his, _ = pacs[1]
+    assert (his.StudyInstanceUID != hers.StudyInstanceUID, his.AccessionNumber) == (True, "")
 
 
 def test_an_amendment_back_to_the_first_patient_turns_the_task_round(library, pacs):

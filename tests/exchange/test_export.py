@@ -18,6 +18,7 @@ from tests.exchange.clinic import (
     move,
     pdf_text,
     photograph,
+    resources,
     signed,
 )
 from tests.images.pictures import dicom, dicom_bytes, picture
@@ -33,11 +34,6 @@ def versions(library, tmp_path):
     (library.folder / "clinic.toml").write_text('[letterhead]\nname="Clínica Sur"\nlogo="logo.png"')
     first = signed(library, photograph(tmp_path, "R"), photograph(tmp_path, "L"), text=TEXT)
     return first, amend(library, first)
-
-
-def resources(library, report, kind):
-    entries = json.loads(exported(library, report, "fhir"))["entry"]
-    return {e["fullUrl"]: e["resource"] for e in entries if e["resource"]["resourceType"] == kind}
 
 
 def test_the_pdf_holds_the_whole_report_and_text_stays_text(library, versions):
@@ -188,11 +184,15 @@ def test_the_fhir_bundle_is_whole_and_coded(library, versions):
     assert report["identifier"] == original["identifier"]
     assert resources[report["subject"]["reference"]]["identifier"] == [{"value": "0042"}]
     assert base64.b64decode(report["presentedForm"][0]["data"]).startswith(b"%PDF")
-    grade, finding, left, _ = (resources[result["reference"]] for result in report["result"])
+    results = [resources[result["reference"]] for result in report["result"]]
+    grade, finding, _, left, *_ = results
     assert (grade["bodySite"]["text"], left["bodySite"]["text"]) == ("right eye", "left eye")
     assert grade["code"] == {
-        "coding": [{"system": "urn:caselight", "code": "grade"}],
-        "text": "Grade (ICDR)",
+        "coding": [
+            {"system": "urn:caselight", "code": "grade"},
+            {"system": "urn:caselight:scale", "code": "retinopathy"},
+        ],
+        "text": "Retinopathy (ICDR)",
     }
     assert grade["valueCodeableConcept"]["coding"][0]["system"] == "http://loinc.org"
     assert finding["valueString"] == "Second thoughts."
@@ -205,14 +205,16 @@ def test_an_amendment_replaces_each_observation_and_withdraws_the_rest(library, 
     swapped = {"right": {"eye": "left", "grade": "severe"}, "left": {"eye": "right", "text": ""}}
     second = amend(library, first, each=lambda image: swapped[image.eye])
     third = amend(library, second, keywords=["again"])
-    for kind in ("Patient", "DiagnosticReport", "Observation"):
+    for kind in ("Patient", "DiagnosticReport", "Observation", "Media", "ServiceRequest"):
         before, after = (
             {url: (r["id"], r["identifier"]) for url, r in resources(library, one, kind).items()}
             for one in (first, third)
         )
         assert before == after
     now = resources(library, third, "Observation")
-    grade, text, other_grade, other_text = map(now.get, resources(library, first, "Observation"))
+    grade, text, _, other_grade, other_text, *_ = map(
+        now.get, resources(library, first, "Observation")
+    )
     assert (grade["valueCodeableConcept"]["text"], grade["bodySite"]["text"]) == (
         "severe",
         "left eye",
@@ -220,7 +222,7 @@ def test_an_amendment_replaces_each_observation_and_withdraws_the_rest(library, 
     assert {each["status"] for each in (grade, text, other_grade)} == {"amended"}
     assert (other_text["status"], "valueString" in other_text) == ("entered-in-error", False)
     (report,) = resources(library, third, "DiagnosticReport").values()
-    assert len(report["result"]) == 3
+    assert len(report["result"]) == len(now) - 1
 
 
 def test_a_move_to_another_issuers_patient_starts_afresh_in_fhir(library):

@@ -1,5 +1,6 @@
 """Reports that the first release signed gain what later ones have, and do not change."""
 
+import csv
 import json
 import sqlite3
 import tarfile
@@ -8,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from caselight import Library
-from tests.exchange.clinic import amend, exported, running_pacs
+from caselight import CaselightError, Library
+from caselight.domain.report import derived_id
+from tests.exchange.clinic import amend, exported, resources, running_pacs, words
 
 RELEASED = Path(__file__).parents[1] / "released"
 THEN = json.loads((RELEASED / "expected.json").read_text())
@@ -73,3 +75,34 @@ def test_a_report_does_not_take_a_scale_that_lacks_its_grade(library):
     change = """value = json_set(value, '$.grades', json('["A", "B"]'), '$.title', 'Later')"""
     sql(library, f"UPDATE settings SET {change} WHERE name = 'scale'")
     assert b"Grade (Later)" not in exported(library, latest(library, "dicom"), "fhir")
+
+
+def test_they_keep_their_words_and_ids_and_an_amendment_leaves_no_old_grade_standing(library):
+    old = latest(library, "dicom")
+    with library.opened() as store:
+        first = store.ask(lambda db: db.reports.of_visit(old.visit)[0])
+    before = resources(library, old, "Observation")
+    assert next(iter(before)) == derived_id(first.uid, "grade 0").urn
+    assert len(before) == 2 * len(old.parts)
+    text = words(exported(library, old, "pdf"))
+    assert ("Amended imaging report" in text, "OUTCOME" in text) == (True, False)
+    with pytest.raises(CaselightError, match="has no outcome"):
+        exported(library, old, "letter")
+    # Both images turn out to be of one eye, which has one grade now.
+    new = amend(library, old, eye="right", grade="severe", text="Dense.")
+    after = resources(library, new, "Observation")
+    statuses = [after[url]["status"] for url in before]
+    assert statuses == ["amended"] * 2 + ["entered-in-error"] * (len(before) - 2)
+    assert after[next(iter(before))]["valueCodeableConcept"]["text"] == "severe"
+    assert after[derived_id(old.uid, "grade 0").urn]["status"] == "entered-in-error"
+
+
+def test_the_table_has_their_grades_beside_later_ones(library, tmp_path):
+    old = latest(library, "dicom")
+    amend(library, latest(library, "moved"), grade="severe", text="Dense.")
+    (file,) = library.export(tmp_path / "out", ["csv"]).files
+    rows = list(csv.DictReader(file.read_text("utf-8-sig").splitlines()))
+    theirs = [row for row in rows if row["visit"] == str(old.visit)]
+    assert [row["final_cataract"] for row in theirs] == [part.grade for part in old.parts]
+    assert all(row["model_cataract"] and row["queued_at"] for row in theirs)
+    assert "final_grade" not in rows[0]

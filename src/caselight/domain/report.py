@@ -3,14 +3,19 @@
 import datetime
 import uuid
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import product
 
 from caselight.domain.decisions import FindingStatus
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.identity import Identity, differences, has_same_id
+from caselight.domain.names import name_words, names_resemble
 from caselight.domain.outcome import Outcome
 from caselight.domain.reading import BLANK
 from caselight.domain.record import Eye, Record
 from caselight.domain.scale import Scale
+
+_LEAST_LIKENESS = 0.6  # one character of a Chinese name's three may differ
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +59,15 @@ class SiteReport:
     model_grades: dict[str, str] = field(default_factory=dict)
     code: dict[str, str] | None = None
 
+    @property
+    def is_assessed(self) -> bool:
+        """Tells whether the report says anything of it, if only that it is ungradable."""
+        said = *self.grades.values(), self.text.strip(), self.findings, self.normal
+        return any(said) or not self.gradable
+
+    def findings_that_are(self, status: FindingStatus) -> list[str]:
+        return [name for name, its in self.findings.items() if its == status]
+
 
 @dataclass(frozen=True, slots=True)
 class Report:
@@ -92,6 +106,16 @@ class Report:
         return {scale.key: scale for scale in (self.scale, *self.other_scales) if scale}
 
     @property
+    def is_by_image(self) -> bool:
+        """Tells whether it was signed image by image, as it was before libraries had protocols."""
+        return self.sections == ("sites",)
+
+    @property
+    def examined_sites(self) -> list[SiteReport]:
+        """Returns its sites, but for an organ with no still and nothing said."""
+        return [site for site in self.sites if site.images or site.is_assessed]
+
+    @property
     def texts(self) -> list[str]:
         """Returns all that a doctor may have written in it, but for an amendment's reason."""
         because = self.outcome.because if self.outcome else ""
@@ -116,11 +140,18 @@ class Report:
 def is_one_record(first: Identity, second: Identity) -> bool:
     """Tells whether two identities belong in one patient's record in a PACS.
 
-    A corrected name or birth date does, under the same ID. With both changed it is someone else.
+    Under one ID, a single corrected detail does. Two are someone else's, and so is another name.
     """
-    return has_same_id(first, second) and not {"name", "birth_date"} <= {
-        *differences(first, second)
-    }
+    changed = differences(first, second)
+    if not has_same_id(first, second) or len(changed) > 1:
+        return False
+    if changed != ["name"] or names_resemble(first.name, second.name):
+        return True
+    ours, theirs = name_words(first.name), name_words(second.name)
+    pairs = product(ours, theirs)
+    is_alike = any(SequenceMatcher(None, *pair).ratio() >= _LEAST_LIKENESS for pair in pairs)
+    # A name that changes in part may be a marriage's, or a relative's. The birth date tells.
+    return is_alike and bool(first.birth_date and second.birth_date)
 
 
 def derived_id(report_uid: str, purpose: str) -> uuid.UUID:

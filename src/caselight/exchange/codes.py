@@ -4,6 +4,13 @@ from caselight.domain.record import Eye
 
 REPORT = {"system": "LN", "code": "18748-4", "display": "Diagnostic imaging study"}
 FINDING = {"system": "DCM", "code": "121071", "display": "Finding"}
+IMPRESSION = {"system": "DCM", "code": "121073", "display": "Impression"}
+FOLLOW_UP = {"system": "DCM", "code": "111053", "display": "Recommended Follow-up"}
+FOLLOW_UP_DATE = {"system": "DCM", "code": "111054", "display": "Recommended Follow-up Date"}
+STATUSES = {
+    "present": {"system": "SCT", "code": "52101004", "display": "Present"},
+    "absent": {"system": "SCT", "code": "2667000", "display": "Absent"},
+}
 EYE = {"system": "SCT", "code": "81745001", "display": "Eye"}
 LATERALITY = {"system": "SCT", "code": "272741003", "display": "Laterality"}
 SIDES = {

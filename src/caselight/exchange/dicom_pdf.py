@@ -9,6 +9,8 @@ from caselight.exchange import codes, dicom_study
 from caselight.exchange.document import Document
 from caselight.exchange.pdf import report_pdf
 
+_SHORT_TEXT_BYTES = 1024
+
 
 def report_dicom_pdf(document: Document) -> Dataset:
     filing = dicom_study.filing_of(document)
@@ -23,7 +25,7 @@ def report_dicom_pdf(document: Document) -> Dataset:
     dataset.ConversionType = "WSD"  # made on a workstation
     dataset.AcquisitionDateTime = ""
     dataset.BurnedInAnnotation = "YES"  # it names the patient
-    dataset.DocumentTitle = document.title
+    dataset.DocumentTitle = dicom_study.long_string(document.title, _SHORT_TEXT_BYTES)
     dataset.ConceptNameCodeSequence = [dicom_study.coded(codes.REPORT)]
     dataset.VerificationFlag = "VERIFIED"
     if filing.sources:

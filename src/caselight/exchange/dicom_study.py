@@ -38,7 +38,7 @@ def filing_of(document: Document) -> Filing:
     record = document.report.record
     sources = {}
     for part in document.report.parts:
-        content = document.images[part.image]
+        content = document.original(part.image)
         if form_of(content[:HEAD_BYTES]) is Form.DICOM:
             header = read_header(content)
             is_theirs = is_one_record(record_of(header).identity, record.identity)
@@ -46,7 +46,7 @@ def filing_of(document: Document) -> Filing:
                 sources[part.image] = header
     study = _patient(record)
     if not sources:
-        first = document.patients_versions[0]
+        first = document.versions[0]
         study.StudyInstanceUID = dicom_uid(first.uid, f"study of {record.patient}")
         study.StudyDate = _day(record.date)
         study.StudyTime = "000000" if record.date else ""
@@ -71,7 +71,7 @@ def finish(dataset: Dataset, document: Document, filing: Filing, kind: str) -> D
     # Not the time of export, or a retry would differ from the first try.
     dataset.InstanceCreationDate = dataset.ContentDate
     dataset.InstanceCreationTime = dataset.ContentTime
-    if versions := document.patients_versions[:-1]:
+    if versions := document.versions[:-1]:
         earlier = Dataset()
         earlier.update(filing_of(replace(document, versions=versions)).study)
         earlier.SeriesInstanceUID = dicom_uid(versions[-1].uid, f"{kind} series")
@@ -89,7 +89,7 @@ def instance_arguments(document: Document, kind: str) -> dict[str, Any]:
         "series_instance_uid": dicom_uid(report.uid, f"{kind} series"),
         "sop_instance_uid": dicom_uid(report.uid, kind),
         "instance_number": report.version,
-        "series_description": document.title,
+        "series_description": long_string(document.title),
         "content_date": signed_at.date(),
         "content_time": signed_at.time(),
         "manufacturer": "caselight",

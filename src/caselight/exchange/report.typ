@@ -1,129 +1,107 @@
-// The layout of a signed report. Users' text arrives as strings in report.json, never as markup.
-#let data = json("report.json")
-#let ink = rgb("1c2733")
-#let quiet = rgb("5b6875")
-#let accent = rgb("17527a")
-#let alarm = rgb("9a3412")
-#let rule = 0.5pt + rgb("c9d1d9")
-
-// A paragraph runs from right to left if its first letter does.
-#let starts-right-to-left = regex("^\\P{L}*[\\p{Arabic}\\p{Hebrew}]")
-// A very long word would otherwise run out of its column.
-#let wrapping(longest, body) = {
-  let long = regex("[\\p{Latin}\\p{Greek}\\p{Cyrillic}!-~]{" + str(longest + 1) + ",}")
-  show long: word => word.text.clusters().map(box).join(sym.zws)
-  body
-}
-#show: wrapping.with(31)
-#let shortened(value) = {
-  let letters = value.clusters()
-  if letters.len() > 40 { letters.slice(0, 39).join() + "…" } else { value }
-}
-#let prose(value) = for line in value.split("\n").filter(line => line.trim() != "") {
-  let direction = if line.contains(starts-right-to-left) { rtl } else { ltr }
-  block(width: 100%, spacing: 0.9em, text(dir: direction, line))
-}
-#let label(name) = text(size: 7.5pt, fill: quiet, tracking: 0.04em, upper(name))
-#let detail(name, value) = {
-  block(below: 5pt, sticky: true, label(name))
-  block(above: 5pt, value)
-}
+// The layout of a signed report.
+#import "stationery.typ": *
 
 #set document(title: if data.superseded != none { "Superseded: " } + data.title)
-#set text(font: data.fonts, size: 10pt, fill: ink, hyphenate: false, ligatures: false)
-#set par(leading: 0.62em)
+#show: stationery
 #set page(
-  paper: data.paper,
-  margin: (x: 20mm, top: 18mm, bottom: 24mm),
   header: if data.superseded != none {
     block(width: 100%, inset: 2mm, fill: alarm, text(size: 9pt, weight: "bold", fill: white, data.superseded))
   },
   foreground: if data.superseded != none {
     rotate(-40deg, text(size: 72pt, weight: "bold", fill: alarm.transparentize(85%))[SUPERSEDED])
   },
-  footer: context {
-    set text(size: 7.5pt, fill: quiet)
-    line(length: 100%, stroke: rule)
-    grid(
-      columns: (1fr, auto),
-      column-gutter: 8mm,
-      data.footer.map(shortened).map(box).join("  ·  "),
-      [Page #counter(page).display("1 of 1", both: true)],
-    )
-  },
+  footer: context footer(data.footer)[Page #counter(page).display("1 of 1", both: true)],
 )
 #show heading: set text(size: 11.5pt, weight: "semibold", fill: accent)
-#show heading: set block(below: 4mm)
+#show heading: set block(above: 0pt, below: 3mm)
 
-#if data.clinic != "" or data.address != "" or data.logo {
-  grid(
-    columns: if data.logo { (auto, 1fr, 1fr) } else { (1fr, 1fr) },
-    column-gutter: 5mm,
-    align: horizon,
-    ..if data.logo { (context {
-      let logo = image("logo.svg", height: 14mm)
-      if measure(logo).width > 56mm { image("logo.svg", width: 56mm) } else { logo }
-    },) },
-    wrapping(20, text(size: 15pt, weight: "semibold", fill: accent, data.clinic)),
-    align(right, text(size: 8.5pt, fill: quiet, data.address)),
-  )
-  line(length: 100%, stroke: 1.2pt + accent)
-  v(2mm)
+#let prose(value) = for line in value.split("\n").filter(line => line.trim() != "") {
+  block(width: 100%, spacing: 0.8em, text(dir: direction(line), line))
+}
+// A part is kept on one page where it fits. A taller one must break, or its end would be lost.
+#let part(body) = block(above: 5.5mm, below: 0pt, layout(size => block(
+  width: 100%,
+  breakable: measure(body, width: size.width).height > 0.6 * size.height,
+  body,
+)))
+
+#let picture(side, name) = context {
+  let wide = image(name, width: side)
+  if measure(wide).height > side { image(name, height: side) } else { wide }
+}
+#let assessment(site) = {
+  heading(site.title)
+  if not site.gradable { block(below: 3.5mm, text(size: 12pt, weight: "semibold", fill: alarm)[Ungradable]) }
+  if site.grades != () {
+    block(below: 3.5mm, grid(
+      columns: calc.min(site.grades.len(), 2),
+      column-gutter: 7mm,
+      row-gutter: 3mm,
+      ..site.grades.map(((name, grade)) => detail(name, text(size: 12pt, weight: "semibold", grade))),
+    ))
+  }
+  for (status, names) in site.findings {
+    block(spacing: 0.8em, text(weight: "semibold", status + ": ") + names)
+  }
+  if data.by_image and site.text != "" { block(below: 6pt, sticky: true, label("Findings")) }
+  prose(site.text)
+  if not site.assessed { text(fill: quiet)[No finding or grade was recorded#if data.by_image [ for this image].] }
+}
+// One or two stills stand beside the words, and more stand below them.
+#let site-part(site) = {
+  let count = site.pictures.len()
+  let side = if data.sites.all(each => each.pictures.len() < 2) { 52mm } else { 40mm }
+  let stills = grid(columns: (side,) * calc.min(count, 4), gutter: 2mm, ..site.pictures.map(picture.with(side)))
+  block(below: 3mm, sticky: true, line(length: 100%, stroke: rule))
+  if count in (1, 2) {
+    grid(columns: (1fr, auto), column-gutter: 6mm, assessment(site), stills)
+  } else {
+    assessment(site)
+    if count > 0 { block(above: 3mm, stills) }
+  }
+}
+#let outcome-part(outcome) = {
+  let colour = if outcome.routine { accent } else { alarm }
+  block(width: 100%, inset: 3.5mm, radius: 1.5mm, stroke: 1.2pt + colour, {
+    detail("Outcome", text(size: 13pt, weight: "bold", fill: colour, outcome.title))
+    if outcome.due != "" { block(spacing: 0.8em, text(size: 11pt, weight: "semibold", outcome.due)) }
+    prose(outcome.ground)
+  })
 }
 
-#text(size: 17pt, weight: "semibold", data.title)
+#letterhead
+#block(below: 4mm, text(size: 17pt, weight: "semibold", data.title))
+#if data.replaces != none { block(spacing: 3mm, text(fill: alarm, data.replaces)) }
+#details(data.details)
 
-#if data.replaces != none { text(fill: alarm, data.replaces) }
+#for section in data.sections {
+  if section == "sites" {
+    for site in data.sites { part(site-part(site)) }
+  } else if section == "impression" and data.impression != "" {
+    part(heading[Impression] + prose(data.impression))
+  } else if section == "outcome" and data.outcome != none {
+    part(outcome-part(data.outcome))
+  } else if section == "coverage" and data.coverage != "" {
+    part(text(size: 9pt, data.coverage))
+  }
+}
 
-#block(fill: rgb("f2f5f8"), inset: 4mm, radius: 1.5mm, width: 100%, grid(
-  columns: (1.4fr, 1fr, 1fr),
-  column-gutter: 5mm,
-  row-gutter: 4.5mm,
-  ..data.details.map(((name, value)) => detail(name, wrapping(20, text(weight: "medium", value)))),
+#block(above: 6mm, breakable: false, grid(
+  columns: (1fr, 1fr),
+  column-gutter: 6mm,
+  signature(data.signer, data.signed_at),
+  text(size: 8pt, fill: quiet, data.software),
 ))
 
-#for part in data.parts {
-  let body = grid(
-    columns: (62mm, 1fr),
-    column-gutter: 7mm,
-    context {
-      let wide = image(part.picture, width: 62mm)
-      if measure(wide).height > 62mm { image(part.picture, height: 62mm) } else { wide }
-    },
-    {
-      heading(part.heading)
-      if part.grade != none {
-        block(below: 4.5mm, detail(data.grade_label, text(size: 12pt, weight: "semibold", part.grade)))
-      }
-      if part.text != "" {
-        block(below: 6pt, sticky: true, label("Findings"))
-        prose(part.text)
-      } else if part.grade == none {
-        text(fill: quiet)[No finding or grade was recorded for this image.]
-      }
-    },
-  )
-  // Kept on one page where it fits. A taller block must break, or its end would be lost.
-  block(above: 7mm, layout(size => block(
-    breakable: measure(body, width: size.width).height > 0.6 * size.height,
-    body,
-  )))
+#if data.replaces != none {
+  part({
+    heading[Amendments]
+    table(
+      columns: (auto, auto, 35mm, 1fr),
+      stroke: (x: none, y: rule),
+      inset: (left: 0pt, right: 5mm, y: 1.3mm),
+      table.header(..("Version", "Signed", "By", "Reason").map(label)),
+      ..data.history.flatten().map(cell => wrapping(18, text(size: 9pt, cell))),
+    )
+  })
 }
-
-#if data.history.len() > 1 {
-  v(4mm)
-  heading[Amendments]
-  table(
-    columns: (auto, auto, 35mm, 1fr),
-    stroke: (x: none, y: rule),
-    inset: (left: 0pt, right: 5mm, y: 2mm),
-    table.header(..("Version", "Signed", "By", "Reason").map(label)),
-    ..data.history.flatten().map(cell => wrapping(18, text(size: 9pt, cell))),
-  )
-}
-
-#block(above: 8mm, breakable: false, {
-  detail("Signed electronically by", text(size: 11.5pt, weight: "semibold", data.signer))
-  block(above: 6pt, data.signed_at)
-  block(above: 6mm, text(size: 8pt, fill: quiet, data.software))
-})

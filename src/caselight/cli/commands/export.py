@@ -18,7 +18,10 @@ def export(
     library: LibraryPath,
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to write the files.")],
     formats: Annotated[
-        str, typer.Option("--format", help="One or more of pdf, sr, dicom-pdf and fhir: pdf,fhir.")
+        str,
+        typer.Option(
+            "--format", help="One or more of pdf, letter, csv, sr, dicom-pdf and fhir: pdf,letter."
+        ),
     ] = "pdf",
     patient: Annotated[str | None, typer.Option(help="Only this patient's reports.")] = None,
     name: _Detail = None,
@@ -26,6 +29,10 @@ def export(
     sex: _Detail = None,
     issuer: _Detail = None,
     visit: Annotated[int | None, typer.Option(help="Only this visit's report.")] = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="DAY", help="Only those signed since YYYY-MM-DD, today or yesterday."),
+    ] = None,
     research: Annotated[
         bool, typer.Option("--research", help="Write the cases without identities instead.")
     ] = False,
@@ -45,8 +52,9 @@ def export(
     if (with_text or held_back or passed) and not research:
         raise CaselightError("--with-text, --held-back and --pass go with --research.")
     details = {"name": name, "birth_date": birth_date, "sex": sex, "issuer": issuer}
-    if research and ((patient, visit, formats) != (None, None, "pdf") or any(details.values())):
-        raise CaselightError("--research takes all cases: name no patient, visit or format.")
+    chosen = patient, visit, since, *details.values()
+    if research and (formats != "pdf" or any(each is not None for each in chosen)):
+        raise CaselightError("--research takes all cases: name no patient, visit, day or format.")
     failures: list[str] = []
     with working_on(library) as opened:
         if passed:
@@ -58,7 +66,9 @@ def export(
             results, failures = _research_copy(opened, out, with_text)
         else:
             names = [each.strip().casefold() for each in formats.split(",")]
-            done = opened.export(out, names, patient=patient, visit=visit, **details)
+            done = opened.export(out, names, patient=patient, visit=visit, since=since, **details)
+            for note in done.notes:
+                say(note)
             results, failures = list(map(str, done.files)), done.failures
     for message in failures:
         say(message)

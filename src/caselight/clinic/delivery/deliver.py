@@ -5,7 +5,8 @@ import threading
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from caselight.clinic.delivery.export import dicom_object, load_document
+from caselight.clinic.delivery.documents import load_document
+from caselight.clinic.delivery.export import dicom_object
 from caselight.domain.errors import CaselightError, InvalidValueError, NotFoundError
 from caselight.domain.progress import Progress, silent
 from caselight.exchange.clinic import CLINIC_FILE, Pacs, read_clinic

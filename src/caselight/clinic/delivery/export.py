@@ -1,29 +1,29 @@
-"""A signed report as a file. Only signed reports have a uid, so a draft cannot get here."""
+"""Signed reports as files. Only signed reports have a uid, so a draft cannot get here."""
 
 import datetime
 import io
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from caselight.domain.errors import CaselightError, InvalidValueError, NotFoundError
-from caselight.domain.groups import listed, related, surely_of
-from caselight.domain.hashing import content_hash
-from caselight.domain.identity import Identity, differences
-from caselight.domain.parsing import parse_date
+from caselight.clinic.delivery.documents import load_document
+from caselight.clinic.delivery.selection import misfiled_among, parse_since, select
+from caselight.clinic.delivery.table import sites_table
+from caselight.domain.errors import CaselightError, ConflictError
+from caselight.domain.identity import Identity
 from caselight.domain.progress import Progress, silent
 from caselight.domain.report import Report
-from caselight.exchange.clinic import read_clinic
 from caselight.exchange.document import Document
 from caselight.store.files import write_file
 from caselight.store.store import Store
-from caselight.store.transaction import Transaction
 
 if TYPE_CHECKING:
     from pydicom import Dataset
+
+    from caselight.exchange.letters import Letter
 
 
 @dataclass(frozen=True)
@@ -35,29 +35,28 @@ class Format:
 
 FORMATS = {
     "pdf": Format("PDF", "application/pdf", ".pdf"),
+    "letter": Format("Letters", "application/pdf", ".pdf"),
     "sr": Format("DICOM SR", "application/dicom", ".sr.dcm"),
     "dicom-pdf": Format("DICOM PDF", "application/dicom", ".pdf.dcm"),
     "fhir": Format("FHIR", "application/fhir+json", ".fhir.json"),
 }
+"""Those of one report. "csv" is a table of many."""
 
 
 @dataclass(frozen=True)
 class Exported:
-    files: list[Path]
-    failures: list[str]
+    files: list[Path] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def export_report(store: Store, report_uid: str, format: str) -> tuple[str, bytes]:
     """Returns a file name that is safe on every system, and the file's content."""
-    _check_format(format)
+    _check_format(format, FORMATS)
     document = load_document(store, report_uid)
-    report = document.report
-    patient = re.sub(r"[^A-Za-z0-9-]+", "_", report.record.patient or "")[:40]
-    name = f"report-{patient}-visit{report.visit}-v{report.version}-{report.uid[:8]}"
-    name += "-superseded" if document.superseded_by else ""
-    content = _content(document, format)
-    store.log(f"exported as {format}", f"visit {report.visit}")
-    return name + FORMATS[format].ending, content
+    content = _content(store, document, format)
+    store.log(f"exported as {format}", f"visit {document.report.visit}")
+    return _stem(document, format) + FORMATS[format].ending, content
 
 
 def export_reports(
@@ -72,32 +71,43 @@ def export_reports(
 ) -> Exported:
     """Writes the latest signed version of each visit's report to `folder`."""
     for format in formats:
-        _check_format(format)
-    chosen = store.ask(lambda db: _latest_reports(db, patient, visit))
-    if day := parse_date(None if since is None else str(since)):
-        chosen = [report for report in chosen if report.signed_at.astimezone().date() >= day]
-    result = Exported([], [])
-    for done, report in enumerate(chosen, start=1):
-        for format in formats:
-            try:
-                name, content = export_report(store, report.uid, format)
-            except CaselightError as error:
-                result.failures.append(f"Visit {report.visit} as {format}: {error}")
-                continue
-            write_file(folder / name, content)
-            result.files.append(folder / name)
-        progress("Exporting reports", done, len(chosen))
+        _check_format(format, [*FORMATS, "csv"])
+    day = None if since is None else parse_since(since)
+    latest, misfiled = store.ask(lambda db: select(db, patient, visit, day, "fhir" in formats))
+    wanted = [(r, format) for r in latest for format in dict.fromkeys(formats) if format in FORMATS]
+    wanted += [(report, "fhir") for report in misfiled]
+    result, lettered = Exported(), []
+
+    def write(name: str, content: bytes) -> None:
+        write_file(folder / name, content)
+        result.files.append(folder / name)
+
+    for done, (report, format) in enumerate(wanted, start=1):
+        try:
+            document = load_document(store, report.uid)
+            for name, content in _files(store, document, format):
+                write(name, content)
+        except CaselightError as error:
+            result.failures.append(f"Visit {report.visit} as {format}: {error}")
+        else:
+            store.log(f"exported as {format}", f"visit {report.visit}")
+            lettered += [document] if format == "letter" else []
+        progress("Exporting reports", done, len(wanted))
+    if day and lettered:
+        letters = [letter for document in lettered for letter in _letters(document)]
+        write(f"to-print-since-{day}.pdf", _letters_pdf(store, letters))
+    if "csv" in formats:
+        write("signed-sites.csv", store.ask(lambda db: sites_table(db, latest)))
+        store.log("exported as csv", f"{len(latest)} visits")
+    result.notes.extend(_notes_on_moves(store, latest, misfiled, formats))
     return result
 
 
-def load_document(store: Store, report_uid: str) -> Document:
-    with store.read() as db:
-        report = db.reports.get(report_uid)
-        versions = [_completed(db, each) for each in db.reports.of_visit(report.visit)]
-    earlier = tuple(each for each in versions if each.version <= report.version)
-    images = {part.image: _original(store, part.image) for part in report.parts}
-    latest = versions[-1] if versions[-1].version > report.version else None
-    return Document(earlier, images, read_clinic(store.folder).letterhead, store.folder, latest)
+def reports_that_give(format: str, versions: Sequence[Report]) -> list[str]:
+    """Returns the uids of those of a visit's versions that can be had in a format."""
+    if format == "letter":
+        return [report.uid for report in versions[-1:] if report.outcome]
+    return [report.uid for report in versions]
 
 
 def dicom_object(document: Document, format: str) -> "Dataset":
@@ -107,64 +117,71 @@ def dicom_object(document: Document, format: str) -> "Dataset":
     return report_sr(document) if format == "sr" else report_dicom_pdf(document)
 
 
-def _completed(db: Transaction, report: Report) -> Report:
-    """Returns a report with its issuer and frame numbers, which early reports do not hold."""
-    images = db.visits.get(report.visit).images
-    frames = {image.image: image.instance.frame for image in images if image.instance}
-    parts = tuple(
-        replace(part, frame=part.frame or frames.get(part.image)) for part in report.parts
-    )
-    issuer = report.record.issuer or db.outbox.issuer_of(report.uid)
-    return replace(report, parts=parts, record=replace(report.record, issuer=issuer))
+def _files(store: Store, document: Document, format: str) -> Iterator[tuple[str, bytes]]:
+    stem = _stem(document, format)
+    if format == "letter":
+        for letter in _letters(document):
+            yield f"{stem}-{letter.reader}.pdf", _letters_pdf(store, [letter])
+    else:
+        yield stem + FORMATS[format].ending, _content(store, document, format)
 
 
-def _content(document: Document, format: str) -> bytes:
-    from caselight.exchange.fhir import report_fhir
-    from caselight.exchange.pdf import report_pdf
+def _stem(document: Document, format: str) -> str:
+    report, kind = document.report, "letter" if format == "letter" else "report"
+    patient = re.sub(r"[^A-Za-z0-9-]+", "_", report.record.patient or "")[:40]
+    stem = f"{kind}-{patient}-visit{report.visit}-v{report.version}-{report.uid[:8]}"
+    return f"{stem}-superseded" if document.superseded_by else stem
 
+
+def _content(store: Store, document: Document, format: str) -> bytes:
     if format == "pdf":
+        from caselight.exchange.pdf import report_pdf
+
         return report_pdf(document)
+    if format == "letter":
+        return _letters_pdf(store, _letters(document))
     if format == "fhir":
+        from caselight.exchange.fhir import report_fhir
+
         return json.dumps(report_fhir(document), ensure_ascii=False, indent=2).encode()
     file = io.BytesIO()
     dicom_object(document, format).save_as(file, enforce_file_format=True)
     return file.getvalue()
 
 
-def _latest_reports(db: Transaction, patient: Identity | None, visit: int | None) -> list[Report]:
-    versions = db.reports.all() if visit is None else db.reports.of_visit(visit)
-    latest = list({report.visit: report for report in versions}.values())
-    if patient:
-        # A visit has one patient, so only a search of the whole library can be in doubt.
-        others = [*db.cases.identities(), *db.visits.identities()] if visit is None else []
-        known = [report.record.identity for report in latest] + others
-        person = _person(patient, known)
-        latest = [report for report in latest if report.record.identity in person]
-    if latest:
-        return latest
-    which = "in this library" if patient is None and visit is None else "of that patient or visit"
-    raise NotFoundError(f"There is no signed report {which}. A draft is never exported.")
+def _letters(document: Document) -> "list[Letter]":
+    from caselight.exchange.letters import READERS, Letter
 
-
-def _person(wanted: Identity, known: list[Identity]) -> list[Identity]:
-    """Returns the ways in which one person is on record, under look-alike IDs too."""
-    group = [each for each in related([wanted, *known])[0] if each in known]
-    named = [e for e in group if e.patient == wanted.patient and not differences(e, wanted)]
-    if (person := surely_of(wanted, group) if named else []) is None:
-        raise InvalidValueError(
-            f"Nothing was exported, since these may be different people: {listed(named)}. Say "
-            "which one you mean with --name, --birth-date, --sex or --issuer, or give --visit."
+    if latest := document.superseded_by:
+        raise ConflictError(f"This version gives no letter: version {latest.version} replaces it.")
+    if (outcome := document.report.outcome) is None:
+        raise ConflictError(
+            "The report has no outcome, so a letter could not say what happens next. Amend it, "
+            "and choose one."
         )
-    return person
+    return [Letter(document, outcome, reader) for reader in READERS]
 
 
-def _original(store: Store, image: str) -> bytes:
-    path = store.images.path(image)
-    if path.is_file() and content_hash(content := path.read_bytes()) == image:
-        return content
-    raise CaselightError(f"The image {path} is damaged or missing. Restore it from a backup.")
+def _letters_pdf(store: Store, letters: "Sequence[Letter]") -> bytes:
+    from caselight.exchange.letters import letters_pdf
+
+    return letters_pdf(letters, store.protocol)
 
 
-def _check_format(format: str) -> None:
-    if format not in FORMATS:
-        raise CaselightError(f"There is no format '{format}'. Choose from {', '.join(FORMATS)}.")
+def _notes_on_moves(
+    store: Store, latest: Sequence[Report], withdrawn: Sequence[Report], formats: Sequence[str]
+) -> Iterator[str]:
+    """Yields what is still to do for the patients whom reports were first signed for."""
+    for visit in (report.visit for report in latest if report.version > 1):
+        with store.read() as db:
+            misfiled = misfiled_among(db, db.reports.of_visit(visit))
+        moved = f"Visit {visit} was first signed for another patient."
+        if misfiled and "letter" in formats:
+            yield f"{moved} If they were sent a letter, tell them that it was not theirs."
+        if "fhir" in formats and any(report not in withdrawn for report in misfiled):
+            yield f"{moved} To withdraw it from their record: --visit {visit} --format fhir."
+
+
+def _check_format(format: str, known: Collection[str]) -> None:
+    if format not in known:
+        raise CaselightError(f"There is no format '{format}'. Choose from {', '.join(known)}.")

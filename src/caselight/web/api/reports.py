@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Response
 
 from caselight.clinic.delivery.deliver import delivery_states
-from caselight.clinic.delivery.export import FORMATS
+from caselight.clinic.delivery.export import FORMATS, reports_that_give
 from caselight.store.outbox import Delivery, Removal
 from caselight.web.dependencies import Id, Verbs, Viewed
 
@@ -17,6 +17,8 @@ router = APIRouter(tags=["reports"])
 class FormatName:
     name: str
     title: str
+    reports: list[str]
+    """The uids of the versions that can be had in it."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,11 @@ class Exports:
 @router.get("/visits/{visit}/exports")
 def list_exports(visit: Id, store: Viewed) -> Exports:
     removals = [each for each in store.ask(lambda db: db.outbox.removals()) if each.visit == visit]
-    formats = [FormatName(name, format.title) for name, format in FORMATS.items()]
+    versions = store.ask(lambda db: db.reports.of_visit(visit))
+    formats = [
+        FormatName(name, format.title, reports_that_give(name, versions))
+        for name, format in FORMATS.items()
+    ]
     return Exports(formats, delivery_states(store, [visit]), removals)
 
 
