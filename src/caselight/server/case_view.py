@@ -1,13 +1,15 @@
 """The library's cases as the pages show them. Each look is logged."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from caselight.domain.case import Case
+from caselight.domain.scale import MAIN
 from caselight.server.second_reader import SecondReader
-from caselight.store.cases import CaseFilter, CasePage
+from caselight.store.cases import CaseFilter, CasePage, Count
 from caselight.store.store import Store
+from caselight.store.transaction import Transaction
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,13 @@ class NearCase:
 
 def search_cases(store: Store, wanted: CaseFilter) -> CasePage:
     with store.read() as db:
-        page = db.cases.search(wanted)
+        page = db.cases.search(replace(wanted, scale=_slot(db, wanted.scale)))
     log_cases_seen(store, [case.id for case in page.cases])
     return page
+
+
+def count_cases(store: Store, scale: str) -> list[Count]:
+    return store.ask(lambda db: db.cases.counts(_slot(db, scale)))
 
 
 def case_detail(store: Store, case: int) -> CaseDetail:
@@ -54,9 +60,9 @@ def case_detail(store: Store, case: int) -> CaseDetail:
     return detail
 
 
-def case_map(store: Store, second_reader: SecondReader) -> CaseMap:
+def case_map(store: Store, second_reader: SecondReader, scale: str) -> CaseMap:
     with store.read() as db:
-        grades = db.cases.grades_in_use()
+        grades = db.cases.grades_in_use(_slot(db, scale))
     points = {c: at for c, at in second_reader.reader().neighbours.map().items() if c in grades}
     x, y = ([round(float(at[axis]), 4) for at in points.values()] for axis in (0, 1))
     return CaseMap(list(points), x, y, [grades[case] for case in points])
@@ -80,3 +86,8 @@ def near_cases(store: Store, second_reader: SecondReader, image: int) -> list[Ne
 def log_cases_seen(store: Store, ids: Sequence[int]) -> None:
     if ids:
         store.log_seen(f"cases {', '.join(map(str, ids))}")
+
+
+def _slot(db: Transaction, scale: str) -> str:
+    protocol = db.settings.protocol
+    return MAIN if scale == MAIN else protocol.slot(protocol.scale_named(scale))

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field
 
+from caselight.domain.scale import MAIN
 from caselight.server import case_view
 from caselight.server.case_view import CaseDetail, CaseMap
 from caselight.store.cases import CaseFilter, CasePage, Count
@@ -21,19 +22,22 @@ from caselight.web.dependencies import (
 )
 
 router = APIRouter(tags=["cases"])
+ScaleName = Annotated[Line, Field(description="Its name in this library; 'grade' is the main one.")]
 
 
 class CaseSearch(Body):
+    scale: ScaleName = MAIN
     grade: Line | None = None
     ungraded: bool = False
     retired: bool = False
-    text: Line = Field("", description="Part of a patient's id or name, file, keyword or report.")
+    text: Line = Field("", description="Part of a patient, file, keyword, report or detail.")
     ids: Annotated[list[Number], Field(max_length=5000)] | None = None
     page: Page = 0
 
 
 class NewGrade(Body):
     grade: Line | None
+    scale: ScaleName = MAIN
 
 
 @router.post("/cases/search")
@@ -42,13 +46,13 @@ def search_cases(body: CaseSearch, store: Viewed) -> CasePage:
 
 
 @router.get("/cases/counts")
-def count_cases(store: Viewed) -> list[Count]:
-    return store.ask(lambda db: db.cases.counts())
+def count_cases(store: Viewed, scale: ScaleName = MAIN) -> list[Count]:
+    return case_view.count_cases(store, scale)
 
 
 @router.get("/cases/map")
-def case_map(room: InRoom) -> CaseMap:
-    return case_view.case_map(room.store, room.second_reader)
+def case_map(room: InRoom, scale: ScaleName = MAIN) -> CaseMap:
+    return case_view.case_map(room.store, room.second_reader, scale)
 
 
 @router.get("/keywords")
@@ -67,7 +71,7 @@ def regrade(
     case: Id, body: NewGrade, library: Verbs, store: Viewed, _: Administrator
 ) -> CaseDetail:
     """A signed grade changes only by an amendment to its report."""
-    library.regrade(case, body.grade)
+    library.regrade(case, body.grade, body.scale)
     return get_case(case, store)
 
 

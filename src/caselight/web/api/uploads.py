@@ -12,6 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from caselight.clinic.worklist.queueing import Queued
 from caselight.server.jobs import Job
 from caselight.server.orders import AddOrder
+from caselight.web.api.libraries import ProtocolName
 from caselight.web.dependencies import Administrator, Body, InRoom, Line, User, Verbs
 
 router = APIRouter(prefix="/uploads", tags=["uploads"])
@@ -29,7 +30,9 @@ class QueueOptions(TableOptions):
 
 
 class AddOptions(TableOptions):
+    protocol: ProtocolName | None = None
     grade_from: Line | None = None
+    also_grade: list[Line] = Field([], max_length=50, description="Columns of further scales.")
     update: bool = False
     new_grades: bool = False
     dry_run: bool = Field(False, description="Changes nothing, and keeps the upload.")

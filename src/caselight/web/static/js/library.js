@@ -8,6 +8,7 @@ import { showCases } from "./library/cases.js";
 import { showEvaluation } from "./library/evaluation.js";
 import { showModels } from "./library/models.js";
 import { showPruning } from "./library/pruning.js";
+import { loadScales } from "./library/scales.js";
 import { changes, loadCounts, total } from "./library/shared.js";
 import { isAdministrator } from "./page.js";
 import { counted, dotted } from "./words.js";
@@ -28,7 +29,7 @@ async function showSection() {
   const name = Object.hasOwn(SECTIONS, asked) ? asked : "cases";
   for (const link of $("#sections").children) link.ariaCurrent = link.hash === `#${name}` ? "true" : null;
   for (const section of document.querySelectorAll("[data-section]")) section.hidden = section.dataset.section !== name;
-  const counts = await loadCounts();
+  const [counts] = await Promise.all([loadCounts(), loadScales()]);
   const retired = total(counts.filter((count) => count.retired));
   fill($("#totals"), dotted(`${counted(total(counts) - retired, "case")} in use`, retired && `${retired} retired`));
   await SECTIONS[name](counts);

@@ -5,6 +5,7 @@ import { $, el, fill, onSubmit, table } from "../dom.js";
 import { isAdministrator, scale } from "../page.js";
 import { FileChoice, leftOutTable, tableOptions } from "../upload.js";
 import { counted, dotted, moment } from "../words.js";
+import { scales } from "./scales.js";
 import { startJob } from "./shared.js";
 
 const MOST_DIFFERENCES = 200;
@@ -22,7 +23,16 @@ export async function showAdding() {
     if (String(result.scale?.grades) !== String(scale?.grades)) return location.reload();
   }
   lastAt = result?.at;
+  $("#new-grades").hidden = $("#new-grades input").disabled = !scales.some(({ open }) => open);
+  const named = scales.map(({ key }) => key).filter((key) => key !== "grade");
+  fill($("#scale-columns"), named.map((key) => `, ${key}`));
+  if ($("#add-protocol")?.length === 1) await offerProtocols($("#add-protocol"));
   fill($("#added"), result && describe(result));
+}
+
+async function offerProtocols(select) {
+  const titles = new Map((await api("GET", "/api/protocols")).map(({ name, title }) => [name, title]));
+  fill(select, select.options[0], [...titles].map(([value, title]) => el("option", { value }, title)));
 }
 
 function describe(result) {
@@ -55,7 +65,9 @@ if (isAdministrator) {
   onSubmit(form, async (values, pressed) => {
     const options = {
       ...tableOptions(values),
+      protocol: values.protocol,
       grade_from: values.grade_from,
+      also_grade: (values.also_grade ?? "").split(",").map((heading) => heading.trim()).filter(Boolean),
       update: Boolean(values.update),
       new_grades: Boolean(values.new_grades),
       dry_run: pressed === "try",

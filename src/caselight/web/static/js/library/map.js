@@ -8,6 +8,7 @@ const REACH = 0.025;
 export class CaseMap {
   /** Each has `id`, `grade`, and `x` and `y` from 0 to 1. */
   #dots = [];
+  #scale;
   #grade = null;
   #region = null;
 
@@ -34,7 +35,8 @@ export class CaseMap {
     new ResizeObserver(() => this.#draw()).observe(canvas);
   }
 
-  show({ cases, x, y, grades }) {
+  show({ cases, x, y, grades }, scale) {
+    this.#scale = scale;
     const [across, down] = [spread(x), spread(y)];
     this.#dots = cases.map((id, at) => ({ id, grade: grades[at], x: across[at], y: down[at] }));
     this.canvas.hidden = false;
@@ -72,7 +74,7 @@ export class CaseMap {
     // The commonest grade goes underneath, or it would hide the rare ones.
     const byGrade = [...Map.groupBy(this.#dots, ({ grade }) => grade)].sort((a, b) => b[1].length - a[1].length);
     for (const [grade, dots] of byGrade) {
-      pen.fillStyle = gradeColour(grade);
+      pen.fillStyle = gradeColour(grade, this.#scale);
       pen.globalAlpha = this.#grade === null || grade === this.#grade ? 0.9 : 0.12;
       for (const { x, y } of dots) {
         pen.beginPath();
