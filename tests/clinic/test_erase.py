@@ -1,3 +1,4 @@
+import datetime
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 
 from caselight import Library
 from caselight.clinic.safekeeping.verify import verify
+from caselight.clinic.worklist.editing import edit
 from caselight.clinic.worklist.queueing import queue
 from caselight.clinic.worklist.regrouping import set_record
 from caselight.clinic.worklist.signing import begin_amendment, sign
@@ -23,6 +25,7 @@ from caselight.domain.training import TrainOptions
 from caselight.models.registry import load_model
 from tests.clinic.faults import PIXELS, counts, draw_cases
 from tests.clinic.visits import entry, eye_library, fresh, queued_visit, signed_report, write
+from tests.exchange.clinic import amend
 
 PATIENT, NAME, WORDS = "MRN-47110815", "Zelda Quistgaard", "Xanthopsia since boyhood."
 OPTIONS = PIXELS | {"drafter_features": "pixels"}
@@ -134,3 +137,107 @@ def test_an_erasure_that_is_cut_short_is_finished_at_the_next_opening(store, mon
     assert Library(store.folder, notes=heard.append).info()["cases"] == 11
     assert (image.exists(), (store.folder / "models" / "0001").exists()) == (False, False)
     assert (len(heard), traces(store, "old-0-id", image.name)) == (mishap == "interrupted", set())
+
+
+BORN = datetime.date(1951, 2, 3)
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """A library with no model."""
+    with closing(eye_library(tmp_path / "library")) as store:
+        yield store
+
+
+def reasons(store):
+    return [report.reason for report in store.ask(lambda db: db.reports.all()) if report.reason]
+
+
+@pytest.mark.parametrize(
+    ("reason", "after", "is_listed"),
+    [
+        ("Mixed up with Mrs Okafor, born 1951-02-03", "Mixed up with Mrs _, born _", False),
+        ("Not Okafor, DOB 3 Feb 1951.", "Not _, DOB _.", False),
+        ("Not OKAFOR NGOZI (005501).", "Not _ (_).", False),
+        ("As Dr Okafor asked.", "As Dr Okafor asked.", True),
+        ("Born 03/02/1951, in fact.", "Born 03/02/1951, in fact.", True),
+        ("A haemorrhage was missed.", "A haemorrhage was missed.", False),
+    ],
+)
+def test_another_s_reason_loses_what_is_surely_hers(bare, tmp_path, reason, after, is_listed):
+    queue(bare, [entry(tmp_path, "5501", name="Okafor, Ngozi", birth_date=BORN)])
+    amend(Library(bare.folder), signed_report(bare, entry(tmp_path, "6602")), reason)
+    notes = Library(bare.folder).erase("5501").notes
+    assert reasons(bare) == [after.replace("_", "[erased]")]
+    assert any("visit 2" in note for note in notes) == is_listed
+
+
+@pytest.mark.parametrize(
+    ("name", "after"), [("Noe, Anna", "[erased]"), ("No, Anna", "[erased] No")]
+)
+def test_an_erased_name_takes_no_denial_along(bare, tmp_path, name, after):
+    report = signed_report(bare, entry(tmp_path, "5501", name=name))
+    reason = f"Not Anna {name.split(',')[0]}. No macular oedema, no drusen."
+    amend(Library(bare.folder), report, reason, {"patient": "6602", "name": None})
+    Library(bare.folder).erase("5501")
+    assert reasons(bare) == [f"Not {after}. No macular oedema, no drusen."]
+
+
+def test_a_namesake_under_another_issuer_keeps_her_notices_and_her_id(bare, tmp_path):
+    hers, theirs = (entry(tmp_path, "5501", issuer=issuer) for issuer in "AB")
+    queue(bare, [hers, hers.left_out("Hers."), theirs.left_out("Of 5501 at B.")])
+    amend(Library(bare.folder), signed_report(bare, theirs), "The ID 5501 was checked.")
+    (tmp_path / "t.csv").write_text("image,patient,issuer\ngone.png,5501,A\nlost.png,5501,B")
+    table = Library(bare.folder).add(tmp_path / "t.csv").left_out_table
+    theirs_row = table.read_text().splitlines()[2]
+    Library(bare.folder).erase("5501", issuer="A")
+    assert [line.cause for line in bare.ask(lambda db: db.left_out.lines())] == ["Of 5501 at B."]
+    assert table.read_text().splitlines()[1:] == [theirs_row]
+    assert reasons(bare) == ["The ID 5501 was checked."]
+
+
+def test_a_patient_who_has_only_a_notice_can_be_erased(bare, tmp_path):
+    queue(bare, [entry(tmp_path, PATIENT, name=NAME).left_out("Damaged.")])
+    Library(bare.folder).erase(PATIENT)
+    assert traces(bare, PATIENT, NAME) == set()
+
+
+def test_every_place_where_others_records_name_her_is_listed(bare, tmp_path):
+    queue(bare, [entry(tmp_path, PATIENT, name=NAME)])
+    said = f"Sister of {NAME}."
+    for patient, changes in enumerate(
+        [
+            {"sites": {"right": {"text": said}}},
+            {"sites": {"right": {"keywords": [said]}}},
+            {"impression": said},
+            {"outcome": {"action": "refer", "reason": said}},
+            {},
+        ]
+    ):
+        visit = queued_visit(bare, entry(tmp_path, str(patient)))
+        edit(bare, visit.id, visit.revision, {}, changes=changes)
+    first = signed_report(bare, entry(tmp_path, "signed"), text=said)
+    amend(Library(bare.folder), first, text="Clear.")
+    with bare.write() as db:
+        db.cases.insert("0" * 64, "a.png", replace(first.record, patient="9"), details={"a": said})
+        db.visits.update(6, drafted=(Sentence("Like Quistgaard.", Ground.KEYWORD),))
+    listed = Library(bare.folder).erase(PATIENT).notes[0].partition(": ")[2]
+    assert sorted(listed.rstrip(".").split(", ")) == [
+        "case 2",
+        "the history of case 1",
+        *(f"visit {number}" for number in (2, 3, 4, 5, 7)),
+    ]
+    assert fresh(bare, 6).drafted == ()
+
+
+def test_a_recall_that_an_erased_visit_had_answered_is_due_again_and_named(bare, tmp_path):
+    signed_report(bare, entry(tmp_path, "7", date=datetime.date(2020, 1, 1)))
+    signed_report(bare, entry(tmp_path, "7", name="Ana Ruiz"))
+    queue(bare, [entry(tmp_path, "7", name="Li Wei")])  # the first visit may now be either's
+
+    def due():
+        return bare.ask(lambda db: db.follow_ups.open_until(datetime.date(2022, 1, 1)))
+
+    before, notes = due(), Library(bare.folder).erase("7", name="Ana Ruiz").notes
+    assert (before, due()) == ([], [1])
+    assert any("recall of visit 1" in note for note in notes)

@@ -4,6 +4,7 @@ import hmac
 
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
+from pydicom import dcmread
 
 from caselight import CaselightError, Library
 from tests.images.pictures import dicom, dicom_bytes, picture
@@ -177,3 +178,71 @@ def test_dates_go_however_they_are_written_and_measurements_stay(tmp_path):
         "mild"
     ]
     assert row["report"] == "于[removed]检查" * len(dates) + kept
+
+
+def copy_of(folder, *rows, **options):
+    """Adds rows of (patient, name, age, report), and returns the library and a copy's reports."""
+    lines = [
+        f'{at}.dcm,{p},"{name}",{age},"{text}"' for at, (p, name, age, text) in enumerate(rows)
+    ]
+    library = new_library(folder, table="\n".join(["image,patient,name,age,report", *lines]))
+    return library, library.export_research(folder / "copy", **options)
+
+
+def column(copy, name):
+    return [row[name] for row in csv.DictReader(copy.table.read_text("utf-8-sig").splitlines())]
+
+
+def test_text_loses_whoever_it_names_and_keeps_every_finding(tmp_path):
+    expected = {
+        ("881", "Łukasiewicz, Søren", 97, "97-year-old Mr Lukasiewicz (Soren), 97F, born 1927."): (
+            "_ Mr _ (_), _F, born _."
+        ),
+        ("2", "Long, Max", 50, "2 haemorrhages, grade 2. No long vessels. ID 2, 50-year-old."): (
+            "2 haemorrhages, grade 2. No long vessels. ID _, 50-year-old."
+        ),
+        ("12", "Van Non, An", 50, "Mild non-proliferative retinopathy, VA 6/12."): (
+            "Mild non-proliferative retinopathy, VA 6/12."
+        ),
+        ("885", "Noe, Anna", 50, "Mrs Noe. No haemorrhage."): "Mrs _. No haemorrhage.",
+        ("886", "Joy, Li", 50, "Like her sister Anna Noe (885)."): "Like her sister _ (_).",
+        ("887", "", 50, "25. 3. 2024, 03/25, 3/2024, 25. März 2024."): "_, _, _, _.",
+        ("883", "No, Min-jun", 50, "No haemorrhage."): "",
+    }
+    _, copy = copy_of(tmp_path, *expected, with_text=True)
+    reports = [each.replace("[removed]", "_") for each in column(copy, "report")]
+    assert sorted(reports) == sorted(expected.values())
+    assert "Case 7 is without its report" in copy.notes[0]
+
+
+@pytest.mark.parametrize("erased", ["Ana Ruiz", "Li Wei"])
+def test_an_erasure_passes_no_pseudonym_to_another_with_the_same_id(tmp_path, erased):
+    ages = {"Ana Ruiz": "40", "Li Wei": "60"}
+    library, copy = copy_of(tmp_path, *(("7", name, age, "") for name, age in ages.items()))
+    before = dict(zip(column(copy, "age"), column(copy, "patient"), strict=True))
+    library.erase("7", name=erased)
+    del before[ages[erased]]
+    assert column(library.export_research(tmp_path / "after"), "patient") == [*before.values()]
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [("x-31", ""), ("X031", "")],
+        [("7", "Jon Smith"), ("7", "John Smith")],
+        [("", "Anna Müller"), ("", "A. Mueller")],
+    ],
+)
+def test_records_that_may_be_one_person_s_cannot_be_split_across_folds(tmp_path, records):
+    _, copy = copy_of(tmp_path, *((*record, 50, "") for record in records))
+    first, second = column(copy, "patient")
+    assert first == second != ""
+
+
+@pytest.mark.parametrize("verb", ["add", "queue"])
+def test_a_later_file_that_says_burned_in_holds_the_image_back(library, tmp_path, verb):
+    dataset = dcmread(tmp_path / "2.dcm")
+    dataset.BurnedInAnnotation = "YES"
+    (tmp_path / "again.dcm").write_bytes(dicom_bytes(dataset))
+    getattr(library, verb)(tmp_path / "again.dcm")
+    assert list(library.export_research(tmp_path / "copy").held_back) == [3]

@@ -22,6 +22,11 @@ def who(patient=None, name=None, born=None, issuer=None, sex=None):
         (who("ab77", "Wang Xiaoming", BORN), who("AB-77", "Xiao Ming Wang", BORN), True, True),
         (who("7", "王 小明", BORN), who(None, "王小明", BORN), True, True),
         (who("7", "Müller, A."), who("7", "Mrs Anna Maria Muller"), True, True),
+        (who("7", "Łukasiewicz, Søren"), who("7", "Soeren Lukasiewicz"), True, True),
+        (who("7", "Jürgen Müller"), who("7", "Jurgen Mueller"), True, True),
+        (who("7", "Xu, Yu"), who("7", "Xue, Yue"), True, False),
+        (who(None, "Noel, Jo", BORN), who(None, "Nol, Joe", BORN), True, False),
+        (who("1", "Anna Muller", BORN), who("01", "Anna Mueller", BORN), True, False),
         (who("0042"), who("42.0"), True, False),
         (who("00P3"), who("p3"), True, False),
         (who("943 476 5919"), who("9434765919"), True, False),
@@ -59,6 +64,11 @@ def test_a_bare_id_that_two_people_have_is_neither_s():
     known = north, south, bare = who("7", "Anna Müller"), who("7", "Li Wei"), who("7")
     assert (surely_of(north, known), surely_of(bare, known)) == ([north], None)
     assert surely_of(bare, [south, bare]) == [bare, south]
+
+
+def test_an_umlaut_on_record_makes_one_person_of_its_two_spellings():
+    plain = [who("7", "Anna Muller"), who("7", "Anna Mueller")]
+    assert [len(people(known)) for known in (plain, [*plain, who("7", "Anna Müller")])] == [2, 1]
 
 
 identities = st.builds(

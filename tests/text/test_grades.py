@@ -74,7 +74,40 @@ def test_a_diagnosis_is_stated_by_its_name_unless_denied():
         ("fellow eye severe cataract", None),
         ("h/o severe cataract", None),
         ("疑似重度白内障", None),
+        ("Severe posterior subcapsular cataract in the left eye.", "severe"),
+        ("drusen and severe cataract", "severe"),
+        ("cataract: severe", "severe"),
+        ("severe", "severe"),
+        ("左眼重度核性白内障", "severe"),
+        ("screen for severe cataract", None),
+        ("husband: severe cataract", None),
+        ("severe cataract in her aunt", None),
+        ("severe cataract removed 2019", None),
+        ("severe cataract, operated", None),
+        ("severe cataract (2019)", None),
+        ("less than severe cataract", None),
+        ("< severe cataract", None),
+        ("severe cataract or corneal opacity", None),
+        ("afraid of severe cataract", None),
+        ("may become severe cataract", None),
+        ("aunt with severe cataract", None),
+        ("重度白内障术后", None),
+        ("丈夫重度白内障", None),
     ],
 )
 def test_only_what_is_stated_of_this_eye_today_is_a_grade(keyword, grade):
     assert grade_in_keywords([keyword], named_scale("cataract")) == grade
+
+
+def test_a_keyword_that_sets_no_grade_is_still_asked_about():
+    scale, keyword = named_scale("cataract"), "severe cataract of long standing"
+    assert grade_in_keywords([keyword], scale) is None
+    assert contradicts_grade(keyword, "normal", scale)
+
+
+@pytest.mark.parametrize(
+    ("keyword", "grade"),
+    [("advanced open angle glaucoma", "glaucoma"), ("screen for glaucoma", None)],
+)
+def test_a_diagnosis_needs_a_plain_keyword_too(keyword, grade):
+    assert grade_in_keywords([keyword], inferred_scale(["glaucoma", "myopia", "normal"])) == grade

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from typing import Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from caselight.domain.identity import Identity, differences, id_key, is_same_person
-from caselight.domain.names import names_resemble, search_keys
+from caselight.domain.names import is_same_name, names_resemble, search_keys, spellings
 
 _MOST_IDS = 5
 """A name and birth date that stand under more IDs than this are an anonymiser's placeholders."""
@@ -69,13 +69,32 @@ def people(identities: Iterable[Identity]) -> list[list[Identity]]:
     """Returns the distinct identities, in a list for each person whom they surely stand for."""
     found: list[list[Identity]] = []
     for group in related(identities):
-        first = len(found)
-        for identity in sorted(group, key=lambda each: each.count(None)):
+        first, bridges = len(found), _bridges(group)
+        for identity in sorted(group, key=lambda i: (i.count(None), i.name not in bridges)):
             known = found[max(first, len(found) - _MOST_COMPARED) :]
-            if person := next((each for each in known if _fits(identity, each)), None):
+            if person := next((each for each in known if _fits(identity, each, bridges)), None):
                 person.append(identity)
             else:
                 found.append([identity])
+    return found
+
+
+def likely_people(identities: Iterable[Identity]) -> list[list[Identity]]:
+    """Returns `people`, joined where they may be one person and nothing shows them to be two."""
+
+    def may_be_one(first: Identity, second: Identity) -> bool:
+        return not differences(first, second) or names_resemble(first.name, second.name)
+
+    found: list[list[Identity]] = []
+    for group in related(identities):
+        first = len(found)
+        for person in people(group) if len(group) > 1 else [group]:
+            for other in found[max(first, len(found) - _MOST_COMPARED) :]:
+                if all(may_be_one(*pair) for pair in product(person, other[:_MOST_COMPARED])):
+                    other += person
+                    break
+            else:
+                found.append(person)
     return found
 
 
@@ -87,27 +106,38 @@ def surely_of(
     One that could as well be someone else's is left out. None means that `wanted` itself could
     be either of two people.
     """
-    person = [wanted]
+    person, bridges = [wanted], _bridges([wanted, *known])
 
     def is_new_and_sure(each: Identity) -> bool:
-        if each in person or not _fits(each, person):
+        if each in person or not _fits(each, person, bridges):
             return False
         rivals = (other for other in known if is_same_person(each, other))
-        return not any(differences(rival, own) for rival in rivals for own in person)
+        return not any(_clash(rival, own, bridges) for rival in rivals for own in person)
 
     while new := [each for each in given if each not in person] or [
         *filter(is_new_and_sure, known)
     ]:
-        if any(differences(*pair) for pair in combinations(new, 2)):
+        if any(_clash(*pair, bridges) for pair in combinations(new, 2)):
             return None
         person += dict.fromkeys(new)
     return person
 
 
-def _fits(identity: Identity, person: Collection[Identity]) -> bool:
+def _fits(identity: Identity, person: Collection[Identity], bridges: Collection[str]) -> bool:
     """Tells whether an identity is one of a person's, and contradicts none of the others."""
     is_same = any(is_same_person(identity, each) for each in person)
-    return is_same and not any(differences(identity, each) for each in person)
+    return is_same and not any(_clash(identity, each, bridges) for each in person)
+
+
+def _bridges(identities: Iterable[Identity]) -> set[str]:
+    """Returns the names that have several spellings. Müller makes one of Muller and Mueller."""
+    return {each.name for each in identities if each.name and len(spellings(each.name)) > 1}
+
+
+def _clash(first: Identity, second: Identity, bridges: Collection[str]) -> bool:
+    if (fields := differences(first, second)) != ["name"]:
+        return bool(fields)
+    return not any(is_same_name(first.name, n) and is_same_name(n, second.name) for n in bridges)
 
 
 def identity_doubts(identities: Iterable[Identity]) -> Iterator[IdentityDoubt]:

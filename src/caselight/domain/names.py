@@ -5,48 +5,64 @@ import unicodedata
 from collections.abc import Callable
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import islice, product
 
 _Words = tuple[str, ...]
 _MOST_WORDS = 8
+_MOST_SPELLINGS = 16
 _LEAST_LIKENESS = 0.75  # of two spellings of one word, such as Jon and John
 _NO_NAME = re.compile(
     r"mrs?|ms|miss|dr|prof|herr|frau|sra?|anon(ym\w*)?|unknown|none|null|noname|patient|x{3,}"
 )
 _BETWEEN_IDEOGRAPHS = re.compile(r"(?<=[\u3040-\u9fff])[\W_]+(?=[\u3040-\u9fff])")
+# Unicode does not take these apart into a letter and an accent.
+_IN_ASCII = str.maketrans(
+    {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+)
+_SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "đ": "dj"})
+
+
+def name_words(name: str | None) -> _Words:
+    """Returns a name's words without accents, titles or placeholders such as "Anonymous"."""
+    return spellings(name)[0]
 
 
 @lru_cache(maxsize=2**17)
-def name_words(name: str | None) -> _Words:
-    """Returns a name's words without accents, titles or placeholders such as "Anonymous"."""
-    letters = unicodedata.normalize("NFKD", (name or "").casefold())
-    plain = "".join(each for each in letters if not unicodedata.combining(each))
-    words = re.findall(r"[^\W_]+", _BETWEEN_IDEOGRAPHS.sub("", re.sub("['’]", "", plain)))
-    kept = [word for word in words if not _NO_NAME.fullmatch(word)][:_MOST_WORDS]
-    return tuple(re.sub("(?<=[aou])e", "", word) for word in kept)  # Mueller is Müller
+def spellings(name: str | None) -> tuple[_Words, ...]:
+    """Returns each way to write a name's words. Müller is Muller or Mueller, but Xu is not Xue."""
+    written = unicodedata.normalize("NFKC", (name or "").casefold())
+    forms = zip(_words(written), _words(written.translate(_SPELT_OUT)), strict=True)
+    kept = [dict.fromkeys(each) for each in forms if not _NO_NAME.fullmatch(each[0])]
+    return tuple(islice(product(*kept[:_MOST_WORDS]), _MOST_SPELLINGS))
+
+
+def loosely(word: str) -> str:
+    """Returns one form for Muller and Mueller, at the price of one for Xu and Xue too."""
+    return re.sub("(?<=[aou])e|(?<=a)a|(?<=d)j", "", word)
 
 
 def is_same_name(first: str | None, second: str | None) -> bool:
     """Tells whether two names have the same words, as "Wang, Xiaoming" and "Xiao Ming Wang" do."""
-    ours, theirs = name_words(first), name_words(second)
-    turns = {"".join(ours[at:] + ours[:at]) for at in range(len(ours))}
-    return bool(ours) and ("".join(theirs) in turns or sorted(ours) == sorted(theirs))
+    return any(_same_words(*pair) for pair in product(spellings(first), spellings(second)))
 
 
 def names_agree(first: str | None, second: str | None) -> bool:
     """Tells whether one name is the other, perhaps with initials or with words left out."""
-    return is_same_name(first, second) or _pair_up(first, second, _is_short_for)
+    pairs = product(spellings(first), spellings(second))
+    return any(_same_words(*pair) or _pair_up(*pair, _is_short_for) for pair in pairs)
 
 
 def names_resemble(first: str | None, second: str | None) -> bool:
     """Tells whether two names agree, but for slips in spelling. A family name alone is too few."""
-    sizes = len(name_words(first)), len(name_words(second))
-    enough = min(sizes) > 1 or sizes == (1, 1)
-    return is_same_name(first, second) or (enough and _pair_up(first, second, _is_spelling_of))
+    ours, theirs = _loose_words(first), _loose_words(second)
+    enough = min(len(ours), len(theirs)) > 1 or len(ours) == len(theirs) == 1
+    is_alike = _same_words(ours, theirs) or (enough and _pair_up(ours, theirs, _is_spelling_of))
+    return is_alike or is_same_name(first, second)
 
 
 def search_keys(name: str | None) -> set[str]:
     """Returns keys that resembling names mostly share, so that not all pairs need comparing."""
-    words = name_words(name)
+    words = _loose_words(name)
     numbers = " ".join(sorted(word for word in words if not word.isalpha()))
     outlines = [_outline(word) for word in words]
     pairs = {
@@ -54,7 +70,25 @@ def search_keys(name: str | None) -> set[str]:
         for at, outline in enumerate(outlines)
         for other in outlines[:at] + outlines[at + 1 :] or [" "]
     }
-    return pairs | {"".join(sorted("".join(words)))} if words else set()
+    letters = {"".join(sorted("".join(each))) for each in (words, *spellings(name))}
+    return pairs | letters if words else set()
+
+
+def _words(name: str) -> list[str]:
+    letters = unicodedata.normalize("NFKD", name)
+    plain = "".join(each for each in letters if not unicodedata.combining(each))
+    joined = _BETWEEN_IDEOGRAPHS.sub("", re.sub("['’]", "", plain.translate(_IN_ASCII)))
+    return re.findall(r"[^\W_]+", joined)
+
+
+@lru_cache(maxsize=2**17)
+def _loose_words(name: str | None) -> _Words:
+    return tuple(map(loosely, name_words(name)))
+
+
+def _same_words(ours: _Words, theirs: _Words) -> bool:
+    turns = {"".join(ours[at:] + ours[:at]) for at in range(len(ours))}
+    return bool(ours) and ("".join(theirs) in turns or sorted(ours) == sorted(theirs))
 
 
 def _outline(word: str) -> str:
@@ -63,9 +97,9 @@ def _outline(word: str) -> str:
     return re.sub(r"(.)\1+", r"\1", sounds[0] + re.sub("[aeiouyh]", "", sounds[1:]))
 
 
-def _pair_up(first: str | None, second: str | None, match: Callable[[str, str], bool]) -> bool:
+def _pair_up(first: _Words, second: _Words, match: Callable[[str, str], bool]) -> bool:
     """Tells whether each word of the shorter name matches its own word of the longer."""
-    shorter, longer = sorted((name_words(first), name_words(second)), key=len)
+    shorter, longer = sorted((first, second), key=len)
     unused = list(longer)
     for word in sorted(shorter, key=lambda word: (word not in longer, -len(word))):
         partner = word if word in unused else next((w for w in unused if match(word, w)), None)

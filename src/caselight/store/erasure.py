@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from itertools import chain, filterfalse
 from typing import Any
 
 import sqlalchemy as sa
 
 from caselight.domain.identity import Identity
+from caselight.domain.reading import Ground, Sentence
 from caselight.domain.visit import VisitState
+from caselight.store.follow_ups import follow_ups
 from caselight.store.reports import Reports
-from caselight.store.room_schema import left_out, reports, visit_images, visits
+from caselight.store.room_schema import reports, visit_images, visits
 from caselight.store.schema import case_history, cases
 from caselight.store.settings import Settings
 from caselight.store.table import Queries, is_of
@@ -28,6 +31,8 @@ class PatientRows:
     moved_cases: set[int]
     """Those that an amendment moved to someone else. Their history still names the patient."""
     moved_visits: set[int]
+    recalls: set[int]
+    """Visits that stay, and whose recall one of the patient's visits had answered."""
 
 
 class Eraser(Queries):
@@ -47,7 +52,9 @@ class Eraser(Queries):
         uids = {r.uid for r in versions if r.visit in own_visits} | {r.uid for r in signed}
         images = self._values(cases.c.image, is_of(cases, person))
         images |= self._values(visit_images.c.image, visit_images.c.visit_id.in_(own_visits))
-        return PatientRows(theirs(cases), own_visits, uids, images, linked - theirs(cases), moved)
+        recalls = self._values(follow_ups.c.visit_id, follow_ups.c.met_by.in_(own_visits))
+        staying = linked - theirs(cases), moved, recalls - own_visits
+        return PatientRows(theirs(cases), own_visits, uids, images, *staying)
 
     def erase(self, rows: PatientRows, person: Collection[Identity], redact: Redact) -> None:
         table, settings = Visits(self._db, self._by), Settings(self._db, self._by)
@@ -60,15 +67,24 @@ class Eraser(Queries):
         once_theirs = {s.case_id for s in steps if s.old and redact(s.old, False) != s.old}
         naming = case_history.c.case_id.in_(rows.moved_cases | once_theirs)
         self._db.execute(sa.delete(case_history).where(naming))
+        # These came from the patient's row of a table, and not from the image.
+        self._db.execute(
+            sa.update(cases).where(cases.c.id.in_(rows.moved_cases)).values(details={})
+        )
         for visit in table.all(StateFilter.TO_READ):
             if visit.record.identity in person:  # an unsigned amendment had moved it to them
                 table.update(visit.id, Reports(self._db, self._by).of_visit(visit.id)[-1].record)
         self._redact(rows, redact)
-        self._forget_sentences(rows.cases)
+        self._forget_sentences(rows.cases, redact)
         settings.set("erasing", None)
 
+    def earlier_values(self) -> list[tuple[int, Any]]:
+        """Returns each value that a case once had, with the case's id."""
+        query = sa.select(case_history.c.case_id, case_history.c.old)
+        return [(case, old) for case, old in self._db.execute(query) if old]
+
     def _redact(self, rows: PatientRows, redact: Redact) -> None:
-        """Takes the patient out of others' reasons and notices, and moved images' file names."""
+        """Takes the patient out of others' reasons, and out of moved images' file names."""
         for report in self._db.execute(sa.select(reports).where(reports.c.version > 1)).all():
             reason = redact(report.content["reason"], report.visit_id in rows.moved_visits)
             if reason != report.content["reason"]:
@@ -77,8 +93,6 @@ class Eraser(Queries):
         moved_visits = visit_images.c.visit_id.in_(rows.moved_visits)
         for column, wanted, is_moved in (
             (visits.c.reason, visits.c.reason.is_not(None), visits.c.id.in_(rows.moved_visits)),
-            (left_out.c.source, sa.true(), sa.false()),
-            (left_out.c.cause, sa.true(), sa.false()),
             (visit_images.c.source, moved_visits, sa.true()),
             (cases.c.source, cases.c.id.in_(rows.moved_cases), sa.true()),
         ):
@@ -88,14 +102,20 @@ class Eraser(Queries):
                 query = sa.update(key.table).where(key == row_id)
                 self._db.execute(query.values({column: redact(text, moved)}))
 
-    def _forget_sentences(self, erased: set[int]) -> None:
-        # Other patients' drafts lose the sentences that rest on the erased reports alone.
+    def _forget_sentences(self, erased: set[int], redact: Redact) -> None:
+        """Has others' drafts lose what rests on the erased reports alone, or may name them."""
+
+        def goes(sentence: Sentence) -> bool:
+            is_typed = sentence.ground == Ground.KEYWORD
+            is_borrowed = bool(sentence.cases) and erased.issuperset(sentence.cases)
+            return is_borrowed or redact(sentence.text, is_typed) != sentence.text
+
         table = Visits(self._db, self._by)
-        for visit_id, drafted in self._db.execute(sa.select(visits.c.id, visits.c.drafted)).all():
-            if any(s["cases"] and erased.issuperset(s["cases"]) for s in drafted):
-                sentences = table.get(visit_id).drafted
-                kept = tuple(s for s in sentences if not s.cases or set(s.cases) - erased)
-                table.update(visit_id, edited=False, drafted=kept, readings={})
+        for visit in table.all():
+            drafts = [each.draft for each in visit.readings.values() if each.draft]
+            if any(map(goes, chain(visit.drafted, *(draft.sentences for draft in drafts)))):
+                kept = tuple(filterfalse(goes, visit.drafted))
+                table.update(visit.id, edited=False, drafted=kept, readings={})
 
     def _values(self, column: sa.Column[Any], condition: sa.ColumnElement[bool]) -> set[Any]:
         return set(self._db.scalars(sa.select(column).where(condition, column.is_not(None))))

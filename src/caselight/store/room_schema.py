@@ -67,6 +67,10 @@ left_out = sa.Table(
     sa.Column("where", sa.Text, nullable=False),
     sa.Column("cause", sa.Text, nullable=False),
     sa.Column("patient", sa.Text),
+    sa.Column("issuer", sa.Text),
+    sa.Column("name", sa.Text),
+    sa.Column("birth_date", sa.Date),
+    sa.Column("sex", sa.Text),
     sqlite_autoincrement=True,
 )
 

@@ -7,6 +7,7 @@ from caselight.store.accounts import Accounts
 from caselight.store.cases import Cases
 from caselight.store.erasure import Eraser
 from caselight.store.follow_ups import FollowUps
+from caselight.store.instance_marks import InstanceMarks
 from caselight.store.integrity import Integrity
 from caselight.store.left_out import LeftOutList
 from caselight.store.models import Models
@@ -14,6 +15,7 @@ from caselight.store.outbox import Outbox
 from caselight.store.passed_images import PassedImages
 from caselight.store.reports import Reports
 from caselight.store.settings import Settings
+from caselight.store.spent_pseudonyms import SpentPseudonyms
 from caselight.store.visits import Visits
 
 
@@ -25,6 +27,7 @@ class Transaction:
         self.cases = Cases(db, by)
         self.eraser = Eraser(db, by)
         self.follow_ups = FollowUps(db, by)
+        self.instance_marks = InstanceMarks(db, by)
         self.integrity = Integrity(db, by)
         self.left_out = LeftOutList(db, by)
         self.log = AccessLog(db, by)
@@ -33,4 +36,5 @@ class Transaction:
         self.passed_images = PassedImages(db, by)
         self.reports = Reports(db, by)
         self.settings = Settings(db, by)
+        self.spent_pseudonyms = SpentPseudonyms(db, by)
         self.visits = Visits(db, by)

@@ -14,6 +14,7 @@ _AGE = (
     r"|y/?o\b|y\.o\.?|(?:years?|yrs?|y)(?=,? (?:fe)?male\b))"
     r"|\baged?:? \d{1,3}(?: years)?\b|(?:年龄[:：]?)?\d{1,3} ?[岁歳]"
 )
+AGE = re.compile(_AGE, re.I)
 _FEMALE = r"female|woman|lady|girl"
 _MALE = r"male|man|gentleman|boy"
 _SEXES = {
@@ -42,7 +43,7 @@ def ages_in(text: str) -> set[int]:
     """Ages in whole years, where they are written in digits."""
     return {
         0 if re.search("month|week|day", found[0], re.I) else int(digits[0])
-        for found in re.finditer(_AGE, text, re.I)
+        for found in AGE.finditer(text)
         if (digits := re.search(r"\d+", found[0]))
     }
 

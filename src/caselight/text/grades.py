@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from caselight.domain.scale import Scale, means_healthy
+from caselight.text.assertion import asserted, plainly_stated
 from caselight.text.negation import findings, is_denied, topics
 from caselight.text.sentences import all_clauses, sentences
 from caselight.text.words import terms, words
@@ -28,15 +29,6 @@ _LABELLED = re.compile(
     re.I,
 )
 _HEDGE = re.compile(r"\b(?:suspect\w*|possible|query|rule out|risk|screening)\b|\?|疑", re.I)
-_NOT_ASSERTED = re.compile(
-    r"\b(?:suspect\w*|suspici\w+|possibl[ey]|probabl[ey]|(?:un)?likely|query|questionable|perhaps"
-    r"|rule[ds]? out|r/o|exclude\w*|risk (?:of|for)|screening for|differential|ddx|vs|versus"
-    r"|famil\w+|fhx?|mother|father|parents?|sister|brother|sibling|son|daughter|grand[mfp]\w+"
-    r"|history|hx|h/o|s/p|status post|previous\w*|prior|former\w*|resolved|(?:fellow|other) eye"
-    r"|contralateral)\b|[?？]|疑|可能|排除|除外|待排|家族|病史|既往|对侧|另一?眼",
-    re.I,
-)
-_PART = re.compile(r"[,;，；]| (?:and|with|but) ", re.I)
 _ALL_NORMAL = re.compile(
     r"^(?:\w+: )?(?:an? |the )?(?:(?:normal|unremarkable|healthy) (?P<a>\w+)"
     r"|(?P<b>\w+) (?:is |appears |looks )?(?:normal|unremarkable))$",
@@ -65,9 +57,19 @@ def claims(text: str, scale: Scale) -> list[Claim]:
     return [claim for clause in all_clauses(text) for claim in _in_clause(clause, scale)]
 
 
-def asserted_claims(text: str, scale: Scale) -> list[Claim]:
-    """Returns the claims that a text makes of this image today, and without doubt."""
+def apparent_claims(text: str, scale: Scale) -> list[Claim]:
+    """Returns the claims that a text seems to make of this image: enough to ask about them."""
     return [claim for part in sentences(text) for claim in claims(asserted(part), scale)]
+
+
+def asserted_claims(keyword: str, scale: Scale) -> list[Claim]:
+    """Returns the claims that a keyword plainly makes of this image: enough to act on them."""
+    if scale.find(keyword.strip(" .。")) is not None:
+        return claims(keyword, scale)
+    aliases = (alias for each in scale.aliases.values() for alias in each)
+    diseases = (found[0] for found in _disease_mentions(keyword, scale))
+    subjects = (*scale.grades, *aliases, *scale.wording.values(), *diseases, *_WHOLES)
+    return claims(plainly_stated(keyword, subjects), scale)
 
 
 def grade_in_keywords(keywords: Iterable[str], scale: Scale | None) -> str | None:
@@ -78,7 +80,7 @@ def grade_in_keywords(keywords: Iterable[str], scale: Scale | None) -> str | Non
 
 
 def contradicts_grade(text: str, grade: str, scale: Scale) -> bool:
-    return any(grade not in claim.grades for claim in asserted_claims(text, scale))
+    return any(grade not in claim.grades for claim in apparent_claims(text, scale))
 
 
 def is_degree(grade: str) -> bool:
@@ -101,13 +103,6 @@ def beyond_grade(text: str, scale: Scale) -> set[str]:
 def known_disease(text: str) -> str | None:
     """Returns the built-in scales' disease that a text names, if any."""
     return next((name for name in _DISEASES if _disease_pattern(name).search(text)), None)
-
-
-def asserted(sentence: str) -> str:
-    """Returns a sentence up to its first part that is doubted, past, or of someone else."""
-    found = _NOT_ASSERTED.search(sentence)
-    starts = [m.start() for m in _PART.finditer(sentence, 0, found.start())] if found else []
-    return sentence[: max(starts, default=0)] if found else sentence
 
 
 def _in_clause(clause: str, scale: Scale) -> Iterator[Claim]:

@@ -72,6 +72,13 @@ def is_affirmed(keyword: str) -> bool:
     return bool(findings(keyword)) and not findings(keyword)[0].denied
 
 
+def is_negation(word: str) -> bool:
+    """Tells whether a word can deny a finding, or begins a phrase that does."""
+    forms = word, f"{word} of", f"{word} for", f"{word} de"
+    patterns = _BEFORE, _AFTER, _NOT
+    return word.casefold() == "non" or any(p.fullmatch(form) for p in patterns for form in forms)
+
+
 def topics(text: str) -> set[str]:
     """Returns the terms of all its findings, affirmed or denied."""
     return {term for finding in findings(text) for term in finding.terms}

@@ -4,8 +4,10 @@ import shlex
 from dataclasses import asdict, dataclass, field
 
 from caselight import models
-from caselight.clinic.safekeeping.loose_files import erase_loose_files, is_about, names_in_header
+from caselight.clinic.safekeeping.loose_files import erase_loose_files, names_in_header
 from caselight.clinic.safekeeping.mentions import Mentions
+from caselight.clinic.safekeeping.pseudonyms import spend_pseudonyms
+from caselight.clinic.safekeeping.remains import remains
 from caselight.domain.errors import CaselightError, InvalidValueError, NotFoundError
 from caselight.domain.groups import listed, people, related, surely_of
 from caselight.domain.identity import Identity, differences
@@ -46,8 +48,9 @@ def erase(store: Store, wanted: Identity, features: FeatureSource) -> Erasure:
     """Removes every trace of a patient, and trains anew if the current model knew them."""
     with store.read() as db:
         result, rows = _plan(store, db, wanted)
+        mentions = _mentions(db, result.identities)
     # First what only the patient's details can find: the database keeps none once they are erased.
-    notes = erase_loose_files(store, result.identities, rows.images)
+    notes = erase_loose_files(store, mentions, rows.images)
     with store.write() as db:
         result, rows = _plan(store, db, wanted)
         result.notes += notes + _erase_rows(store, db, result, rows)
@@ -56,7 +59,7 @@ def erase(store: Store, wanted: Identity, features: FeatureSource) -> Erasure:
         f"The DICOM file {path} still names this patient in its header. It stays, as the unchanged "
         "original of a visit or case that is now someone else's."
         for path in sorted(store.images.folder.glob("*/*"))
-        if names_in_header(path, result.identities)
+        if names_in_header(path, mentions)
     ]
     with store.read() as db:
         unfinished = db.settings.get("unfinished_erasure")
@@ -91,9 +94,8 @@ def finish_erasure(store: Store) -> None:
 
 
 def _plan(store: Store, db: Transaction, wanted: Identity) -> tuple[Erasure, PatientRows]:
-    signed = (report.record.identity for report in db.reports.all())
-    known = list(dict.fromkeys([*db.cases.identities(), *db.visits.identities(), *signed]))
-    person = _person(wanted, known)
+    known = _known(db)
+    person = _person(wanted, known) or _person(wanted, [*db.left_out.identities().values()])
     if not person and not db.settings.get("unfinished_erasure"):
         similar = [each for each in related([wanted, *known])[0] if each in known]
         hint = f"It has {listed(similar)}." if similar else "Give the ID with any leading zeros."
@@ -113,6 +115,18 @@ def _plan(store: Store, db: Transaction, wanted: Identity) -> tuple[Erasure, Pat
     ]
     counts = len(rows.cases), len(rows.visits), len(rows.reports)
     return Erasure(*counts, knowing, person, notes=notes), rows
+
+
+def _known(db: Transaction) -> list[Identity]:
+    signed = (report.record.identity for report in db.reports.all())
+    return list(dict.fromkeys([*db.cases.identities(), *db.visits.identities(), *signed]))
+
+
+def _mentions(db: Transaction, person: list[Identity]) -> Mentions:
+    """Returns how the person is named, beside everyone else, even one who has only a notice."""
+    noticed = set(db.left_out.identities().values())
+    strangers = [each for each in noticed if any(differences(each, own) for own in person)]
+    return Mentions(person, [each for each in (*_known(db), *strangers) if each not in person])
 
 
 def _person(wanted: Identity, known: list[Identity]) -> list[Identity]:
@@ -148,17 +162,23 @@ def _options(identity: Identity) -> str:
 
 
 def _erase_rows(store: Store, db: Transaction, plan: Erasure, rows: PatientRows) -> list[str]:
-    mentions, current = Mentions(plan.identities), db.settings.model
+    mentions, current = _mentions(db, plan.identities), db.settings.model
     options = (db.settings.get("unfinished_erasure") or {}).get("train")
     if current in plan.models and (manifest := read_manifest(store, db.models.get(current))):
         options = asdict(manifest.options)
     for number in plan.models:
         db.models.delete(number)
+    stated = db.left_out.identities()
     for line in db.left_out.lines():
-        if is_about(mentions, line.patient, line.source, line.cause):
+        if mentions.is_about(whose := stated[line.id], line.source, line.cause):
             db.left_out.clear(line.id, line.id)
+        else:
+            texts = (mentions.redact_for(whose, text) for text in (line.source, line.cause))
+            db.left_out.reword(line.id, *texts)
+    spend_pseudonyms(db, plan.identities)
     db.outbox.keep_removals()
     db.eraser.erase(rows, plan.identities, mentions.redact)
+    db.instance_marks.forget_unheld()
     db.settings.set("unfinished_erasure", {"train": options})
     db.settings.set("erasures", db.settings.erasures + 1)
     db.log.add("erased a patient")
@@ -167,10 +187,11 @@ def _erase_rows(store: Store, db: Transaction, plan: Erasure, rows: PatientRows)
         for image in sorted(rows.images)
         for case in db.cases.of_image(image)
     ]
-    texts = [(f"case {case.id}", case.report or "") for case in db.cases.all()]
-    texts += [(f"visit {r.visit}", text) for r in db.reports.all() for text in r.texts]
-    if naming := dict.fromkeys(where for where, text in texts if text and mentions.found_in(text)):
-        notes.append(f"Other patients' reports may name this one, and stay: {', '.join(naming)}.")
+    notes += remains(db, mentions)
+    notes += [
+        f"An erased visit had answered the recall of visit {visit}, which is now due again."
+        for visit in sorted(rows.recalls)
+    ]
     notes += [str(each) for each in db.outbox.removals() if each.patient is None]
     if current in plan.models and options is None:
         notes.append("The model in use was damaged, and is removed. Run `caselight train`.")

@@ -1,27 +1,28 @@
 """`export --research`: the cases in use, without identities, as a table that `add` takes back."""
 
 import datetime
-import hmac
-import secrets
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from caselight.clinic.safekeeping.pseudonyms import Pseudonyms, pseudonyms_of
 from caselight.clinic.safekeeping.research_images import ResearchImage, review_name
-from caselight.clinic.safekeeping.research_text import redacted
+from caselight.clinic.safekeeping.research_text import OLDEST_AGE, Redactor
 from caselight.domain.case import Case
 from caselight.domain.errors import CaselightError, UnreadableError
-from caselight.domain.groups import people, related
 from caselight.domain.progress import Progress, silent
-from caselight.domain.scale import Scale
+from caselight.domain.protocol import Protocol
+from caselight.domain.protocol_file import ProtocolSource
+from caselight.domain.scale import MAIN
 from caselight.intake.spreadsheet import table_bytes
 from caselight.store.files import write_file
 from caselight.store.staging import staged_folder
 from caselight.store.store import Store
 
-_COLUMNS = ("image", "patient", "date", "eye", "age", "sex", "grade", "split")
+_COLUMNS = ("image", "patient", "date", "eye", "age", "sex", MAIN, "split", "organ", "series")
 _FREE_TEXT = ("keywords", "report")
-_OLDEST_AGE = 90  # the very old are few, and so can be recognised
+_PROTOCOL_FILE = "protocol.toml"
 _SHIFT_DAYS = range(30, 395)
 
 
@@ -40,25 +41,25 @@ def export_research(
 ) -> ResearchCopy:
     """Writes the copy. A person has the same pseudonym and the same shift of dates in every one."""
     with store.read() as db:
-        cases = db.cases.all()
+        cases, protocol, source = db.cases.all(), db.settings.protocol, db.settings.protocol_source
         known = [*db.cases.identities(), *db.visits.identities()] if with_text else []
-    namesakes = {identity: group for group in related(known) for identity in group}
-    persons, result, rows = _persons(cases), ResearchCopy(folder / "cases.csv"), []
+    redactor, result, rows = Redactor(known), ResearchCopy(folder / "cases.csv"), []
     with staged_folder(folder, outside=store.folder) as staged:
-        key = _key(store)
+        with store.write() as db:
+            pseudonyms = pseudonyms_of(db)
+            db.log.add("exported a research copy")
+        seeds = pseudonyms.seeds(cases)
         for case, image in _screened(store, cases, result, progress):
             if case.id not in result.held_back:
-                row = _row(case, persons.get(case.id), key)
-                if with_text:
-                    patient = namesakes.get(case.record.identity, [])
-                    row["keywords"] = redacted("; ".join(case.keywords), patient)
-                    row["report"] = redacted(case.report or "", patient)
+                row = _grades(case, protocol) | _row(case, seeds.get(case.id), pseudonyms)
+                rows.append(row | _texts(case, redactor, result.notes) if with_text else row)
                 write_file(staged / row["image"], image.png())
-                rows.append(row)
         rows.sort(key=lambda row: (row["patient"], row["image"]))  # not the order of arrival
-        header = (*_COLUMNS, *_FREE_TEXT) if with_text else _COLUMNS
-        write_file(staged / "cases.csv", table_bytes(header, rows))
-        write_file(staged / "README.txt", _readme(store.scale).encode())
+        header = [*_COLUMNS, *(scale.key for scale in protocol.scales), *_FREE_TEXT * with_text]
+        write_file(staged / "cases.csv", table_bytes(list(dict.fromkeys(header)), rows))
+        write_file(staged / "README.txt", _readme(protocol, source).encode())
+        if source.own_text:
+            write_file(staged / _PROTOCOL_FILE, source.own_text.encode())
     result.cases = len(rows)
     if with_text:
         result.notes.append("Free text can name people in ways that no program finds. Read it.")
@@ -84,12 +85,13 @@ def _screened(
     """Gives each case in use with its image. `result` gets the unreadable and the doubtful."""
     if not (chosen := [case for case in cases if not case.retired]):
         raise CaselightError("The library has no cases to export. Add some first.")
-    passed = store.ask(lambda db: db.passed_images.all())
+    with store.read() as db:
+        passed, burned_in = db.passed_images.all(), db.instance_marks.burned_in()
     for done, case in enumerate(chosen, start=1):
         name = f"Case {case.id} ({case.source})"
         try:
             image = ResearchImage(store, case)
-            if image.pixels not in passed and (doubt := image.doubt()):
+            if image.pixels not in passed and (doubt := image.doubt(burned_in)):
                 result.held_back[case.id] = f"{name} is held back: {doubt}."
         except UnreadableError as error:
             result.failures.append(f"{name}: {error}")
@@ -98,60 +100,61 @@ def _screened(
         progress("Exporting cases", done, len(chosen))
 
 
-def _persons(cases: Sequence[Case]) -> dict[int, str]:
-    """Returns, by case, the text from which its patient's pseudonym and shift of dates derive.
-
-    That is the ID on the person's earliest case, which later cases do not change. One who came
-    second under an ID, or who has none, is told apart by the number of that case.
-    """
-    identities = [case.record.identity for case in cases]
-    sure = [each for each in identities if each.patient or (each.name and each.birth_date)]
-    person_of = {each: person[0] for person in people(sure) for each in person}
-    seeds, taken, found = {}, set(), {}
-    for case in sorted(cases, key=lambda case: (case.record.patient is None, case.id)):
-        if person := person_of.get(case.record.identity):
-            if person not in seeds:
-                patient = case.record.patient
-                seeds[person] = patient if patient and patient not in taken else f"\0{case.id}"
-                taken.add(patient)
-            found[case.id] = seeds[person]
-    return found
-
-
-def _key(store: Store) -> bytes:
-    with store.write() as db:
-        key = db.settings.get("research_key") or secrets.token_hex(32)
-        db.settings.set("research_key", key)
-        db.log.add("exported a research copy")
-    return bytes.fromhex(key)
-
-
-def _row(case: Case, person: str | None, key: bytes) -> dict[str, str]:
-    def keyed(purpose: str, value: str) -> str:
-        return hmac.new(key, f"{purpose} {value}".encode(), "sha256").hexdigest()[:20]
-
-    record = case.record
-    shift = _SHIFT_DAYS[int(keyed("shift", person or case.image), 16) % len(_SHIFT_DAYS)]
+def _row(case: Case, seed: str | None, pseudonyms: Pseudonyms) -> dict[str, str]:
+    record, keyed = case.record, pseudonyms.keyed
+    shift = _SHIFT_DAYS[
+        int(keyed("shift", seed or case.series or case.image), 16) % len(_SHIFT_DAYS)
+    ]
     known = {
         "image": f"images/{keyed('image', case.image)}.png",
-        "patient": person and f"P{keyed('patient', person)}",
+        "patient": seed and pseudonyms.of(seed),
         "date": record.date and record.date - datetime.timedelta(days=shift),
         "eye": record.eye,
-        "age": record.age and min(record.age, _OLDEST_AGE),
+        "age": record.age and min(record.age, OLDEST_AGE),
         "sex": record.sex,
-        "grade": case.grade,
+        MAIN: case.grade,
         "split": case.split,
+        "organ": case.organ,
+        "series": case.series and f"S{keyed('series', f'{seed} {case.series}')}",
     }
     return {name: "" if value is None else str(value) for name, value in known.items()}
 
 
-def _readme(scale: Scale | None) -> str:
-    order = scale and (scale.name or (scale.ordered and ",".join(scale.grades)))
+def _grades(case: Case, protocol: Protocol) -> dict[str, str]:
+    by_slot = {MAIN: case.grade, **case.other_grades}
+    return {scale.key: by_slot.get(protocol.slot(scale)) or "" for scale in protocol.scales}
+
+
+def _texts(case: Case, redactor: Redactor, notes: list[str]) -> dict[str, str]:
+    written = zip(_FREE_TEXT, ("; ".join(case.keywords), case.report or ""), strict=True)
+    texts = {name: redactor.redacted(text, case.record) for name, text in written}
+    if withheld := [name for name, text in texts.items() if text is None]:
+        notes.append(
+            f"Case {case.id} is without its {' and '.join(withheld)}, where a word such as 'No' "
+            "may be a patient's name or may deny a finding."
+        )
+    return {name: text or "" for name, text in texts.items()}
+
+
+def _readme(protocol: Protocol, source: ProtocolSource) -> str:
     return (
         "Cases from a caselight library. Patients have pseudonyms, each patient's dates are moved "
-        f"back\nby one secret amount, and ages over {_OLDEST_AGE} are given as {_OLDEST_AGE}. "
+        f"back\nby one secret amount, and ages over {OLDEST_AGE} are given as {OLDEST_AGE}. "
         "Images hold pixels only, and are black\noutside the field of view. An image of the eye "
-        "can still be matched with another of the same eye.\n\n"
-        "Add them with `caselight add LIBRARY cases.csv`"
-        + (f", and give --scale as: {order}\n" if order else ".\n")
+        "can still be matched with another of the same eye.\nImages with one `series` were graded "
+        "together, so their grade may not be true of each.\n\nTo add them, run in this folder:\n\n"
+        f"{shlex.join(['caselight', 'add', 'LIBRARY', 'cases.csv', *_options(protocol, source)])}\n"
     )
+
+
+def _options(protocol: Protocol, source: ProtocolSource) -> Iterator[str]:
+    """Gives the options of `add` that make a library with the same protocol and scales."""
+    if given := source.name or (source.own_text and _PROTOCOL_FILE):
+        yield from ("--protocol", given)
+    if (main := protocol.scale) and main.name != getattr(source.protocol().scale, "name", None):
+        yield from ("--scale", str(main.name))
+    elif main and main.ordered and not main.name and not source.protocol().scales:
+        yield from ("--scale", ",".join(main.grades))
+    brought = [scale.key for scale in source.protocol().scales]
+    for scale in protocol.scales[1:]:
+        yield from () if scale.key in brought else ("--also-grade", scale.key)

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from PIL import Image
@@ -11,6 +11,7 @@ from scipy.spatial import ConvexHull
 from caselight.domain.case import Case
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.hashing import content_hash
+from caselight.images.burned_in import says_burned_in
 from caselight.images.decode import decode, read_file
 from caselight.images.field import blank_outside_field, find_field
 from caselight.images.forms import HEAD_BYTES, Form, form_of
@@ -29,12 +30,13 @@ class ResearchImage:
         self._picture = blank_outside_field(self._whole)
         self.pixels = _pixel_hash(self._picture)
 
-    def doubt(self) -> str | None:
-        """Returns why it may carry a name, if it may."""
+    def doubt(self, burned_in: Collection[str]) -> str | None:
+        """Returns why it may carry a name, if it may. `burned_in` has the UIDs that said so."""
         if form_of(self._original[:HEAD_BYTES]) is Form.DICOM:
             from caselight.images.dicom_header import read_header  # pydicom is slow to import
 
-            if str(read_header(self._original).get("BurnedInAnnotation")).upper() == "YES":
+            uid = read_header(self._original).get("SOPInstanceUID")
+            if says_burned_in(self._original) or str(uid).strip("\0 ") in burned_in:
                 return "its header says Burned In Annotation"
         if ConvexHull(find_field(self._whole).outline).volume > _MOST_FIELD:
             return "it has no border to blank"

@@ -1,5 +1,6 @@
 """Putting images on the worklist, grouped into visits. It needs no model."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,14 +9,16 @@ from caselight.clinic.sources import for_library
 from caselight.clinic.worklist.editing import set_eye
 from caselight.clinic.worklist.identity import held_twice, on_record
 from caselight.clinic.worklist.regrouping import take_in
-from caselight.clinic.worklist.resending import apply_correction, earlier_copy
+from caselight.clinic.worklist.resending import Resent, apply_news, find_resent
 from caselight.domain.errors import ConflictError
 from caselight.domain.hashing import content_hash
 from caselight.domain.progress import Progress, silent
 from caselight.domain.record import Record
 from caselight.domain.visit import Visit, VisitState, check_date, joined_record, same_visit
+from caselight.images.burned_in import says_burned_in
 from caselight.intake.batches import checked_batches
 from caselight.intake.entry import Entry, LeftOut
+from caselight.intake.identities import identity_in
 from caselight.intake.sources import SourceOptions, gather
 from caselight.store.store import Store
 from caselight.store.transaction import Transaction
@@ -60,11 +63,12 @@ def queue(store: Store, items: Sequence[Entry | LeftOut], progress: Progress = s
                     placer.leave_out(db, item)
                 else:
                     placer.place(db, *item)
+            placer.settle(db)
         done += len(batch)
         progress("Queueing images", done, len(items))
     if placer.has_spare_files:
         store.remove_stray_files()
-    return replace(placer.result, visits=sorted(placer.visits))
+    return placer.finished()
 
 
 def clear_left_out(store: Store, first: int, last: int) -> None:
@@ -72,44 +76,110 @@ def clear_left_out(store: Store, first: int, last: int) -> None:
         db.log.add(f"cleared {db.left_out.clear(first, last)} from the list of files left out")
 
 
+def _disagreement(db: Transaction, sent: Record, image: str) -> str | None:
+    """Returns a warning where an image on the worklist comes again with another record."""
+    for visit in db.visits.with_image(image):
+        eyes = {sent.eye, *(one.eye for one in visit.images if one.image == image)} - {None}
+        is_theirs = sent.patient in (None, visit.record.patient)
+        if is_theirs and (len(eyes) > 1 or not joined_record(visit.record, sent)):
+            what = f"as the {sent.eye} eye" if len(eyes) > 1 else "with another date or details"
+            return (
+                f"This image is in visit {visit.id}, and has come again {what}. Nothing was "
+                "changed. Check that visit."
+            )
+    return None
+
+
 class _Placer:
     def __init__(self, store: Store) -> None:
         self.result, self.visits, self.has_spare_files = Queued(), set[int](), False
         self._images = store.images
+        self._protocol = store.protocol
         self._videos: dict[tuple[Path | str, Record], int] = {}
+        self._unknown_organs = Counter[str]()
+        self._unsettled: dict[int, dict[int, tuple[str, ...]]] = defaultdict(dict)
+        """Each visit's new images, with their keywords."""
 
     def leave_out(self, db: Transaction, item: LeftOut) -> None:
-        db.left_out.add(item.source, item.where, item.cause, item.record.patient)
+        db.left_out.add(item.source, item.where, item.cause, identity_in(item.cells))
         self.result.left_out.append(item)
 
     def place(self, db: Transaction, entry: Entry, content: bytes) -> None:
-        image, visit = content_hash(content), None
-        if copy := earlier_copy(db, self._images, entry, image):
-            if not copy.is_corrected_by(entry.record):
-                return self.result.already.append(entry.source)
-            try:
-                visit = apply_correction(db, copy, entry.record, image)
-            except ConflictError as error:
-                return self.leave_out(db, entry.left_out(str(error)))
-            self.result.notes.append(f"{entry.source} corrects an image of visit {copy.visit.id}.")
-            self.has_spare_files = True
+        image = content_hash(content)
+        if entry.instance and says_burned_in(content):
+            db.instance_marks.add_burned_in(entry.instance)
+        if entry.instance and db.visits.with_instance(entry.instance):
+            self.settle(db)  # its earlier file may be of this very batch
+            if resent := find_resent(db, self._images, entry, image):
+                return self._place_again(db, entry, content, resent)
         self._images.put(content)  # inside the transaction, or `erase` could take it for litter
         owners = {record.patient for record in db.visits.owners_of(image)}
-        if not visit and owners and entry.record.patient in (None, *owners):
-            return self.result.already.append(entry.source)
-        visit = visit or self._assign_waiting(db, entry, image) or self._insert(db, entry, image)
+        if owners and entry.record.patient in (None, *owners):
+            return self._pass_over(db, entry, _disagreement(db, entry.record, image))
+        if None in owners:
+            self.settle(db)
+            if visit := self._assign_waiting(db, entry, image):
+                return self._count(db, visit)
+        return self._count(db, self._insert(db, entry, image))
+
+    def settle(self, db: Transaction) -> None:
+        """Stores the new images' keywords. Each visit is assessed once, however many it got."""
+        for visit, images in self._unsettled.items():
+            decisions = db.visits.get(visit).decisions
+            for image, keywords in images.items():
+                decisions = decisions.with_keywords(image, keywords)
+            db.visits.update(visit, edited=False, decisions=decisions)
+        self._unsettled.clear()
+
+    def finished(self) -> Queued:
+        known = ", ".join(self._protocol.organs) or "none"
+        notes = [
+            f"Images that were queued without their organ '{organ}': {count}. The protocol's "
+            f"organs are: {known}. Check which site they count to."
+            for organ, count in self._unknown_organs.items()
+        ]
+        return replace(self.result, visits=sorted(self.visits), notes=self.result.notes + notes)
+
+    def _place_again(self, db: Transaction, entry: Entry, content: bytes, resent: Resent) -> None:
+        if not resent.news or resent.warning:
+            return self._pass_over(db, entry, resent.warning)
+        try:
+            visit = apply_news(db, resent, image := content_hash(content))
+        except ConflictError as error:
+            return self.leave_out(db, entry.left_out(str(error)))
+        self._images.put(content)
+        self.has_spare_files = True
+        self.result.notes.append(f"{entry.source} corrects an image of visit {resent.visit.id}.")
+        if visit is None:
+            own = resent.visit.decisions.without(resent.image.id)[1]
+            keywords = entry.keywords or tuple(k for notes in own for k in notes.keywords)
+            organ = entry.organ or resent.image.organ
+            moved = replace(entry, record=resent.record, keywords=keywords, organ=organ)
+            visit = self._insert(db, moved, image)
+        return self._count(db, visit)
+
+    def _pass_over(self, db: Transaction, entry: Entry, warning: str | None) -> None:
+        """Counts an image as present. A warning goes on the worklist, as nobody may be watching."""
+        self.result.already.append(entry.source)
+        if warning:
+            self.result.notes.append(f"{entry.source}: {warning}")
+            if not db.left_out.has(warning):
+                db.left_out.add(entry.source, entry.where, warning, entry.record.identity)
+
+    def _count(self, db: Transaction, visit: int) -> None:
         if visit not in self.visits:
             db.log.add("queued", f"visit {visit}")
         self.result.images += 1
-        return self.visits.add(visit)
+        self.visits.add(visit)
 
     def _insert(self, db: Transaction, entry: Entry, image: str) -> int:
-        visit = self._visit_for(db, entry)
-        organ = db.settings.protocol.find_organ(entry.organ or "")
+        visit, organ = self._visit_for(db, entry), self._protocol.find_organ(entry.organ or "")
+        if entry.organ and not organ:
+            self._unknown_organs[entry.organ] += 1
         known = {"image": image, "source": entry.source, "eye": entry.record.eye, "organ": organ}
         added = db.visits.insert_image(visit, entry.instance, **known)
-        decisions = db.visits.get(visit).decisions.with_keywords(added, entry.keywords)
-        return db.visits.update(visit, edited=False, decisions=decisions).id
+        self._unsettled[visit][added] = entry.keywords
+        return visit
 
     def _assign_waiting(self, db: Transaction, entry: Entry, image: str) -> int | None:
         # An image that waits unassigned, and comes again with its patient, stays one image.
@@ -150,5 +220,7 @@ class _Placer:
             together = record.date is not None or visit.id in self.visits
             has_room = together and len(visit.images) < MOST_IMAGES_IN_A_VISIT
             if has_room and (joined := same_visit(visit.record, record, on_record(db, record))):
-                return db.visits.update(visit.id, joined, edited=False).id
+                if joined != visit.record:
+                    db.visits.update(visit.id, joined, edited=False)
+                return visit.id
         return None
