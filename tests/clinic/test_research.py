@@ -1,12 +1,17 @@
 import csv
 import datetime
 import hmac
+import shlex
+from collections import Counter
 
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 from pydicom import dcmread
+from typer.testing import CliRunner
 
 from caselight import CaselightError, Library
+from caselight.cli.app import build_app
+from caselight.domain.protocol_file import named_protocol
 from tests.images.pictures import dicom, dicom_bytes, picture
 
 TABLE = """image,patient,name,birth_date,date,eye,grade,keywords,report
@@ -246,3 +251,45 @@ def test_a_later_file_that_says_burned_in_holds_the_image_back(library, tmp_path
     (tmp_path / "again.dcm").write_bytes(dicom_bytes(dataset))
     getattr(library, verb)(tmp_path / "again.dcm")
     assert list(library.export_research(tmp_path / "copy").held_back) == [3]
+
+
+@pytest.mark.parametrize(
+    ("options", "columns", "rows"),
+    [
+        (
+            {"protocol": "diabetic-eye", "also_grade": ["image quality"]},
+            "retinopathy,maculopathy,image quality",
+            ["mild,present,good", "none,absent,poor", "severe,,good"],
+        ),
+        (
+            {"scale": "savary-miller"},
+            "grade,organ,series",
+            ["II,esophagus,Quist", "II,esophagus,Quist", ",stomach,"],
+        ),
+        ({"scale": "b,a", "also_grade": ["haze"]}, "grade,haze", ["a,1", "b,2", "a,2"]),
+        ({"protocol": "own.toml"}, "cataract", ["mild", "severe", "normal"]),
+    ],
+)
+def test_the_readme_s_line_takes_the_whole_copy_back(tmp_path, monkeypatch, options, columns, rows):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "own.toml").write_text(named_protocol("cataract").text.replace("= 91", "= 30"))
+    lines = [f"{seed}.png,7,Quist Clinic,{row}" for seed, row in enumerate(rows)]
+    (tmp_path / "t.csv").write_text("\n".join([f"image,patient,grader,{columns}", *lines]))
+    for seed in range(len(rows)):
+        photograph(seed).save(f"{seed}.png")
+    Library(tmp_path / "first").add("t.csv", **options)
+    copy = Library(tmp_path / "first").export_research(tmp_path / "copy")
+    assert "Quist" not in copy.table.read_text()
+
+    monkeypatch.chdir(tmp_path / "copy")
+    line = (tmp_path / "copy" / "README.txt").read_text().splitlines()[-1]
+    assert CliRunner().invoke(build_app(), shlex.split(line)[1:]).exit_code == 0
+
+    def held(folder):
+        with Library(folder).opened() as store:
+            cases, protocol = store.ask(lambda db: db.cases.all()), store.protocol
+        sizes = Counter(case.series for case in cases if case.series)
+        said = [(c.grade, sorted(c.other_grades.items()), c.organ, sizes[c.series]) for c in cases]
+        return protocol, sorted(said, key=str)
+
+    assert held(tmp_path / "copy" / "LIBRARY") == held(tmp_path / "first")

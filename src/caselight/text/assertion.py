@@ -57,10 +57,14 @@ def _only_describes(text: str, known: frozenset[str]) -> bool:
         return False
     if any(each.denied for each in findings(text)):  # elsewhere "or" leaves a choice open
         known |= {"or", "nor"}
-    said = words(re.sub(r"\d+", " ", text))
-    return all(one_form(word) in known or is_descriptive(word) for word in said)
+    return all(one_form(word) in known or is_descriptive(word) for word in _words(text))
+
+
+def _words(text: str) -> list[str]:
+    """Returns the words without numbers, and with "pre-retinal" as one."""
+    return words(re.sub(r"(?i)\b(pre|intra|sub)[- ]", r"\1", re.sub(r"\d+", " ", text)))
 
 
 @lru_cache(maxsize=256)
 def _forms(subjects: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(map(one_form, words(re.sub(r"\d+", " ", " ".join(subjects)))))
+    return frozenset(map(one_form, _words(" ".join(subjects))))
