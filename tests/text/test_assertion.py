@@ -7,7 +7,13 @@ SUBJECTS = ("NVD", "VH", "HH", "dot haemorrhages", "hard exudates")
 
 @pytest.mark.parametrize(
     "keyword",
-    ["+NVD", "intra-retinal haemorrhages", "3 cm HH", "dot hemorrhage in three quadrants", "no VH or hard exudates"],
+    [
+        "+NVD",
+        "intra-retinal haemorrhages",
+        "3 cm HH",
+        "dot hemorrhage in three quadrants",
+        "no VH or hard exudates",
+    ],
 )
 def test_a_finding_with_its_place_and_amount_is_plain(keyword):
     assert plainly_stated(keyword, SUBJECTS) == keyword

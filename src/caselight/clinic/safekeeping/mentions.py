@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from caselight.domain.identity import Identity, id_key, is_same_person
@@ -123,8 +124,9 @@ def words_of(text: str) -> set[str]:
     return {form for word in _NAME_WORD.findall(text) for form in _forms(word)}
 
 
-def _forms(word: str) -> set[str]:
-    forms = {"".join(each) for each in spellings(word)} - {""}
+@lru_cache(maxsize=50_000)
+def _forms(word: str) -> frozenset[str]:
+    forms = frozenset(map("".join, spellings(word))) - {""}
     return forms | {loosely(each) for each in forms if len(each) >= _SHORTEST_LOOSE_WORD}
 
 
