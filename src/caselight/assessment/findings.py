@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from caselight.domain.decisions import FindingStatus
 from caselight.domain.protocol import FindingKind
-from caselight.text.grades import asserted
+from caselight.text.assertion import asserted, plainly_stated
 from caselight.text.negation import findings, is_denied
 from caselight.text.sentences import all_clauses, sentences
 
@@ -30,9 +30,9 @@ def findings_in_keywords(
     not taken as stated. Signing asks about it instead.
     """
     found: dict[str, FindingStatus] = {}
-    follows_denial = False
+    follows_denial, terms = False, [term for kind in kinds for term in (kind.name, *kind.terms)]
     for keyword in map(spelt_out, keywords):
-        for name, status in findings_in_text(keyword, kinds).items():
+        for name, status in findings_in_text(plainly_stated(keyword, terms), kinds).items():
             if (status == "absent" or not follows_denial) and found.get(name) != "present":
                 found[name] = status
         follows_denial |= any(each.denied for each in findings(keyword))

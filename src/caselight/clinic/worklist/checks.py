@@ -13,7 +13,7 @@ from caselight.domain.report import Report, is_one_record
 from caselight.domain.visit import Visit, VisitImage, VisitState
 from caselight.store.transaction import Transaction
 from caselight.text.demographics import contradicts_age, contradicts_sex
-from caselight.text.grades import asserted_claims, contradicts_grade
+from caselight.text.grades import apparent_claims, contradicts_grade
 from caselight.text.negation import contradicts
 from caselight.text.sides import Side, sides_in
 
@@ -208,7 +208,7 @@ def _text_doubts(part: SiteText, protocol: Protocol) -> Iterator[str]:
             and contradicts(part.text, [scale.sentence(grade)])
         ):
             yield f"the text does not agree with the {scale.key}, which is {grade}."
-    if not site.gradable and protocol.scale and asserted_claims(part.text, protocol.scale):
+    if not site.gradable and protocol.scale and apparent_claims(part.text, protocol.scale):
         yield "it is ungradable, but the text gives a grade."
     written = findings_in_text(part.text, protocol.findings_at(site.name))
     for name, status in site.notes.findings.items():
@@ -219,7 +219,7 @@ def _text_doubts(part: SiteText, protocol: Protocol) -> Iterator[str]:
 def _impression_doubts(visit: Visit, conclusion: Conclusion, protocol: Protocol) -> Iterator[str]:
     if (scale := protocol.scale) and (text := visit.decisions.impression):
         given = {part.site.given.get(scale.key) for part in conclusion.parts}
-        claimed = asserted_claims(text, scale)
+        claimed = apparent_claims(text, scale)
         worst = scale.worst(given)
         if any(given.isdisjoint(claim.grades) for claim in claimed) or (
             claimed and worst and all(worst not in claim.grades for claim in claimed)

@@ -45,6 +45,8 @@ def _keep(
         }
         merged = {"other_grades": own | values["other_grades"], "series": values["series"]}
         values = _stated(values) | {name: values[name] for name in cleared} | merged
+    else:  # an archive's other columns are of the patient whom it is moved from
+        values = values | {"details": {}}
     retired = None if case.retired == Retired.WITHDRAWN else case.retired
     db.cases.change(case.id, retired=retired, signed=True, **values)
     return case.id

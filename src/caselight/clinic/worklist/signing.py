@@ -130,17 +130,19 @@ def _content(report: Report) -> object:
 
 def _settle(db: Transaction, visit: Visit, report: Report) -> Visit:
     """Locks a visit as its report has it. From here on, no model changes any of it."""
-    ids, organs = {image.image: image.id for image in visit.images}, db.settings.protocol.organs
+    ids, protocol = {image.image: image.id for image in visit.images}, db.settings.protocol
     printed = {image for site in report.sites for image in site.printed}
     for part in report.parts:
         signed = {"eye": part.eye, "organ": part.organ, "printed": part.image in printed}
         db.visits.update_image(ids[part.image], due=False, **signed)
-    main = report.scale.key if report.scale else MAIN
+    # The library's scales may have been renamed or reordered since the signing.
+    slots = {report.scale.key: MAIN} if report.scale else {}
+    slots |= {scale.key: protocol.slot(scale) for scale in protocol.scales}
     notes = tuple(
         SiteNotes(
             images=tuple(ids[image] for image in site.images),
-            organ=site.name if site.name in organs else None,
-            grades={MAIN if key == main else key: grade for key, grade in site.grades.items()},
+            organ=site.name if site.name in protocol.organs else None,
+            grades={slots.get(key, key): grade for key, grade in site.grades.items()},
             gradable=None if site.gradable else False,
             normal=site.normal,
             findings=site.findings,
