@@ -37,6 +37,13 @@ def test_plausible_holds_the_truth_for_every_grade_and_is_no_longer_than_need_be
     assert plausible.sum(axis=1).mean() < 2.3
 
 
+def test_a_grade_with_a_quarter_of_the_probability_is_plausible():
+    labels = np.arange(600) % 3
+    sure = Calibration.fit(5 * np.eye(3)[labels], labels, ordered=False, follows_scores=False)
+    scores = np.random.default_rng(0).normal(size=(200, 3))
+    assert sure.plausible(scores)[sure.probabilities(scores) >= 0.25].all()
+
+
 def test_rare_grades_are_given(calibration):
     scores, labels, truth = noisy_ranks(5000, 1)
     rare = labels == 3

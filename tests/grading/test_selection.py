@@ -41,7 +41,7 @@ def test_auto_takes_the_grader_that_suits_the_cases_and_says_why():
     vectors = np.random.default_rng(0).uniform(-1, 1, (300, 2))
     labels = (vectors[:, 0] * vectors[:, 1] > 0).astype(int)  # no line divides these
     candidates = [make_head("ridge"), make_head("pca")]
-    grader, summary = choose_grader(candidates, graded(vectors, labels), 0)
+    grader, _, summary = choose_grader(candidates, graded(vectors, labels), 0)
     assert grader.head.name == summary["chosen"] == "pca"
     assert "best balanced accuracy" in summary["why"]
 
@@ -51,7 +51,7 @@ def test_retired_cases_are_checked_but_not_learnt_from():
     in_use = np.arange(200) < 40
     vectors = np.random.default_rng(0).normal(size=(200, 3)) + 5 * labels[:, None]
     cases = replace(graded(vectors, labels), in_use=in_use)
-    grader, summary = choose_grader([make_head("pca")], cases, 0)
+    grader, _, summary = choose_grader([make_head("pca")], cases, 0)
     assert len(grader.head.grader.cases_) == 40
     assert summary["validation"]["cases"] == 200
 

@@ -70,6 +70,17 @@ def test_frames_out_of_scope_are_passed_over(video):
     assert "No frame" in chosen(video, in_scope=lambda frame: False)[0][0].cause
 
 
+def test_the_frames_that_the_model_finds_worst_are_kept_beside_the_sharpest():
+    frames = [(number, picture(number, SIZE)) for number in range(20)]
+    sharpest = [frame.at for frame in choose_frames(frames)]
+    lesion = next(image for number, image in frames if number not in sharpest)
+    kept = choose_frames(frames, severity=lambda image: float(image is lesion))
+    assert any(frame.picture is lesion for frame in kept)
+    assert len({frame.at for frame in kept} & set(sharpest)) == 5
+    foreign = choose_frames(frames, lambda image: image is not lesion, lambda i: float(i is lesion))
+    assert [frame.at for frame in foreign] == sharpest
+
+
 def test_a_truncated_video_is_refused(video, tmp_path):
     (tmp_path / "cut.mp4").write_bytes(video.read_bytes()[: video.stat().st_size // 2])
     assert "damaged or truncated" in chosen(tmp_path / "cut.mp4")[0][0].cause

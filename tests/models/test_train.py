@@ -45,11 +45,13 @@ def test_only_new_cases_have_their_features_computed(make, rows):
     assert totals == {8}
 
 
-def test_a_library_with_no_reports_only_grades(make, rows):
+def test_a_library_with_no_reports_gets_a_plain_draft(make, rows):
     library = make(rows[2:], without=("report", "keywords"))
     library.train(features="pixels", grader="fisher")
     [reading] = library.read(rows[0]["image"])
-    assert (reading.grade, reading.draft) == ("mild", None)
+    assert (reading.grade, reading.draft) == ("mild", "Grade: mild.")
+    [reading] = library.read(rows[0]["image"], keywords="severe; drusen")
+    assert (reading.grade, reading.draft) == ("mild", "Drusen. Grade: severe.")
 
 
 def test_a_library_with_no_grades_only_drafts(make, rows):
@@ -176,7 +178,7 @@ def test_another_grader_can_beat_a_tuned_network(make, rows, monkeypatch):
     untaught = partial(tuning.Schedule, side=28, frozen_blocks=1, depth=2, epochs=1)
     monkeypatch.setattr(tuning, "Schedule", untaught)
     monkeypatch.setattr("caselight.models.training.tune.WORTH_TUNING", 1)
-    monkeypatch.setattr("caselight.models.training.fit.GRADERS", ["ridge", "tuned"])
+    monkeypatch.setattr("caselight.models.training.scales.GRADERS", ["ridge", "tuned"])
     library = make(rows, without=("report", "keywords"))
     summary = library.train().summary
     assert (summary["network"], summary["grading"]["chosen"]) == ("tuned", "ridge")
@@ -200,7 +202,7 @@ def test_a_model_of_a_scale_that_was_respelt_is_refused(make, rows, tmp_path):
     library.train(**ON_PIXELS)
     library.add(tmp_path / "cases.csv", scale="I,II,III")
     with pytest.raises(CaselightError, match="scale has changed"):
-        library.read(rows[0]["image"])
+        library.use_model(1)
 
 
 def test_too_few_grades_do_not_stop_the_drafter(make, rows):

@@ -1,18 +1,28 @@
 """What a training chose, and why, in a few lines."""
 
 from caselight.cli.output import show
-from caselight.domain.training import TrainingSummary
+from caselight.domain.training import GradingSummary, ReferralSummary, TrainingSummary
 
 
 def show_model(number: int, summary: TrainingSummary) -> None:
     show(f"Model {number}, from {summary['cases']} cases.")
     if grading := summary["grading"]:
-        check = grading["validation"]
         show(f"Grader: {grading['chosen']}, on {summary['features']['grader']}. {grading['why']}")
         if summary.get("network") == "kept":
             show("  The tuned network is kept, since the library has changed little.")
-        scores = ", ".join(f"{name} {score:.2f}" for name, score in grading["candidates"].items())
-        show(f"  {check['metric'].capitalize()} on {check['cases']} held-out cases: {scores}")
+        _show_checks(grading)
+    for key, other in summary.get("other_scales", {}).items():
+        show(f"Grader of {key}: {other['chosen']}. {other['why']}")
+        _show_checks(other)
+    if referral := summary.get("referral"):
+        show(f"Referral: {_referral(referral)}")
+    if site := summary.get("site"):
+        told = (
+            f"told from {site['told']} of {site['cases']} held-out images, {site['wrong']} wrongly."
+            if site["told"]
+            else "not told from the picture, since that was not sure enough on held-out images."
+        )
+        show(f"{site['of'].capitalize()}: {told}")
     drafting = summary["drafting"]
     if drafting["chosen"]:
         show(
@@ -20,3 +30,24 @@ def show_model(number: int, summary: TrainingSummary) -> None:
         )
     else:
         show(f"Drafter: none. {drafting['why']}")
+
+
+def _show_checks(grading: GradingSummary) -> None:
+    check = grading["validation"]
+    scores = ", ".join(f"{name} {score:.2f}" for name, score in grading["candidates"].items())
+    show(f"  {check['metric'].capitalize()} on {check['cases']} held-out cases: {scores}")
+    levels = {"an image": grading.get("image_helpers"), "a site": grading.get("site_helpers")}
+    for level, helpers in levels.items():
+        if helpers:
+            show(f"  Also used for {level}, since it helped on those cases: {', '.join(helpers)}")
+
+
+def _referral(referral: ReferralSummary) -> str:
+    if referral["threshold"] is None:
+        return f"by the grades alone. {referral['why']}"
+    return (
+        f"from a probability of {referral['threshold']:.2f}, set for a sensitivity of "
+        f"{referral['wanted'] * 100:g}%.\n  On {referral['sites']} held-out sites, that refers "
+        f"{referral['sensitivity']:.0%} of the {referral['referable']} that need it, and "
+        f"{1 - referral['specificity']:.0%} of the rest."
+    )

@@ -1,6 +1,5 @@
 """What a library adds to the reading of a source."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
@@ -15,13 +14,19 @@ from caselight.store.store import Store
 
 def for_library(store: Store, options: SourceOptions) -> SourceOptions:
     """Has the library's model choose a video's frames, which wait in the library's own spool."""
+    plain = replace(options.under(store.protocol), scratch=partial(spool, store.spool_folder))
 
     @cache  # loaded at the first frame, since most sources hold no video
-    def judge() -> Callable[[Image], bool]:
+    def judged() -> SourceOptions:
         try:
-            return models.load_model(store).predictor.in_scope
+            return models.for_model(store, models.load_model(store), options)
         except CaselightError:  # a model that needs training anew must not keep cases out
-            return lambda _: True
+            return plain
 
-    in_scope = (lambda picture: judge()(picture)) if store.current_model else None
-    return replace(options, in_scope=in_scope, scratch=partial(spool, store.spool_folder))
+    def in_scope(picture: Image) -> bool:
+        return judge(picture) if (judge := judged().in_scope) else True
+
+    def severity(picture: Image) -> float:
+        return judge(picture) if (judge := judged().severity) else 0.0
+
+    return replace(plain, in_scope=in_scope, severity=severity) if store.current_model else plain

@@ -5,6 +5,8 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+LEAST_SENSITIVITY, MOST_SENSITIVITY = 0.5, 0.999
+
 
 @dataclass(frozen=True)
 class TrainOptions:
@@ -18,6 +20,7 @@ class TrainOptions:
     fusion: str = "lstm"
     seed: int = 0
     sensitivity: float = 0.9
+    """The share of the sites that need referral which are to get one."""
 
 
 class Validation(TypedDict):
@@ -31,15 +34,44 @@ class GradingSummary(TypedDict):
     why: str
     candidates: dict[str, float]
     validation: Validation
+    image_helpers: NotRequired[list[str]]
+    """What is blended with the grader's opinion of an image."""
+    site_helpers: NotRequired[list[str]]
+    """What is blended with a site's worst image."""
+
+
+class ReferralSummary(TypedDict):
+    """The figures are of held-out sites. Without a `threshold`, `why` says what it takes."""
+
+    wanted: float
+    sites: int
+    referable: int
+    threshold: float | None
+    image_threshold: NotRequired[float]
+    sensitivity: NotRequired[float]
+    specificity: NotRequired[float]
+    why: NotRequired[str]
+
+
+class TellingSummary(TypedDict):
+    """How often the eye or organ was told from a held-out picture."""
+
+    of: Literal["eye", "organ"]
+    cases: int
+    told: int
+    wrong: int
 
 
 class TrainingSummary(TypedDict):
     """What `train --json` prints. It is for people: what steers the program is in the manifest."""
 
-    options: dict[str, str | int]
+    options: dict[str, str | int | float]
     cases: int
     features: dict[str, str]
     grading: GradingSummary | None
+    other_scales: NotRequired[dict[str, GradingSummary]]
+    referral: NotRequired[ReferralSummary]
+    site: NotRequired[TellingSummary]
     drafting: dict[str, Any]
     network: NotRequired[Literal["tuned", "kept"]]
     notes: list[str]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,8 @@ class Features:
     """The features of each region: (regions, channels)."""
     scope_embedding: NDArray[np.float16]
     """A unit vector that says what kind of picture this is, rather than what is wrong in it."""
+    extremes: NDArray[np.float16] = field(default_factory=lambda: np.empty((0, 0), np.float16))
+    """Each feature's highest value in each region, and its lowest negated: (regions, channels)."""
 
     @classmethod
     def of(
@@ -44,6 +46,7 @@ class Extractor(ABC):
     weights: Weights | None = None
     tells_scope = False
     """Whether its scope embedding is good enough to be preferred for refusing foreign pictures."""
+    has_extremes = False
 
     @property
     def cache_key(self) -> str:

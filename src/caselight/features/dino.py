@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -23,6 +24,7 @@ VARIANTS = {
     "dinov2-small-fine": (DINOV2_SMALL, 392, True),
 }
 """Each one's backbone, its side, and whether its vector is averaged with the mirror image's."""
+_EXTREMES_SIDE = 6
 
 
 class Dino(TransformerExtractor):
@@ -34,6 +36,7 @@ class Dino(TransformerExtractor):
         backbone, side, self.mirror = VARIANTS[name]
         super().__init__(backbone, find_weights(backbone.name, weights_folder), side, backend)
         self.name, self.crop, self._own_folder = name, crop, weights_folder
+        self.has_extremes = self.mirror  # they are large, so only for what small libraries use
         self.key = f"{name}-1-{'field' if crop else 'frame'}-{self.weights.sha256[:12]}"
 
     @cached_property
@@ -44,14 +47,18 @@ class Dino(TransformerExtractor):
         views, weights = self._views(picture), self.transformer.weights
         last = views[0][-1] * weights["norm.weight"] + weights["norm.bias"]
         vector = np.mean([_pooled(view[:, 0], view[:, 1:]) for view in views], axis=0)
-        return Features.of(vector, region_means(last[1:], self.patches.regions(GRID_SIDE)), last[0])
+        grid = region_means(last[1:], self.patches.regions(GRID_SIDE))
+        features = Features.of(vector, grid, last[0])
+        if not self.has_extremes:
+            return features
+        placed = zip(views, self._regions(_EXTREMES_SIDE), strict=False)
+        extremes = np.mean([_extremes(view[:, 1:], regions) for view, regions in placed], axis=0)
+        return replace(features, extremes=extremes.astype(np.float16))
 
     def without_each_region(self, picture: Image.Image, side: int) -> NDArray[np.float32]:
-        regions = self.patches.regions(side)
-        mirrored = regions - regions % side + (side - 1 - regions % side)
         vectors = [
             [_pooled(view[:, 0], view[:, 1:][:, own != region]) for region in range(side * side)]
-            for view, own in zip(self._views(picture), (regions, mirrored), strict=False)
+            for view, own in zip(self._views(picture), self._regions(side), strict=False)
         ]
         mean: NDArray[np.float32] = np.mean(vectors, axis=0)
         return mean
@@ -79,10 +86,20 @@ class Dino(TransformerExtractor):
                     return network_on(self.backend, self.transformer, graph)
         return network_on(self.backend, self.transformer)
 
+    def _regions(self, side: int) -> list[NDArray[np.intp]]:
+        """Returns the region of the picture that each patch shows, and the same for its mirror."""
+        regions = self.patches.regions(side)
+        return [regions, regions - regions % side + (side - 1 - regions % side)]
+
     def _views(self, picture: Image.Image) -> list[Array]:
         """Returns the tokens of the picture, and then of its mirror image if that counts."""
         square = self.square(picture)
         return [*map(self.tokens, [square, ImageOps.mirror(square)] if self.mirror else [square])]
+
+
+def _extremes(patches: Array, regions: NDArray[np.intp]) -> Array:
+    parts = (patches[:, regions == region] for region in range(_EXTREMES_SIDE**2))
+    return np.stack([np.concatenate([part.max(1), -part.min(1)]).ravel() for part in parts])
 
 
 def _pooled(class_tokens: Array, patches: Array) -> Array:

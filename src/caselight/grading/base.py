@@ -23,13 +23,14 @@ class Grader(ClassifierMixin, TransformerMixin, BaseEstimator):
     copies_nearest_grade: ClassVar[bool] = False
     """Whether the grade is the nearest case's, which calibration must then leave alone."""
     distance = "euclidean"
-    mean_: Matrix
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learns. `groups` names each case's patient, for settings that are chosen by folds."""
         cases, y = validate_data(self, X, y, dtype=_FLOATS, ensure_min_samples=2)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
+        # A heat map puts this in place of the features that it hides.
+        self.mean_: Matrix = widened(cases[:: len(cases) // _ROWS_AT_ONCE + 1]).mean(axis=0)
         self._learn(cases, labels, np.arange(len(labels)) if groups is None else np.asarray(groups))
         return self
 

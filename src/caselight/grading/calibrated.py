@@ -24,20 +24,15 @@ class CalibratedGrader:
     def predict(self, inputs: Inputs, scale: Scale) -> Prediction:
         """Returns the prediction for the one image in `inputs`."""
         scores = self.head.scores(inputs, len(self.grades))
-        learnt = dict(zip(self.grades, self.calibration.probabilities(scores)[0], strict=True))
-        chances = np.array([learnt.get(grade, 0.0) for grade in scale.grades])
-        plausible = [self.grades[i] for i in np.flatnonzero(self.calibration.plausible(scores)[0])]
-        or_worse = {}
-        if scale.ordered:
-            plausible = list(scale.grades[scale.rank(plausible[0]) : scale.rank(plausible[-1]) + 1])
-            or_worse = _by_grade(scale, chances[::-1].cumsum()[::-1])
-        grade = self.grades[self.calibration.grades(scores)[0]]
-        return Prediction(grade, _by_grade(scale, chances), tuple(plausible), or_worse)
+        return prediction(self.calibration, scores, self.grades, scale)
+
+    def probabilities(self, inputs: Inputs) -> Matrix:
+        return self.calibration.probabilities(self.head.scores(inputs, len(self.grades)))
 
     def evidence(self, inputs: Inputs, grade: str) -> Matrix:
         """Returns the log odds of the grade; on an ordered scale, of that grade or a worse one."""
         filled = [np.where(np.isnan(inputs[0]), self.head.grader.mean_, inputs[0]), *inputs[1:]]
-        chances = self.calibration.probabilities(self.head.scores(filled, len(self.grades)))
+        chances = self.probabilities(filled)
         label, labels = self.grades.index(grade), np.arange(len(self.grades))
         counted = labels >= label if self.calibration.ordered and label else labels == label
         return np.asarray(np.log(chances @ counted + 1e-300) - np.log(chances @ ~counted + 1e-300))
@@ -55,6 +50,21 @@ class CalibratedGrader:
         head = make_head(names["grader"])
         head.grader = head.grader.from_state(state.part("grader"))
         return cls(head, Calibration.from_state(state.part("calibration")), tuple(names["grades"]))
+
+
+def prediction(
+    calibration: Calibration, scores: Matrix, grades: tuple[str, ...], scale: Scale
+) -> Prediction:
+    """Returns the prediction for one row of scores, which has a column for each of `grades`."""
+    learnt = dict(zip(grades, calibration.probabilities(scores)[0], strict=True))
+    chances = np.array([learnt.get(grade, 0.0) for grade in scale.grades])
+    plausible = [grades[i] for i in np.flatnonzero(calibration.plausible(scores)[0])]
+    or_worse = {}
+    if scale.ordered:
+        plausible = list(scale.grades[scale.rank(plausible[0]) : scale.rank(plausible[-1]) + 1])
+        or_worse = _by_grade(scale, chances[::-1].cumsum()[::-1])
+    grade = grades[calibration.grades(scores)[0]]
+    return Prediction(grade, _by_grade(scale, chances), tuple(plausible), or_worse)
 
 
 def _by_grade(scale: Scale, chances: Matrix) -> dict[str, float]:

@@ -15,6 +15,7 @@ from caselight.grading.base import Labels, Matrix
 
 COVERAGE = 0.9
 COVERAGE_OF_EACH_GRADE = 0.8
+_ALWAYS_PLAUSIBLE = 0.25
 _FEWEST_FOR_OWN_THRESHOLD = 15
 _MOST_GRADES_TO_MIX = 30
 _MIXING_PENALTY, _BIAS_PENALTY = 10.0, 0.5
@@ -37,7 +38,7 @@ class Calibration:
     @classmethod
     def fit(cls, scores: Matrix, labels: Labels, ordered: bool, follows_scores: bool) -> Self:
         sizes = np.bincount(labels, minlength=scores.shape[1])
-        shares = (sizes + 1) / (sizes + 1).sum()
+        shares = grade_shares(labels, len(sizes))
         mixing, bias = _fit_probabilities(scores, labels, shares)
         cuts, thresholds = np.zeros(len(sizes) - 1), np.zeros(len(sizes))
         calibration = cls(ordered, follows_scores, mixing, bias, shares, cuts, thresholds)
@@ -62,7 +63,7 @@ class Calibration:
         return np.asarray((probabilities / self.shares).argmax(axis=1))
 
     def plausible(self, scores: Matrix) -> NDArray[np.bool_]:
-        """Returns a (cases, grades) mask, which holds the grade given and the likeliest."""
+        """Returns a (cases, grades) mask, with the grade given, the likeliest and all likely."""
         return self._sets(self.probabilities(scores), self.grades(scores), self.thresholds)
 
     def state(self) -> State:
@@ -74,7 +75,7 @@ class Calibration:
         return cls(state.metadata["ordered"], state.metadata["follows_scores"], **state.arrays)
 
     def _sets(self, probabilities: Matrix, grades: Labels, thresholds: Matrix) -> NDArray[np.bool_]:
-        inside = probabilities >= thresholds
+        inside = probabilities >= np.minimum(thresholds, _ALWAYS_PLAUSIBLE)
         rows = np.arange(len(inside))
         inside[rows, grades] = inside[rows, probabilities.argmax(axis=1)] = True
         if self.ordered:
@@ -99,6 +100,11 @@ class Calibration:
             if missed <= _misses_allowed(len(labels), COVERAGE):
                 break
         return np.asarray(thresholds)
+
+
+def grade_shares(labels: Labels, grades: int) -> Matrix:
+    """Returns each grade's share of the cases, which is never quite 0."""
+    return np.asarray((np.bincount(labels, minlength=grades) + 1) / (len(labels) + grades))
 
 
 def _misses_allowed(count: int, coverage: float) -> int:

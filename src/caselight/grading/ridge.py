@@ -7,10 +7,10 @@ from caselight.grading.base import Labels, Matrix, in_blocks
 from caselight.grading.standardised import StandardisedGrader, balancing_weights
 from caselight.grading.subspace import MOST_CASES_AT_ONCE
 
-_PENALTY = 2.0  # results barely move between a third of this and three times it
-
 
 class RidgeGrader(StandardisedGrader):
+    penalty = 2.0  # results barely move between a third of this and three times it
+
     def _learn_estimate(self, cases: Matrix, labels: Labels) -> None:
         worth = np.ones(len(labels)) if self.ordered else balancing_weights(labels)
         targets = self._targets()[labels]
@@ -23,7 +23,7 @@ class RidgeGrader(StandardisedGrader):
 
         if len(cases) <= min(cases.shape[1], MOST_CASES_AT_ONCE):
             design = (self._standardised(cases) - centre) * roots
-            self.coef_ = design.T @ _penalised_solve(design @ design.T, wanted)
+            self.coef_ = design.T @ _penalised_solve(design @ design.T, wanted, self.penalty)
         else:
             products = np.zeros((cases.shape[1],) * 2, centre.dtype)
             moments = np.zeros((cases.shape[1], wanted.shape[1]), centre.dtype)
@@ -31,14 +31,14 @@ class RidgeGrader(StandardisedGrader):
                 design = (self._standardised(rows) - centre) * root
                 products += design.T @ design
                 moments += design.T @ part
-            self.coef_ = _penalised_solve(products, moments)
+            self.coef_ = _penalised_solve(products, moments, self.penalty)
         self.intercept_ = usual - centre @ self.coef_
 
     def estimate(self, cases: Matrix) -> Matrix:
         return np.asarray(self._standardised(cases) @ self.coef_ + self.intercept_)
 
 
-def _penalised_solve(products: Matrix, wanted: Matrix) -> Matrix:
-    products[np.diag_indices_from(products)] += _PENALTY
+def _penalised_solve(products: Matrix, wanted: Matrix, penalty: float) -> Matrix:
+    products[np.diag_indices_from(products)] += penalty
     factor = linalg.cho_factor(products.T, overwrite_a=True, check_finite=False)
     return np.asarray(linalg.cho_solve(factor, wanted, check_finite=False))

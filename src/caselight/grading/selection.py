@@ -17,7 +17,7 @@ from caselight.grading.calibration import Calibration
 from caselight.grading.folds import Rows, patient_folds
 from caselight.grading.head import Head, Inputs
 from caselight.grading.subspace import MOST_CASES_AT_ONCE
-from caselight.metrics.grades import Graded
+from caselight.metrics.grades import NO_GRADE, Graded
 
 _ENOUGH_CHECKED = 3000
 _SMALL_LIBRARY = 600
@@ -32,6 +32,7 @@ class TooFewCasesError(CaselightError):
 class GradedCases:
     inputs: Inputs
     labels: Labels
+    """A case with NO_GRADE is scored like the others, but neither teaches nor checks."""
     groups: NDArray[Any]
     in_use: NDArray[np.bool_]
     """Pruned cases are never learnt from, but still check and calibrate."""
@@ -43,6 +44,10 @@ class GradedCases:
     @property
     def metric(self) -> str:
         return "weighted kappa" if self.ordered else "balanced accuracy"
+
+    @property
+    def teaching(self) -> Rows:
+        return np.flatnonzero(self.in_use & (self.labels != NO_GRADE))
 
     def take(self, rows: Rows) -> Self:
         columns = {
@@ -57,17 +62,22 @@ class GradedCases:
 
 @dataclass(frozen=True)
 class Trial:
-    """Scores for `rows`, each from a grader that had not seen that patient."""
+    """Scores from graders that had not seen the patient."""
 
-    rows: Rows
     scores: Matrix
+    """A row for each case, with NaN for one that was never held out."""
+    rows: Rows
+    """The cases that have both scores and a grade."""
     calibration: Calibration
     score: float
+
+    def probabilities(self) -> Matrix:
+        return self.calibration.probabilities(self.scores)
 
 
 def choose_grader(
     heads: Sequence[Head], cases: GradedCases, seed: int, progress: Progress = silent
-) -> tuple[CalibratedGrader, GradingSummary]:
+) -> tuple[CalibratedGrader, Trial, GradingSummary]:
     """Returns the first head that none beats by more than chance, and a summary that says so."""
     candidates = {head.name: head for head in heads}
     sample = _sample(cases, seed) if len(candidates) > 1 else cases
@@ -82,7 +92,7 @@ def choose_grader(
     progress("Trying graders", len(trials), len(candidates) + 1)
     head = candidates[chosen]
     trial = trials[chosen] if sample is cases else cross_validate(head, cases, seed)
-    _fit(head, cases, np.flatnonzero(cases.in_use))
+    _fit(head, cases, cases.teaching)
     progress("Trying graders", len(candidates) + 1, len(candidates) + 1)
     summary: GradingSummary = {
         "chosen": chosen,
@@ -94,44 +104,59 @@ def choose_grader(
             "cases": len(trial.rows),
         },
     }
-    return CalibratedGrader(head, trial.calibration, cases.grades), summary
+    return CalibratedGrader(head, trial.calibration, cases.grades), trial, summary
+
+
+def fit_checked(head: Head, cases: GradedCases, seed: int) -> tuple[CalibratedGrader, Trial]:
+    """Returns a head that needs no choosing, fitted and calibrated."""
+    trial = cross_validate(head, cases, seed, repeats=1)
+    _fit(head, cases, cases.teaching)
+    return CalibratedGrader(head, trial.calibration, cases.grades), trial
 
 
 def cross_validate(
-    head: Head, cases: GradedCases, seed: int, enough: int = _ENOUGH_CHECKED
+    head: Head,
+    cases: GradedCases,
+    seed: int,
+    enough: int | None = _ENOUGH_CHECKED,
+    repeats: int = _REPEATS_WHEN_SMALL,
 ) -> Trial:
+    """Stops once `enough` graded cases are checked. Only a small library's folds are repeated."""
+    is_graded = cases.labels != NO_GRADE
     checked: list[Rows] = []
     found: list[Matrix] = []
-    for learn, check in _folds(cases, seed):
+    for learn, check in _folds(cases, seed, repeats if is_graded.sum() < _SMALL_LIBRARY else 1):
         _fit(head, cases, learn)
         checked.append(check)
         found.append(head.scores(cases.take(check).inputs, len(cases.grades)))
-        if sum(map(len, checked)) >= enough:
+        if enough and sum(is_graded[rows].sum() for rows in checked) >= enough:
             break
-    if not checked:
+    if not any(is_graded[rows].any() for rows in checked):
         raise TooFewCasesError(
             "Too few cases to check a grader on patients that it has not seen. Add graded cases "
             "of more patients: at least two for each grade."
         )
-    rows, scores = np.concatenate(checked), np.concatenate(found)
+    rows, repeated = np.concatenate(checked), np.concatenate(found)
     # A case's repeats are no new evidence, so only the first of them calibrates.
-    _, first = np.unique(rows, return_index=True)
+    once, first = np.unique(rows, return_index=True)
+    scores = np.full((len(cases.labels), len(cases.grades)), np.nan)
+    scores[once] = repeated[first]
+    once, counted = once[is_graded[once]], is_graded[rows]
     calibration = Calibration.fit(
-        scores[first], cases.labels[rows[first]], cases.ordered, head.grader.copies_nearest_grade
+        scores[once], cases.labels[once], cases.ordered, head.grader.copies_nearest_grade
     )
-    return Trial(
-        rows[first], scores[first], calibration, cases.score(rows, calibration.grades(scores))
-    )
+    score = cases.score(rows[counted], calibration.grades(repeated[counted]))
+    return Trial(scores, once, calibration, score)
 
 
-def _folds(cases: GradedCases, seed: int) -> Iterator[tuple[Rows, Rows]]:
+def _folds(cases: GradedCases, seed: int, repeats: int) -> Iterator[tuple[Rows, Rows]]:
     unseen = np.flatnonzero(cases.unseen)
     # With most cases on the learning side anyway, two folds are as good as five.
     count = 5 if cases.unseen.all() else 2
-    for repeat in range(_REPEATS_WHEN_SMALL if len(cases.labels) < _SMALL_LIBRARY else 1):
+    for repeat in range(repeats):
         folds = patient_folds(cases.labels[unseen], cases.groups[unseen], count, seed + repeat)
         for _, check in folds:
-            learn = np.setdiff1d(np.flatnonzero(cases.in_use), unseen[check])
+            learn = np.setdiff1d(cases.teaching, unseen[check])
             if len(np.unique(cases.labels[learn])) > 1:
                 yield learn, unseen[check]
 
@@ -146,7 +171,7 @@ def _fit(head: Head, cases: GradedCases, rows: Rows) -> None:
 def _sample(cases: GradedCases, seed: int) -> GradedCases:
     if len(cases.labels) <= MOST_CASES_AT_ONCE:
         return cases
-    rows = np.random.default_rng(seed).permutation(len(cases.labels))
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(cases.labels != NO_GRADE))
     return cases.take(np.sort(rows[:MOST_CASES_AT_ONCE]))
 
 

@@ -1,13 +1,14 @@
-"""A few sharp, distinct frames out of many, in memory that does not grow with their number."""
+"""A few distinct frames out of many, in memory that does not grow with their number."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-MOST_CHOSEN = 6
+MOST_CHOSEN, _MOST_WORST = 6, 3
 _MOST_CANDIDATES = 32
 _MOST_CANDIDATE_PIXELS = 70_000_000
 _SIDE = 256
@@ -15,12 +16,12 @@ _DARK, _GLARE = 25, 245
 _LEAST_LIT_SHARE = 0.15
 _LEAST_SHARPNESS = 0.1
 """The grey levels of detail below which a frame is flat: a lens on the wall, or no signal."""
-_SHARE_OF_SHARPEST = 0.5
+_SHARE_OF_SHARPEST, _SHARE_FOR_THE_WORST = 0.5, 0.25
 _LEAST_DIFFERENCE = 0.3
 """How much two chosen frames must differ, as a share of the contrast within one."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Frame:
     at: float
     """Its time, or its number where frames have no times."""
@@ -32,16 +33,29 @@ class Frame:
 def choose_frames(
     frames: Iterable[tuple[float, Image.Image]],
     in_scope: Callable[[Image.Image], bool] | None = None,
+    severity: Callable[[Image.Image], float] | None = None,
 ) -> list[Frame]:
-    """Returns the chosen frames in order of time; none if no frame shows anything in scope."""
+    """Returns the worst and the sharpest frames in order of time; none if none is in scope."""
+    candidates = sorted(_best_of_each_stretch(frames), key=lambda frame: -frame.sharpness)
+    is_usable = cache(lambda frame: in_scope is None or in_scope(frame.picture))
+    if (sharpest := next(filter(is_usable, candidates), None)) is None:
+        return []
     chosen: list[Frame] = []
-    for frame in sorted(_best_of_each_stretch(frames), key=lambda frame: -frame.sharpness):
-        is_blurred = chosen and frame.sharpness < _SHARE_OF_SHARPEST * chosen[0].sharpness
-        if is_blurred or len(chosen) == MOST_CHOSEN:
-            break
-        is_new = all(_difference(frame, other) > _LEAST_DIFFERENCE for other in chosen)
-        if is_new and (in_scope is None or in_scope(frame.picture)):
-            chosen.append(frame)
+
+    def sharp(share: float) -> list[Frame]:
+        return [frame for frame in candidates if frame.sharpness >= share * sharpest.sharpness]
+
+    def take(ranked: Iterable[Frame], most: int) -> None:
+        for frame in ranked:
+            is_new = all(_difference(frame, other) > _LEAST_DIFFERENCE for other in chosen)
+            if len(chosen) < most and is_new and is_usable(frame):
+                chosen.append(frame)
+
+    # The worst go first, so that a sharper view of the same place cannot push out a lesion.
+    if severity:
+        found = {frame: severity(frame.picture) for frame in sharp(_SHARE_FOR_THE_WORST)}
+        take(sorted(filter(found.get, found), key=lambda frame: -found[frame]), _MOST_WORST)
+    take(sharp(_SHARE_OF_SHARPEST), MOST_CHOSEN)
     return sorted(chosen, key=lambda frame: frame.at)
 
 

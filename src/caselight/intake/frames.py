@@ -47,9 +47,8 @@ def frame_entries(
         if count is not None and count <= MOST_CHOSEN:
             chosen = list(frames)
         else:
-            chosen = [
-                (frame.at, frame.picture) for frame in choose_frames(frames, options.in_scope)
-            ]
+            best = choose_frames(frames, options.in_scope, options.severity)
+            chosen = [(frame.at, frame.picture) for frame in best]
     if not chosen:
         kind = "this library's kind of picture" if options.in_scope else "anything"
         raise UnreadableError(f"No frame is lit and sharp, and shows {kind}. Export stills.")

@@ -2,6 +2,7 @@ from .cluster import on_cluster as on_cluster
 from .feature_source import FeatureSource as FeatureSource
 from .reading.picture import reading_picture as reading_picture
 from .reading.sources import ReadOptions as ReadOptions
+from .reading.sources import for_model as for_model
 from .reading.sources import read_sources as read_sources
 from .registry import delete_model as delete_model
 from .registry import load_model as load_model

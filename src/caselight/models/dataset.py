@@ -1,15 +1,19 @@
 """The cases that a model is fitted to, whether they come from a library or from a study."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from caselight.domain.case import Case
+from caselight.domain.protocol import Protocol
 from caselight.domain.scale import Scale
 from caselight.features.base import Extractor
+from caselight.grading.bags import shown_labels
 from caselight.grading.selection import GradedCases
+from caselight.metrics.grades import NO_GRADE
+from caselight.models.case_sites import bags_of, grade_on
 from caselight.models.feature_source import FeatureSource
 from caselight.models.model import Tuning
 from caselight.store.store import Store
@@ -19,37 +23,54 @@ from caselight.store.store import Store
 class Dataset:
     cases: Sequence[Case]
     """Pruned ones are never learnt from, but check and calibrate."""
-    scale: Scale | None
-    paired: bool
+    protocol: Protocol
 
     @classmethod
     def of_library(cls, store: Store) -> Self:
         with store.read() as db:
-            trusted = [case for case in db.cases.all() if case.is_trusted]
-            return cls(trusted, db.settings.scale, bool(db.settings.paired))
+            return cls([case for case in db.cases.all() if case.is_trusted], db.settings.protocol)
 
     @property
     def in_use(self) -> list[Case]:
         return [case for case in self.cases if not case.retired]
 
+    def grades_on(self, scale: Scale) -> list[str | None]:
+        return [grade_on(scale, case, self.protocol) for case in self.cases]
 
-def graded_cases(
-    cases: Sequence[Case],
-    features: FeatureSource,
-    extractors: Sequence[Extractor],
-    grades: tuple[str, ...],
-    ordered: bool,
-    tuning: Tuning | None = None,
-) -> GradedCases:
-    """Returns the cases as arrays. Those of patients who tuned a network cannot check it."""
-    groups = features.groups(cases)
-    tuned_on = tuning.record.tuned_on if tuning and tuning.network in extractors else []
-    return GradedCases(
-        inputs=[features.table(extractor, cases).vectors for extractor in extractors],
-        labels=np.array([grades.index(str(case.grade)) for case in cases]),
-        groups=groups,
-        in_use=np.array([not case.retired for case in cases]),
-        unseen=~np.isin(groups, groups[np.isin([case.id for case in cases], tuned_on)]),
-        grades=grades,
-        ordered=ordered,
-    )
+    def graded(self) -> Self:
+        """Returns the part that has a grade on any scale."""
+        protocol = self.protocol
+        kept = [c for c in self.cases if any(grade_on(s, c, protocol) for s in protocol.scales)]
+        return replace(self, cases=kept)
+
+    def arrays(self, features: FeatureSource, extractor: Extractor) -> GradedCases:
+        """Returns the cases as arrays with no labels yet, for all scales to share."""
+        return GradedCases(
+            inputs=[features.table(extractor, self.cases).vectors],
+            labels=np.full(len(self.cases), NO_GRADE),
+            groups=features.groups(self.cases),
+            in_use=np.array([not case.retired for case in self.cases]),
+            unseen=np.ones(len(self.cases), bool),
+            grades=(),
+            ordered=False,
+        )
+
+    def labelled(
+        self, arrays: GradedCases, scale: Scale, grades: tuple[str, ...], seed: int
+    ) -> GradedCases:
+        """Adds a scale's labels. Of stills that were graded together, only those that show it."""
+        labels = [grades.index(g) if g in grades else NO_GRADE for g in self.grades_on(scale)]
+        cases = replace(arrays, labels=np.array(labels), grades=grades, ordered=scale.ordered)
+        bags = bags_of(self.cases, scale, self.protocol)
+        known = [np.array(bag) for bag in bags if labels[bag[0]] != NO_GRADE]
+        severities = np.array([scale.severity(grade, {}) for grade in grades])
+        return replace(cases, labels=shown_labels(cases, known, severities, seed))
+
+    def tuned(self, cases: GradedCases, tuning: Tuning, features: FeatureSource) -> GradedCases:
+        """Adds a network's estimates. The patients who tuned it cannot check it."""
+        tuned_it = np.isin([case.id for case in self.cases], tuning.record.tuned_on)
+        return replace(
+            cases,
+            inputs=[*cases.inputs, features.table(tuning.network, self.cases).vectors],
+            unseen=~np.isin(cases.groups, cases.groups[tuned_it]),
+        )

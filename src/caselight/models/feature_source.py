@@ -35,6 +35,7 @@ class FeatureTable:
     vectors: NDArray[np.float16]
     grids: NDArray[np.float16] | None
     scope_embeddings: NDArray[np.float16]
+    extremes: NDArray[np.float16] | None
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,15 @@ class FeatureSource:
         return load_extractor(name, crop=crop, weights_folder=self.weights_folder)
 
     def table(
-        self, extractor: Extractor, cases: Sequence[Case], *, grids: bool = False
+        self,
+        extractor: Extractor,
+        cases: Sequence[Case],
+        *,
+        grids: bool = False,
+        extremes: bool = False,
     ) -> FeatureTable:
         """Returns the cases' features. New ones are cached at once, so a stop loses little."""
-        wanted = {"vector", "scope_embedding", *(["grid"] if grids else [])}
+        wanted = {"vector", "scope_embedding", *["grid"] * grids, *["extremes"] * extremes}
         rows_of: dict[str, list[int]] = defaultdict(list)
         for row, case in enumerate(cases):
             rows_of[case.image].append(row)
@@ -73,7 +79,7 @@ class FeatureSource:
         if rows_of:
             raise DamagedImagesError(set(rows_of))
         vectors, scope = (columns.get(name, _NOTHING) for name in ("vector", "scope_embedding"))
-        return FeatureTable(vectors, columns.get("grid"), scope)
+        return FeatureTable(vectors, columns.get("grid"), scope, columns.get("extremes"))
 
     def pictures(self, cases: Sequence[Case]) -> list[bytes | str]:
         """Returns a value that copies of one picture share. A damaged file matches only itself."""
@@ -95,6 +101,7 @@ class FeatureSource:
             for each in extractors
             for _, arrays in (self.cache.get(each.cache_key, [image]) if self.cache else ())
             if "grid" in arrays or each is not with_grid
+            if "extremes" in arrays or not each.has_extremes
         }
         if len(cached) == len(extractors):
             return ImageFeatures(image, cached)
@@ -123,11 +130,12 @@ class FeatureSource:
             if wanted <= arrays.keys():
                 del missing[image]
                 yield image, arrays
+        kept = wanted | {"extremes"} if extractor.has_extremes else wanted
         computed = self.workers([extractor], map(self.file_of, missing)) if missing else ()
         pairs = enumerate(zip(missing, computed, strict=True), start=1)
         while batch := list(islice(pairs, _SAVED_TOGETHER)):
             whole = {
-                image: {name: getattr(features[extractor], name) for name in wanted}
+                image: {name: getattr(features[extractor], name) for name in kept}
                 for _, (image, features) in batch
                 if features.image == image
             }

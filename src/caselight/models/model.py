@@ -4,14 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from caselight.assessment.sites import Site, sites_of
+from caselight.assessment.wording import site_draft
+from caselight.domain.case import Case
+from caselight.domain.decisions import Decisions
 from caselight.domain.errors import InvalidValueError
+from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Reading, Status
 from caselight.domain.record import Record
+from caselight.domain.visit import Visit, VisitImage
 from caselight.drafting.base import Example
 from caselight.drafting.table import needs_grid
 from caselight.drafting.writer import Writer
 from caselight.features.base import Extractor
 from caselight.features.tuned import TunedNetwork
+from caselight.intake.entry import Entry
 from caselight.models.case_index import CaseIndex
 from caselight.models.extraction import ImageFeatures
 from caselight.models.feature_source import FeatureSource
@@ -49,37 +56,53 @@ class Model:
         cached = features.recall(self.extractors, image, with_grid)
         return features.judged(cached, min(each.decoded_side for each in self.extractors))
 
-    def predict(self, image: ImageFeatures, source: str, record: Record) -> Reading:
-        """Returns a reading with the prediction alone, or with the reason why there is none."""
-        reading = Reading(source, Status.READ, None, record.patient, record.eye, model=self.number)
-        if refusal := self.predictor.refusal(image):
-            return replace(reading, status=refusal[0], reason=refusal[1])
-        if (prediction := self.predictor.predict(image)) and (scale := self.predictor.scale):
-            reading = replace(reading, **vars(prediction), grades={scale.key: prediction})
-        return reading
-
-    def read(
+    def predict(
         self,
         image: ImageFeatures,
         source: str,
         record: Record,
-        keywords: tuple[str, ...] = (),
-        beams: int = 3,
+        protocol: Protocol,
+        site: str | None = None,
+    ) -> Reading:
+        """Returns a reading with the prediction alone, or with the reason why there is none.
+
+        Without a `site` it is on every scale, since a doctor may yet move the still to any organ.
+        """
+        reading = Reading(source, Status.READ, None, record.patient, record.eye, model=self.number)
+        if refusal := self.predictor.refusal(image):
+            return replace(reading, status=refusal[0], reason=refusal[1])
+        found = self.predictor.predict_image(image, protocol, site)
+        main = found.grades.get(protocol.scale.key) if protocol.scale else None
+        return replace(
+            reading,
+            **vars(found) | (vars(main) if main else {}),
+            predicted_site=self.predictor.tell_site(image, protocol),
+            warnings=tuple(self.predictor.cautions(protocol)),
+        )
+
+    def read(
+        self, image: ImageFeatures, entry: Entry | Case, protocol: Protocol, beams: int = 3
     ) -> Reading:
         """Returns the prediction and the draft. Nearest cases need a library: see `Reader`."""
-        if (reading := self.predict(image, source, record)).status != Status.READ:
+        record, keywords = entry.record, entry.keywords
+        if (reading := self.predict(image, entry.source, record, protocol)).status != Status.READ:
             return reading
-        example = self.example(image, record, keywords, reading.grade)
-        if not keywords:
-            reading = replace(reading, suggested_keywords=self.writer.suggest(example))
-        try:
-            draft = self.writer.draft(example, beams=beams)
-        except InvalidValueError as error:
-            return replace(reading, warnings=(f"No draft: {error}",))
-        if draft is None:
-            return reading
+        site = _site_of(reading, entry, protocol)
+        if site.scales != protocol.scales:
+            reading = self.predict(image, entry.source, record, protocol, site.name)
+        example, draft = self.example(image, record, keywords, reading.grade), None
+        if protocol.scale is None or protocol.scale in site.scales:
+            if not keywords:
+                reading = replace(reading, suggested_keywords=self.writer.suggest(example))
+            try:
+                draft = self.writer.draft(example, beams=beams)
+            except InvalidValueError as error:
+                return replace(reading, warnings=(*reading.warnings, f"No draft: {error}"))
+        if draft is None or len(reading.grades) > 1:
+            draft = site_draft(site, protocol, draft)
+        warnings = (*reading.warnings, *draft.warnings)
         return replace(
-            reading, draft=draft.text, sentences=draft.sentences, warnings=draft.warnings
+            reading, draft=draft.text or None, sentences=draft.sentences, warnings=warnings
         )
 
     def example(
@@ -87,3 +110,11 @@ class Model:
     ) -> Example:
         features = image[self.drafting_extractor]
         return Example(features.vector.astype(np.float32), features.grid, keywords, grade, record)
+
+
+def _site_of(reading: Reading, entry: Entry | Case, protocol: Protocol) -> Site:
+    """Returns the image's site, assessed as in a visit that has this image alone."""
+    organ = protocol.find_organ(entry.organ or "")
+    image = replace(VisitImage(0, "", entry.source, entry.record.eye, organ), reading=reading)
+    visit = Visit(0, entry.record, (image,), Decisions().with_keywords(0, entry.keywords))
+    return next(site for site in sites_of(visit, protocol) if site.images)

@@ -1,38 +1,59 @@
 """The part of a model that turns an image into a prediction. It knows no case or patient."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
 
-from caselight.assessment.sites import worst_prediction
+from caselight.assessment.sites import prediction_on
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Prediction, Reading, SitePrediction, Status
-from caselight.domain.scale import Scale
+from caselight.domain.record import Eye
+from caselight.domain.scale import MAIN, Scale
 from caselight.features.base import Extractor
 from caselight.grading.base import Matrix
 from caselight.grading.calibrated import CalibratedGrader
+from caselight.grading.departures import Departures
 from caselight.grading.head import Inputs
 from caselight.grading.scope import Scope
 from caselight.images.exposure import why_ungradable
 from caselight.models.extraction import ImageFeatures
+from caselight.models.learnt_scale import LearntScale
+from caselight.models.referral import Referral, by_grades, conditions_of, decided
+from caselight.models.site_teller import SiteTeller
 
 HEAT_SIDE = 8
 _OUT_OF_SCOPE = (
     "This is not the kind of picture that the library holds. Check the file and the library."
 )
 
+Grades = dict[str, Prediction]
+"""By the key that each scale has in the library now."""
+
 
 @dataclass(frozen=True)
 class Predictor:
-    scale: Scale | None
+    """Its methods take the protocol as it is now, and use nothing that this has outdated."""
+
+    scales: dict[str, LearntScale]
+    """By slot, the main scale first. It is empty in a model that only drafts."""
     extractors: Sequence[Extractor]
-    """One for each input of the grader's head."""
-    grader: CalibratedGrader | None
-    """None in a model that only drafts."""
+    """One for each input of the main grader's head. All other graders take the first alone."""
     scope_extractor: Extractor
     scope: Scope
+    departures: Departures | None = None
+    teller: SiteTeller | None = None
+    referral: Referral | None = None
+
+    @property
+    def scale(self) -> Scale | None:
+        return self.scales[MAIN].scale if MAIN in self.scales else None
+
+    @property
+    def grader(self) -> CalibratedGrader | None:
+        """Returns the main scale's grader, which also finds nearest cases and draws heat maps."""
+        return self.scales[MAIN].grader if MAIN in self.scales else None
 
     @property
     def distance(self) -> str:
@@ -53,16 +74,76 @@ class Predictor:
         embedding = self.scope_extractor.extract(picture).scope_embedding
         return why_ungradable(picture) is None and self.scope.holds(embedding)
 
+    def severity(self, picture: Image.Image) -> float:
+        """Returns how bad a picture looks on its worst scale, and 0 if it is graded as healthy."""
+        image = ImageFeatures("", {each.key: each.extract(picture) for each in self.extractors})
+        found = [(self.scales[slot].scale, each) for slot, each in self._by_slot(image).items()]
+        severities = (
+            scale.severity(each.grade, each.probabilities)
+            for scale, each in found
+            if each.grade not in scale.healthy and (scale.ordered or scale.healthy)
+        )
+        return max(severities, default=0.0)
+
     def predict(self, image: ImageFeatures) -> Prediction | None:
-        if not (self.grader and self.scale):
-            return None
-        return self.grader.predict(self._inputs(image), self.scale)
+        """Returns the prediction on the main scale."""
+        return self._by_slot(image).get(MAIN)
+
+    def predict_image(
+        self, image: ImageFeatures, protocol: Protocol, site: str | None = None
+    ) -> SitePrediction:
+        """Returns what one image says alone: on a site's scales, or on all where none is given."""
+        found, scales = self._by_slot(image), protocol.scales_at(site) if site else protocol.scales
+        grades = {s.key: found[protocol.slot(s)] for s in scales if self._learnt(s, protocol)}
+        referral = self._referral(protocol)
+        return decided(grades, protocol, referral and referral.of_images)
 
     def predict_site(
         self, own: Sequence[Reading], fellow: Sequence[Reading], protocol: Protocol, site: str
     ) -> SitePrediction:
         """Returns a site's prediction, from the readings of its and the other eye's images."""
-        return worst_prediction(own, protocol, site)
+
+        def grades_of(reading: Reading) -> Grades:
+            found = ((s, prediction_on(s, reading, protocol)) for s in protocol.scales_at(site))
+            return {scale.key: each for scale, each in found if each}
+
+        return self.pool([*map(grades_of, own)], [*map(grades_of, fellow)], protocol)
+
+    def pool(
+        self, own: Sequence[Grades], fellow: Sequence[Grades], protocol: Protocol
+    ) -> SitePrediction:
+        """Returns a site's prediction. The fellow eye never takes away a referral by grades."""
+        grades, alone, is_pooled = {}, {}, False
+        for scale in protocol.scales:
+            its, other = ([g[scale.key] for g in each if scale.key in g] for each in (own, fellow))
+            if its and (learnt := self._learnt(scale, protocol)):
+                grades[scale.key] = learnt.predict_site(its, other)
+                alone[scale.key] = learnt.predict_site(its, []) if other else grades[scale.key]
+                is_pooled |= learnt.pools(bool(other))
+        referral = self._referral(protocol)
+        threshold = referral and (referral.of_sites if is_pooled else referral.of_images)
+        prediction = decided(grades, protocol, threshold)
+        return replace(prediction, refer=True) if by_grades(alone, protocol) else prediction
+
+    def tell_site(self, image: ImageFeatures, protocol: Protocol) -> str | None:
+        """Returns the eye or organ that the picture shows, where that was learnt and is sure."""
+        told = self.teller.tell(image[self.extractors[0]]) if self.teller else None
+        return told if told in (protocol.organs or tuple(Eye)) else None
+
+    def cautions(self, protocol: Protocol) -> list[str]:
+        """Returns a warning for each thing that was learnt, and that the protocol has outdated."""
+        cautions = [
+            f"The {scale.key} scale has changed since this model was trained, so it gives no grade "
+            "on it. Train again."
+            for scale in protocol.scales
+            if protocol.slot(scale) in self.scales and not self._learnt(scale, protocol)
+        ]
+        if self.referral and not self._referral(protocol):
+            cautions.append(
+                "What calls for a referral has changed since this model was trained, so it refers "
+                "by the grades alone and may miss more. Train again."
+            )
+        return cautions
 
     def search_embedding(self, image: ImageFeatures) -> Matrix:
         scope = image[self.scope_extractor].scope_embedding
@@ -79,6 +160,26 @@ class Predictor:
         inputs = [each.without_each_region(picture, HEAT_SIDE) for each in self.extractors]
         evidence = self.grader.evidence(inputs, grade)
         return np.asarray(np.median(evidence) - evidence).reshape(HEAT_SIDE, HEAT_SIDE)
+
+    def _by_slot(self, image: ImageFeatures) -> dict[str, Prediction]:
+        inputs, extremes = self._inputs(image), image[self.extractors[0]].extremes
+        departures = self.departures.of(extremes[None]) if self.departures else {}
+        found: dict[str, Prediction] = {}
+        for slot, learnt in self.scales.items():
+            found[slot] = learnt.predict(inputs, departures, found.get(MAIN))
+        return found
+
+    def _learnt(self, scale: Scale, protocol: Protocol) -> LearntScale | None:
+        learnt = self.scales.get(protocol.slot(scale))
+        return learnt if learnt and learnt.holds_for(scale) else None
+
+    def _referral(self, protocol: Protocol) -> Referral | None:
+        """Returns the thresholds, if the rules and scales that they were set under still hold."""
+        if self.referral is None or self.referral.conditions != conditions_of(protocol):
+            return None
+        used = {slot for condition in self.referral.conditions for slot in condition}
+        scales = [protocol.scale_named(slot) for slot in used & self.scales.keys()]
+        return self.referral if all(self._learnt(scale, protocol) for scale in scales) else None
 
     def _inputs(self, image: ImageFeatures) -> Inputs:
         return [image[extractor].vector[None] for extractor in self.extractors]

@@ -2,18 +2,21 @@
 
 from caselight.domain.errors import CaselightError, ConflictError
 from caselight.domain.hashing import file_hash
-from caselight.domain.scale import Scale
+from caselight.domain.scale import MAIN
 from caselight.domain.state import State
 from caselight.domain.training import TrainingSummary
 from caselight.drafting.writer import Writer
 from caselight.features.table import load_extractor
 from caselight.features.tuned import load_tuned_network
-from caselight.grading.calibrated import CalibratedGrader
+from caselight.grading.departures import Departures
 from caselight.grading.scope import Scope
 from caselight.models.case_index import CaseIndex
+from caselight.models.learnt_scale import LearntScale
 from caselight.models.manifest import Manifest, read_manifest
 from caselight.models.model import Model, Tuning
 from caselight.models.predictor import Predictor
+from caselight.models.referral import Referral
+from caselight.models.site_teller import SiteTeller
 from caselight.models.upgrade import upgraded
 from caselight.store.files import write_file
 from caselight.store.models import ModelInfo
@@ -22,10 +25,15 @@ from caselight.store.store import Store
 
 def save_model(store: Store, model: Model, summary: TrainingSummary, *, switch: bool) -> ModelInfo:
     _keep_weights(store, model)
-    index, grader = model.index, model.predictor.grader
+    index, predictor = model.index, model.predictor
     parts = {
-        "scope": model.predictor.scope.state(),
-        "grader": grader and grader.state(),
+        "scope": predictor.scope.state(),
+        # By number, since a scale's name is the user's, and may hold anything.
+        "slots": State({"slots": list(predictor.scales)}),
+        **{f"scale {n}": each.state() for n, each in enumerate(predictor.scales.values())},
+        "departures": predictor.departures and State({}, vars(predictor.departures)),
+        "teller": predictor.teller and predictor.teller.state(),
+        "referral": predictor.referral and predictor.referral.state(),
         "network": model.tuning and model.tuning.network.state,
         "writer": model.writer.state(),
         "index": State({}, {"case_ids": index.case_ids, "embeddings": index.embeddings}),
@@ -53,12 +61,12 @@ def load_model(store: Store, number: int | None = None) -> Model:
             raise CaselightError(
                 f"{store.folder} has no model in use. Run `caselight train {store.folder}` first."
             )
-        info, scale = db.models.get(number), db.settings.scale
+        info, protocol = db.models.get(number), db.settings.protocol
     manifest, parts = _load(store, info)
-    grader = (
-        CalibratedGrader.from_state(parts.part("grader")) if "grader" in parts.metadata else None
-    )
-    if grader and scale and not _still_holds(grader, manifest.scale or scale, scale):
+    slots = enumerate(parts.part("slots").metadata["slots"])
+    scales = {slot: LearntScale.from_state(parts.part(f"scale {n}")) for n, slot in slots}
+    main, now = scales.get(MAIN), {protocol.slot(scale): scale for scale in protocol.scales}
+    if not all(scales[slot].holds_for(now[slot]) for slot in scales.keys() & now.keys()):
         raise CaselightError(
             f"The library's scale has changed since model {number} was trained. "
             f"Run `caselight train {store.folder}`."
@@ -74,13 +82,15 @@ def load_model(store: Store, number: int | None = None) -> Model:
     extractors = {job: loaded[recipe] for job, recipe in manifest.features.items()}
     tuning = _tuning(store, manifest, parts)
     inputs = [extractors["grader"], *([tuning.network] if tuning else [])]
-    scope = Scope.from_state(parts.part("scope"))
+    has = {name: parts.part(name) for name in parts.metadata}
     predictor = Predictor(
-        manifest.scale,
-        inputs[: grader.head.inputs if grader else 1],
-        grader,
+        scales,
+        inputs[: main.grader.head.inputs if main else 1],
         extractors["scope"],
-        scope,
+        Scope.from_state(has["scope"]),
+        Departures(**has["departures"].arrays) if "departures" in has else None,
+        SiteTeller.from_state(has["teller"]) if "teller" in has else None,
+        Referral.from_state(has["referral"]) if "referral" in has else None,
     )
     index = CaseIndex(**parts.part("index").arrays, distance=predictor.distance)
     writer = Writer.from_state(parts.part("writer"))
@@ -117,10 +127,6 @@ def delete_model(store: Store, number: int) -> None:
 def _load(store: Store, info: ModelInfo) -> tuple[Manifest, State]:
     state = upgraded(store.model_files.load(info))
     return Manifest.from_json(state.metadata), State(state.metadata["parts"], state.arrays)
-
-
-def _still_holds(grader: CalibratedGrader, then: Scale, now: Scale) -> bool:
-    return set(grader.grades) <= set(now.grades) and now.keeps_order_of(then)
 
 
 def _is_whole(store: Store, info: ModelInfo) -> bool:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from caselight.domain.errors import CaselightError
+from caselight.domain.scale import MAIN
 from caselight.domain.state import State
 
 FORMAT_VERSION = 2
@@ -46,4 +47,11 @@ def upgraded(stored: State) -> State:
         for name in ("mean_", "spread_", "axes_"):
             arrays[f"grader/grader/{name}"] = arrays[f"grader/grader/{name}"][..., :-outputs]
         arrays["grader/grader/coef_"] = arrays["grader/grader/coef_"][:-outputs]
-    return State(metadata, arrays)
+    # Its one grader is now the first of any number of scales.
+    parts = metadata["parts"]
+    parts["slots"] = {"slots": [MAIN] if grader else []}
+    if grader:
+        about = {"scale": metadata["scale"], "pools_images": False}
+        parts["scale 0"] = {"about": about, "regional": {}, "grader": parts.pop("grader")}
+    moved = {f"scale 0/{k}" if k.startswith("grader/") else k: v for k, v in arrays.items()}
+    return State(metadata, moved)

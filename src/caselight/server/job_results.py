@@ -10,6 +10,7 @@ from caselight.clinic.curation.audit import AuditEntry
 from caselight.clinic.curation.prune import Pruning
 from caselight.domain.case import Case
 from caselight.domain.errors import ConflictError
+from caselight.domain.scale import MAIN
 from caselight.server.case_view import log_cases_seen
 from caselight.server.orders import RESULTS, Audited, JobResult, Planned
 from caselight.store.files import write_file
@@ -25,6 +26,7 @@ class OpenEntry:
     kind: str
     message: str
     suggested_grade: str | None
+    scale: str | None
     cases: list[Case]
 
 
@@ -56,13 +58,19 @@ def open_audit(store: Store) -> OpenAudit | None:
     if (audit := last_result(store, Audited)) is None:
         return None
     with store.read() as db:
-        grades, accepted = db.cases.grades_in_use(), set(db.settings.get("accepted_findings") or ())
+        accepted = set(db.settings.get("accepted_findings") or ())
+        grades = {key: db.cases.grades_in_use(key) for key in (MAIN, *audit.other_grades)}
         left = [e for e in audit.findings if e.key not in accepted and _is_open(e, grades, audit)]
         cases = db.cases.by_id(case for entry in left[:_SHOWN] for case in entry.cases)
     log_cases_seen(store, list(cases))
     first = [
         OpenEntry(
-            e.key, e.kind, e.message, e.suggested_grade, [cases[c] for c in e.cases if c in cases]
+            e.key,
+            e.kind,
+            e.message,
+            e.suggested_grade,
+            e.scale,
+            [cases[c] for c in e.cases if c in cases],
         )
         for e in left[:_SHOWN]
     ]
@@ -81,7 +89,8 @@ def _file(store: Store, kind: type[JobResult]) -> Path:
     return store.server_folder / f"{next(k for k in RESULTS if RESULTS[k] is kind)}.json"
 
 
-def _is_open(entry: AuditEntry, grades: dict[int, str | None], audit: Audited) -> bool:
+def _is_open(entry: AuditEntry, grades: dict[str, dict[int, str | None]], audit: Audited) -> bool:
+    now, then = grades[entry.scale or MAIN], audit.other_grades.get(entry.scale or "", audit.grades)
     if len(entry.cases) > 1:
-        return sum(case in grades for case in entry.cases) > 1
-    return entry.cases[0] in grades and grades[entry.cases[0]] == audit.grades.get(entry.cases[0])
+        return sum(case in now for case in entry.cases) > 1
+    return entry.cases[0] in now and now[entry.cases[0]] == then.get(entry.cases[0])

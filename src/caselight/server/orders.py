@@ -57,6 +57,8 @@ class Audited(JobResult):
     findings: list[AuditEntry]
     grades: dict[int, str | None]
     """By case, to tell later which were regraded since."""
+    other_grades: dict[str, dict[int, str | None]] = {}
+    """The same, by further scale."""
 
 
 class Planned(JobResult):
@@ -79,6 +81,8 @@ class AddOrder(BaseModel):
     update: bool
     new_grades: bool
     dry_run: bool
+    protocol: str | None = None
+    also_grade: list[str] = []
 
     def run(self, library: Library) -> Added:
         options = self.model_dump(exclude={"kind", "upload"})
@@ -121,8 +125,9 @@ class AuditOrder(BaseModel):
 
     def run(self, library: Library) -> Audited:
         with library.opened() as store, store.read() as db:
-            grades = db.cases.grades_in_use()
-        return Audited(findings=library.audit(), grades=grades)
+            grades, further = db.cases.grades_in_use(), db.settings.protocol.scales[1:]
+            others = {scale.key: db.cases.grades_in_use(scale.key) for scale in further}
+        return Audited(findings=library.audit(), grades=grades, other_grades=others)
 
 
 class PruneOrder(BaseModel):

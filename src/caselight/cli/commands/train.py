@@ -30,6 +30,9 @@ def train(
     fusion: Annotated[
         str, typer.Option(help="For the papers' drafters: lstm, sum, product or average.")
     ] = "lstm",
+    sensitivity: Annotated[
+        float, typer.Option(help="The share of those who need referral that are to be referred.")
+    ] = 0.9,
     seed: Seed = 0,
     cluster: Cluster = None,
     as_json: AsJson = False,
@@ -45,6 +48,7 @@ def train(
             drafter_features=drafter_features,
             fusion=fusion,
             seed=seed,
+            sensitivity=sensitivity,
         )
     for note in (*model.summary["notes"], *model.summary["drafting"].get("notes", ())):
         say_once(note)

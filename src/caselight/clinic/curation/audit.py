@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -16,10 +16,11 @@ from caselight.features.pixels import Pixels
 from caselight.grading.doubt import doubts
 from caselight.grading.registry import make_head
 from caselight.grading.scope import Scope
-from caselight.grading.selection import cross_validate
+from caselight.grading.selection import GradedCases, cross_validate
 from caselight.images.likeness import alike_pairs, fingerprint
+from caselight.models.case_sites import bags_of
 from caselight.models.damage import REMEDY, despite_damage
-from caselight.models.dataset import Dataset, graded_cases
+from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.manifest import current_manifest
 from caselight.store.store import Store
@@ -49,10 +50,12 @@ class AuditEntry:
     """Higher is worse, within one kind."""
     message: str
     suggested_grade: str | None = None
+    scale: str | None = None
+    """The scale of a doubtful grade, unless that is the main one."""
 
     @property
     def key(self) -> str:
-        return f"{self.kind} {' '.join(map(str, sorted(self.cases)))}"
+        return " ".join([self.kind, *map(str, sorted(self.cases)), *filter(None, [self.scale])])
 
 
 def audit(store: Store, features: FeatureSource, *, every_grade: bool = False) -> list[AuditEntry]:
@@ -71,7 +74,7 @@ def audit(store: Store, features: FeatureSource, *, every_grade: bool = False) -
         sections = (
             _identities(whole),
             _duplicates(features, whole),
-            _doubtful_grades(features, grading, whole, dataset.scale, least_doubt),
+            _doubtful_grades(features, grading, replace(dataset, cases=whole), least_doubt),
             _outliers(features, scope, whole),
         )
         return [each for found in sections for each in sorted(found, key=lambda e: -e.score)]
@@ -120,6 +123,10 @@ def _duplicate(kind: Problem, opening: str, cases: Sequence[Case], likeness: flo
             ("patients", {case.record.patient for case in cases}),
             ("eyes", {case.record.eye for case in cases}),
             ("grades", {case.grade for case in cases}),
+            *(
+                (f"{key} grades", {case.other_grades.get(key) for case in cases})
+                for key in cases[0].other_grades
+            ),
         )
         if len(values - {None}) > 1
     ]
@@ -128,30 +135,41 @@ def _duplicate(kind: Problem, opening: str, cases: Sequence[Case], likeness: flo
 
 
 def _doubtful_grades(
-    features: FeatureSource,
-    extractor: Extractor,
-    cases: Sequence[Case],
-    scale: Scale | None,
-    least: float,
+    features: FeatureSource, extractor: Extractor, dataset: Dataset, least: float
 ) -> Iterator[AuditEntry]:
-    cases = [case for case in cases if case.grade]
-    present = {case.grade for case in cases}
-    if scale is None or len(present) < 2 or len(set(features.groups(cases))) < _FEWEST_PATIENTS:
+    if not (dataset := dataset.graded()).cases:
         return
-    grades = tuple(grade for grade in scale.grades if grade in present)
-    graded = graded_cases(cases, features, [extractor], grades, scale.ordered)
+    arrays = dataset.arrays(features, extractor)
+    for scale in dataset.protocol.scales:
+        given = dataset.grades_on(scale)
+        grades = tuple(grade for grade in scale.grades if grade in given)
+        patients = {group for group, grade in zip(arrays.groups, given, strict=True) if grade}
+        if len(grades) > 1 and len(patients) >= _FEWEST_PATIENTS:
+            found = _slips(dataset, dataset.labelled(arrays, scale, grades, 0), scale)
+            yield from (entry for entry in found if entry.score >= least)
+
+
+def _slips(dataset: Dataset, graded: GradedCases, scale: Scale) -> Iterator[AuditEntry]:
+    """Gives an entry for each grade. Stills that share one are judged by the worst of them."""
     # Not the model's own grader: a tuned network has learnt the very slips that are looked for.
-    trial = cross_validate(make_head("ridge", ordered=scale.ordered), graded, 0, len(cases))
-    chances, rivals = doubts(
-        trial.calibration.probabilities(trial.scores),
-        graded.labels[trial.rows],
-        graded.groups[trial.rows],
-        scale.ordered,
-    )
-    for row, chance, rival in zip(trial.rows, chances, rivals, strict=True):
-        if chance >= least:
-            message = f"Graded {cases[row].grade}; if that is a slip, {grades[rival]} is likeliest."
-            yield _entry("doubtful_grade", [cases[row]], chance, message, grades[rival])
+    trial = cross_validate(make_head("ridge", ordered=scale.ordered), graded, 0, None, repeats=1)
+    rows, probabilities = trial.rows, trial.probabilities()
+    found = doubts(probabilities[rows], graded.labels[rows], graded.groups[rows], scale.ordered)
+    doubt_of = dict(zip(rows.tolist(), zip(*found, strict=True), strict=True))
+    severities = probabilities @ [scale.severity(grade, {}) for grade in graded.grades]
+    bags = bags_of(dataset.cases, scale, dataset.protocol)
+    alone = doubt_of.keys() - {row for bag in bags for row in bag}
+    key = None if scale is dataset.protocol.scale else scale.key
+    for bag in [*bags, *([row] for row in sorted(alone))]:
+        if not (checked := [row for row in bag if row in doubt_of]):
+            continue
+        row = max(checked, key=severities.__getitem__)
+        chance, rival = doubt_of[row][0], graded.grades[doubt_of[row][1]]
+        said = f"Graded {graded.grades[graded.labels[row]]}" + (f" for {key}" if key else "")
+        said += f" with its site's other images, {len(bag)} in all" if len(bag) > 1 else ""
+        message = f"{said}; if that is a slip, {rival} is likeliest."
+        entry = _entry("doubtful_grade", [dataset.cases[row]], chance, message)
+        yield replace(entry, suggested_grade=rival if len(bag) == 1 else None, scale=key)
 
 
 def _outliers(
@@ -164,8 +182,6 @@ def _outliers(
             yield _entry("outlier", [case], gap, "It looks unlike the library's other pictures.")
 
 
-def _entry(
-    kind: Problem, cases: Sequence[Case], score: float, message: str, grade: str | None = None
-) -> AuditEntry:
+def _entry(kind: Problem, cases: Sequence[Case], score: float, message: str) -> AuditEntry:
     ids, sources = tuple(case.id for case in cases), tuple(case.source for case in cases)
-    return AuditEntry(kind, ids, sources, round(float(score), 6), message, grade)
+    return AuditEntry(kind, ids, sources, round(float(score), 6), message)

@@ -1,16 +1,18 @@
 """`prune`: retires the cases that help least. Nothing is deleted, and it can be undone."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from caselight.domain.case import Retired
+from caselight.domain.case import Case, Retired
 from caselight.domain.errors import CaselightError
-from caselight.grading.selection import cross_validate
+from caselight.domain.scale import MAIN
+from caselight.grading.selection import GradedCases, cross_validate
 from caselight.grading.usefulness import most_useful_first
 from caselight.models.damage import despite_damage
-from caselight.models.dataset import Dataset, graded_cases
+from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.registry import load_model
 from caselight.store.store import Store
@@ -35,11 +37,20 @@ def plan_pruning(store: Store, keep: float, features: FeatureSource) -> Pruning:
     if (grader := model.predictor.grader) is None:
         raise CaselightError("Pruning goes by grading accuracy, and this model gives no grades.")
     seed, fewest = model.manifest.options.seed, _FEWEST_OF_A_GRADE * len(grader.grades)
-    cases = [case for case in Dataset.of_library(store).cases if case.grade in grader.grades]
-    task = (model.predictor.extractors, grader.grades, grader.calibration.ordered, model.tuning)
-    graded, damaged = despite_damage(cases, lambda whole: graded_cases(whole, features, *task))
+    dataset, scale = Dataset.of_library(store), store.protocol.scale_named(MAIN)
+    given = zip(dataset.cases, dataset.grades_on(scale), strict=True)
+    cases = [case for case, grade in given if grade in grader.grades]
+
+    def arrays_of(whole: Sequence[Case]) -> GradedCases:
+        part = replace(dataset, cases=whole)
+        arrays = part.arrays(features, model.predictor.extractors[0])
+        found = part.labelled(arrays, scale, grader.grades, seed)
+        tuning = model.tuning if grader.head.inputs > 1 else None
+        return part.tuned(found, tuning, features) if tuning else found
+
+    graded, damaged = despite_damage(cases, arrays_of)
     cases = [case for case in cases if case not in damaged]
-    in_use = np.flatnonzero(graded.in_use)
+    in_use = graded.teaching
     if len(in_use) < 2 * fewest:
         raise CaselightError(f"{len(in_use)} graded cases in use are too few to prune.")
     ranked = in_use[most_useful_first(graded.inputs[0][in_use], graded.labels[in_use], seed)]

@@ -48,7 +48,8 @@ class Reader:
     def read_stored(self, entry: Entry) -> Reading:
         """Returns the prediction for an image of the library's own. Its site gets the draft."""
         image = self.model.recall(self._features, entry.file.name)
-        return self._with_cases(self.model.predict(image, entry.source, entry.record), entry, image)
+        reading = self.model.predict(image, entry.source, entry.record, self.store.protocol)
+        return self._with_cases(reading, entry, image)
 
     def read_sites(self, visit: Visit, protocol: Protocol) -> dict[str, SiteReading]:
         return read_sites(
@@ -74,14 +75,16 @@ class Reader:
     ) -> Iterator[tuple[Entry | LeftOut, Reading, ImageFeatures]]:
         files = (item.file for item in items if isinstance(item, Entry))
         images = self._features.workers(self.model.extractors, files)
+        protocol = self.store.protocol
         for done, item in enumerate(items, start=1):
             if isinstance(item, Entry):
                 image = next(images)
-                reading = self.model.read(image, item.source, item.record, item.keywords, beams)
-                reading = self._with_cases(reading, item, image)
+                reading = self._with_cases(
+                    self.model.read(image, item, protocol, beams), item, image
+                )
             else:
                 image = ImageFeatures(unreadable=item.cause)
-                reading = self.model.predict(image, item.source, item.record)
+                reading = self.model.predict(image, item.source, item.record, protocol)
             self._features.progress("Reading", done, len(items))
             yield item, reading, image
 

@@ -15,6 +15,7 @@ from caselight.intake.entry import Entry, LeftOut
 from caselight.intake.options import SourceOptions
 from caselight.intake.sources import gather
 from caselight.models.feature_source import FeatureSource
+from caselight.models.model import Model
 from caselight.models.reading.reader import Reader
 from caselight.models.registry import load_model
 from caselight.store.files import write_file
@@ -36,6 +37,16 @@ class ReadOptions:
     """Is given the images before they are read, to put them on the worklist."""
 
 
+def for_model(store: Store, model: Model, options: SourceOptions) -> SourceOptions:
+    """Returns the options under the library's protocol, with the model choosing video frames."""
+    return replace(
+        options.under(store.protocol),
+        in_scope=model.predictor.in_scope,
+        severity=model.predictor.severity,
+        scratch=partial(spool, store.spool_folder),
+    )
+
+
 def read_sources(
     store: Store,
     sources: Sequence[Path],
@@ -47,8 +58,7 @@ def read_sources(
     if options.out and options.out.exists() and not options.out.is_dir():
         raise CaselightError(f"{options.out} is a file. Give --out a folder.")
     reader = Reader(store, load_model(store), features)
-    in_scope, scratch = reader.model.predictor.in_scope, partial(spool, store.spool_folder)
-    source = replace(options.source, answers=False, in_scope=in_scope, scratch=scratch)
+    source = for_model(store, reader.model, replace(options.source, answers=False))
     with gather(sources, source, features.progress) as found:
         for message in found.notes:
             note(message)

@@ -1,33 +1,38 @@
 """Fitting a model to a data set. It needs no library, and stores nothing but features."""
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
 from caselight.domain.case import Case
 from caselight.domain.errors import CaselightError
 from caselight.domain.extras import install_line, is_installed
-from caselight.domain.scale import Scale
-from caselight.domain.training import GradingSummary, TrainingSummary, TrainOptions
+from caselight.domain.scale import MAIN
+from caselight.domain.training import (
+    LEAST_SENSITIVITY,
+    MOST_SENSITIVITY,
+    TrainingSummary,
+    TrainOptions,
+)
 from caselight.drafting.base import Example
 from caselight.drafting.paper.settings import FUSIONS
 from caselight.drafting.table import check_drafter, default_features, needs_grid, would_try_network
 from caselight.drafting.writer import Writer
 from caselight.features.base import Extractor
-from caselight.grading.calibrated import CalibratedGrader
-from caselight.grading.registry import GRADERS, check_names, make_head
+from caselight.grading.registry import check_names
 from caselight.grading.scope import Scope
-from caselight.grading.selection import TooFewCasesError, choose_grader
 from caselight.models.case_index import CaseIndex
 from caselight.models.damage import REMEDY, despite_damage
-from caselight.models.dataset import Dataset, graded_cases
+from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource, FeatureTable
 from caselight.models.manifest import FeatureRecipe, Job, Manifest
 from caselight.models.model import Model, Tuning
 from caselight.models.predictor import Predictor
 from caselight.models.training import tune
+from caselight.models.training.referral import with_referral
+from caselight.models.training.scales import ScaleLearning, learn_scales
+from caselight.models.training.sites import learn_sites
 
 _MOST_FOR_DRAFTING = 10_000
 
@@ -74,6 +79,11 @@ def check_options(dataset: Dataset, options: TrainOptions) -> None:
         raise CaselightError(
             f"There is no fusion '{options.fusion}'. Choose from {', '.join(FUSIONS)}."
         )
+    if not LEAST_SENSITIVITY <= options.sensitivity <= MOST_SENSITIVITY:
+        raise CaselightError(
+            f"Give the sensitivity as a share from {LEAST_SENSITIVITY} to {MOST_SENSITIVITY}, such "
+            f"as 0.9, not {options.sensitivity:g}."
+        )
     if len(dataset.in_use) < 2:
         has = "one case" if dataset.in_use else "no cases"
         raise CaselightError(f"The library has {has} in use. Add some with `caselight add`.")
@@ -85,55 +95,74 @@ class _Fitting:
     options: TrainOptions
     features: FeatureSource
     earlier: EarlierTuning
-    notes: list[str] = field(default_factory=list)
-    grading: GradingSummary | None = None
-    tuning: Tuning | None = None
-    is_tuning_kept: bool = False
 
     def run(self) -> tuple[Model, TrainingSummary]:
-        cases, scale = self.dataset.in_use, self.dataset.scale
-        self.notes += missing_extra_notes(self.dataset, self.options)
+        dataset, options, cases = self.dataset, self.options, self.dataset.in_use
         extractors = self._choose_extractors()
+        frozen, notes = extractors["grader"], missing_extra_notes(dataset, options)
         if extractors["scope"].name == "pixels":
-            self.notes.append(
-                "With pixels alone, a foreign picture is told only as grey or colour."
-            )
+            notes.append("With pixels alone, a foreign picture is told only as grey or colour.")
         # All features first, so that a damaged image shows before any long learning.
         self._drafting_features(extractors["drafter"])
-        for extractor in (extractors["grader"], extractors["scope"]):
-            self.features.table(extractor, self.dataset.cases)
-        grader, inputs = self._learn_grades(extractors["grader"])
-        if not grader and not any(case.report for case in cases):
+        for extractor in (frozen, extractors["scope"]):
+            self.features.table(extractor, dataset.cases)
+        has_reports = any(case.report for case in cases)
+        learning = ScaleLearning(dataset.graded(), options, self.features, frozen, self.earlier)
+        learn_scales(learning, can_draft=has_reports)
+        if not (learning.scales or has_reports):
             raise CaselightError(
                 "There is nothing to learn yet: that takes reports, or cases of at least two "
                 "grades. Add them with `caselight add`; --grade-from names a table's grade column."
             )
         writer = self._learn_drafts(extractors["drafter"])
-        embeddings = self.features.table(extractors["scope"], cases).scope_embeddings
-        scope = Scope.fit(embeddings, self.features.groups(cases))
-        predictor = Predictor(scale, inputs, grader, extractors["scope"], scope)
-        index = CaseIndex.of([c for c in cases if c.grade or not grader], predictor, self.features)
-        manifest = self._manifest(extractors)
-        model = Model(manifest, predictor, extractors["drafter"], writer, index, self.tuning)
         summary = TrainingSummary(
-            options=asdict(self.options),
+            options=asdict(options),
             cases=len(cases),
             features={job: extractor.name for job, extractor in extractors.items()},
-            grading=self.grading,
+            grading=learning.summaries.get(MAIN),
+            other_scales={key: each for key, each in learning.summaries.items() if key != MAIN},
             drafting=writer.summary,
-            notes=self.notes,
+            notes=notes + learning.notes,
             left_out=[],
         )
-        if self.tuning:
-            summary["network"] = "kept" if self.is_tuning_kept else "tuned"
-        return model, summary
+        predictor, tuning = self._predictor(learning, extractors["scope"], summary), learning.tuning
+        if tuning:
+            summary["network"] = "kept" if learning.is_tuning_kept else "tuned"
+        indexed = [case for case in cases if case.grade or not predictor.grader]
+        index = CaseIndex.of(indexed, predictor, self.features)
+        manifest = self._manifest(extractors, tuning)
+        return Model(manifest, predictor, extractors["drafter"], writer, index, tuning), summary
+
+    def _predictor(
+        self, learning: ScaleLearning, scope_extractor: Extractor, summary: TrainingSummary
+    ) -> Predictor:
+        """Returns the scales with their scope, site and referral, and says those in the summary."""
+        cases, scales, tuning = self.dataset.in_use, learning.scales, learning.tuning
+        embeddings = self.features.table(scope_extractor, cases).scope_embeddings
+        inputs = [learning.extractor, *([tuning.network] if tuning else [])]
+        teller, telling = learn_sites(self.dataset, self.features, inputs[0], self.options.seed)
+        predictor = Predictor(
+            scales,
+            inputs[: scales[MAIN].grader.head.inputs if MAIN in scales else 1],
+            scope_extractor,
+            Scope.fit(embeddings, self.features.groups(cases)),
+            learning.departures if any(each.regional for each in scales.values()) else None,
+            teller,
+        )
+        if telling:
+            summary["site"] = telling
+        if scales:
+            predictor, summary["referral"] = with_referral(
+                predictor, learning.dataset, learning.held_out, self.options.sensitivity
+            )
+        return predictor
 
     def _choose_extractors(self) -> dict[Job, Extractor]:
         # A job with nothing to learn borrows another's features.
         cases, options = self.dataset.cases, self.options
         grading = options.features if options.features != "auto" else None
         drafting = options.drafter_features if options.drafter_features != "auto" else None
-        if any(case.grade for case in cases):
+        if any(case.grade or case.other_grades for case in cases):
             can_afford_fine = len(cases) < tune.WORTH_TUNING and options.grader != "tuned"
             grading = grading or ("dinov2-small-fine" if can_afford_fine else "dinov2-small")
         else:
@@ -145,51 +174,18 @@ class _Fitting:
         scope = drafter if drafter.tells_scope and not grader.tells_scope else grader
         return {"grader": grader, "drafter": drafter, "scope": scope}
 
-    def _manifest(self, extractors: dict[Job, Extractor]) -> Manifest:
-        record = self.tuning.record if self.tuning else None
+    def _manifest(self, extractors: dict[Job, Extractor], tuning: Tuning | None) -> Manifest:
+        record = tuning.record if tuning else None
         traces = {*(case.id for case in self.dataset.cases), *(record.tuned_on if record else ())}
         weights = [each.weights for each in extractors.values() if each.weights]
         return Manifest(
             self.options,
-            self.dataset.scale,
+            self.dataset.protocol.scale,
             {job: FeatureRecipe(each.name, each.key) for job, each in extractors.items()},
             {f"{each.name}.safetensors": each.sha256 for each in weights},
             tuple(sorted(traces)),
             record,
         )
-
-    def _learn_grades(self, frozen: Extractor) -> tuple[CalibratedGrader | None, list[Extractor]]:
-        """Returns the grader, and an extractor for each of its inputs."""
-        scale, options = self.dataset.scale, self.options
-        sizes = Counter(case.grade for case in self.dataset.in_use)
-        grades = tuple(grade for grade in (scale.grades if scale else ()) if sizes[grade])
-        if scale is None or len(grades) < 2:
-            self.notes += [f"All cases have the grade '{g}', so none is given." for g in grades]
-            return None, [frozen]
-        self.notes += _thin_grade_notes(scale, sizes)
-        graded = [case for case in self.dataset.cases if case.grade in grades]
-        self.tuning, self.is_tuning_kept = tune.tuning_for(
-            graded, grades, scale.ordered, options, self.features, self.earlier
-        )
-        inputs = [frozen, self.tuning.network] if self.tuning else [frozen]
-        cases = graded_cases(graded, self.features, inputs, grades, scale.ordered, self.tuning)
-        heads = (
-            make_head(
-                name, ordered=scale.ordered, distance=options.distance, random_state=options.seed
-            )
-            for name in (GRADERS if options.grader == "auto" else [options.grader])
-        )
-        candidates = [head for head in heads if head.inputs <= len(inputs)]
-        try:
-            grader, self.grading = choose_grader(
-                candidates, cases, options.seed, self.features.progress
-            )
-        except TooFewCasesError as error:
-            if not any(case.report for case in self.dataset.in_use):
-                raise
-            self.notes.append(f"This model only drafts. {error}")
-            return None, [frozen]
-        return grader, inputs[: grader.head.inputs]
 
     def _drafting_features(self, extractor: Extractor) -> tuple[list[Case], FeatureTable]:
         """Takes the latest cases, those with reports first: wording needs no more than that."""
@@ -218,22 +214,10 @@ class _Fitting:
         ]
         return Writer.fit(
             examples,
-            self.dataset.scale,
-            self.dataset.paired,
+            self.dataset.protocol.scale,
+            bool(self.dataset.protocol.paired),
             drafter=self.options.drafter,
             fusion=self.options.fusion,
             seed=self.options.seed,
             progress=self.features.progress,
         )
-
-
-def _thin_grade_notes(scale: Scale, sizes: Counter[str | None]) -> list[str]:
-    notes = []
-    if absent := [grade for grade in scale.grades if not sizes[grade]]:
-        notes.append(f"No case has the grade {', '.join(absent)}, so this model never gives it.")
-    if single := [grade for grade in scale.grades if sizes[grade] == 1]:
-        notes.append(
-            f"Only one case has the grade {', '.join(single)}. It is learnt, but cannot be "
-            "checked and will often be missed: add more cases of it."
-        )
-    return notes

@@ -59,7 +59,7 @@ def _still_fits(
 ) -> bool:
     """Tells whether the grades are the same, and under a quarter of the cases has changed.
 
-    Pruning is no such change: a network is no larger for the cases that it has seen.
+    Pruning is no such change: tuning again without the pruned cases would gain nothing.
     """
     then = tuning.record.grade_then
     changed = sum(then.get(case.id) != case.grade for case in cases if not case.retired)

@@ -12,6 +12,7 @@ from caselight.domain.case import Case
 from caselight.domain.errors import CaselightError, InvalidValueError, UnreadableError
 from caselight.domain.groups import patient_groups
 from caselight.domain.hashing import content_hash
+from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Reading
 from caselight.domain.scale import Scale
 from caselight.domain.training import TrainOptions
@@ -88,7 +89,7 @@ def source_trial(
                 "are optimistic if the library holds other images of them."
             )
         yield Trial(
-            _answers(model, entries, cases, groups, rows, new),
+            _answers(model, store.protocol, entries, cases, groups, rows, new),
             ", ".join(source.resolve().name for source in sources),
             f"new patients{' in ' if options.split else ''}{','.join(options.split)}",
             f"{model.number} ({_describe(model.manifest.options)})",
@@ -134,7 +135,7 @@ def library_trial(store: Store, splits: Sequence[str], seed: int, features: Feat
             model, _ = fit_model(replace(dataset, cases=learn), options, features)
         except CaselightError as error:
             raise CaselightError(f"With some patients held out, training fails. {error}") from error
-        answers += _answers(model, entries, cases, groups, rows, features)
+        answers += _answers(model, dataset.protocol, entries, cases, groups, rows, features)
     features.progress("Evaluating", len(parts), len(parts))
     model_name = f"trained anew for each part ({_describe(options)})"
     return Trial(answers, f"library {store.folder.resolve().name}", split, model_name, notes)
@@ -163,13 +164,14 @@ def _named_part(
 
 def _answers(
     model: Model,
+    protocol: Protocol,
     entries: Sequence[Entry],
     cases: Sequence[Case],
     groups: Rows,
     rows: Rows,
     features: FeatureSource,
 ) -> list[Answer]:
-    readings = read_held_out(model, [cases[row] for row in rows], features)
+    readings = read_held_out(model, [cases[row] for row in rows], protocol, features)
     return [
         Answer(entries[row], cases[row].image, int(groups[row]), reading)
         for row, reading in zip(rows, readings, strict=True)

@@ -14,7 +14,7 @@ from caselight.domain.errors import CaselightError, InvalidValueError
 from caselight.domain.groups import patient_groups
 from caselight.domain.hashing import content_hash
 from caselight.domain.progress import Progress
-from caselight.domain.protocol_file import named_scale
+from caselight.domain.protocol_file import ProtocolSource, named_scale
 from caselight.domain.reading import Reading
 from caselight.domain.scale import Scale, inferred_scale
 from caselight.domain.training import TrainOptions
@@ -78,8 +78,11 @@ class Study:
         """Trains and reads as a library would, for the row of caselight's own default."""
         is_stated = self.scale is not None and self.scale.organ is not None
         paired = self.scale and self.scale.paired if is_stated else any(c.record.eye for c in learn)
-        model, _ = fit_model(Dataset(learn, self.scale, bool(paired)), options, self.features)
-        return list(read_held_out(model, [self.cases[row] for row in test], self.features))
+        scales = (self.scale,) if self.scale else ()
+        protocol = replace(ProtocolSource().protocol(), scales=scales, paired=bool(paired))
+        model, _ = fit_model(Dataset(learn, protocol), options, self.features)
+        cases = [self.cases[row] for row in test]
+        return list(read_held_out(model, cases, protocol, self.features))
 
     @property
     def digest(self) -> str:

@@ -7,7 +7,7 @@ from fastapi.responses import HTMLResponse
 from pydantic import Field
 
 from caselight.domain.errors import NotFoundError
-from caselight.domain.training import TrainOptions
+from caselight.domain.training import LEAST_SENSITIVITY, MOST_SENSITIVITY, TrainOptions
 from caselight.server import orders
 from caselight.server.job_results import OpenAudit, last_result, open_audit, take_plan
 from caselight.server.jobs import Job
@@ -36,6 +36,7 @@ class Training(Body):
     features: Literal["auto", "pixels", "dinov2-small"] = "auto"
     drafter: Line = "auto"
     seed: Annotated[int, Field(ge=0, le=2**31)] = 0
+    sensitivity: Annotated[float, Field(ge=LEAST_SENSITIVITY, le=MOST_SENSITIVITY)] = 0.9
 
 
 class Pruning(Body):

@@ -20,11 +20,11 @@ export async function showAudit() {
   if (hadFocus) $("#findings .tile")?.focus({ preventScroll: true });
 }
 
-function finding({ key, kind, message, suggested_grade: grade, cases }) {
+function finding({ key, kind, message, suggested_grade: grade, scale, cases }) {
   const suspects = ["shared_id", "same_person"].includes(kind) ? [] : cases;
   const act = (text, ...call) => button(text, () => change(...call));
   const actions = el("div", { class: "row" },
-    grade && !cases[0].signed && act(`Regrade case ${cases[0].id} as ${grade}`, "PUT", `cases/${cases[0].id}/grade`, { grade }),
+    grade && !cases[0].signed && act(`Regrade case ${cases[0].id} as ${grade}${scale ? ` for ${scale}` : ""}`, "PUT", `cases/${cases[0].id}/grade`, { grade, ...scale && { scale } }),
     suspects.filter(({ retired }) => !retired).map(({ id }) => act(`Retire case ${id}`, "POST", `cases/${id}/retire`)),
     act("It is right as it is", "POST", "findings/accept", { key }));
   return el("article", { class: "panel finding" },

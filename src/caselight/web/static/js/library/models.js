@@ -3,7 +3,7 @@
 import { api } from "../api.js";
 import { $, ask, button, el, fill, onSubmit, table, toast } from "../dom.js";
 import { isAdministrator } from "../page.js";
-import { counted, moment } from "../words.js";
+import { counted, moment, percent } from "../words.js";
 import { change, startJob } from "./shared.js";
 
 const ROWS = {
@@ -13,6 +13,12 @@ const ROWS = {
     ? [el("span", { class: "figure" }, grading.validation.score.toFixed(2)), " ",
       `${grading.validation.metric}, on ${counted(grading.validation.cases, "case")}`]
     : "It gives no grades.",
+  "Further scales": ({ summary }) => Object.entries(summary.other_scales ?? {}).map(([key, { validation }]) =>
+    el("p", {}, `${key}: ${validation.score.toFixed(2)} ${validation.metric}, on ${counted(validation.cases, "case")}`)),
+  Referral: ({ summary: { referral } }) => referral?.threshold == null
+    ? method("By the grades alone", referral?.why)
+    : method(`Refers ${percent(referral.sensitivity)} of those who need it, and ${percent(1 - referral.specificity)} of the rest`,
+      `From a probability of ${referral.threshold.toFixed(2)}, set on ${counted(referral.sites, "held-out site")}.`),
   Grader: ({ summary: { grading, features } }) => grading && method(`${grading.chosen}, on ${features.grader}`, grading.why),
   Drafter: ({ summary: { drafting } }) => method(drafting.chosen, drafting.why),
   Notes: ({ summary }) => summary.notes.map((note) => el("p", { class: "small" }, note)),
@@ -28,7 +34,7 @@ export async function showModels() {
 
 function draw(models, other) {
   const pair = [models.find(({ current }) => current), other].filter(Boolean);
-  const rows = Object.entries(ROWS).filter(([name]) => name !== "Notes" || pair.some(({ summary }) => summary.notes.length));
+  const rows = Object.entries(ROWS).filter(([, value]) => pair.some((model) => value(model)?.length !== 0));
   const rest = models.filter((model) => !pair.includes(model));
   fill($("#models-list"),
     el("div", { class: "columns" }, pair.map((model) => el("article", { class: "panel stack" },
@@ -60,4 +66,5 @@ function deletion({ current, number }) {
   return isAdministrator && !current && button("Delete", remove, { class: "quiet", "aria-label": `Delete model ${number}` });
 }
 
-if (isAdministrator) onSubmit($("#train"), (options) => startJob("jobs/train", options));
+if (isAdministrator) onSubmit($("#train"), ({ sensitivity, ...options }) =>
+  startJob("jobs/train", { ...options, ...sensitivity && { sensitivity: Math.round(sensitivity * 100) / 1e4 } }));

@@ -1,0 +1,128 @@
+"""Several sources of evidence on one grade, each weighted by what it adds on held-out patients.
+
+An *opinion* is a grader's probabilities of the grade itself. A *hint* is the probabilities of
+something else that goes with the grade, such as the fellow eye's. Each is (cases, grades), with NaN
+where a case lacks it. The blend is the weighted sum of their log likelihood ratios.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_softmax
+
+from caselight.domain.state import State
+from caselight.grading.base import Labels, Matrix
+from caselight.grading.calibration import Calibration, grade_shares
+
+Sources = Mapping[str, Matrix]
+OWN = "own"
+"""Names the opinion that every blend starts from."""
+FEWEST_PATIENTS = 20
+_WORTH_KEEPING = 1.5  # in log likelihood; chance gives as much about once in twenty times
+_EXCEPTIONS = 0.2  # a hint is taken to fail this often, so that it never overrules a clear image
+_FOLDS = 10
+_PENALTY = 0.5
+
+
+@dataclass(frozen=True)
+class Blend:
+    weights: dict[str, float]
+    tables: dict[str, Matrix]
+    """For each hint, the chance of each grade (across) where the hint has each value (down)."""
+    calibration: Calibration
+
+    @classmethod
+    def fit(
+        cls,
+        opinions: Sources,
+        hints: Sources,
+        labels: Labels,
+        groups: NDArray[Any],
+        ordered: bool,
+        most_weight: float,
+    ) -> Self:
+        """Learns from held-out probabilities. No hint weighs more than `most_weight`."""
+        shares = grade_shares(labels, opinions[OWN].shape[1])
+        evidence = {name: _log_ratio(chances, shares) for name, chances in opinions.items()}
+        # A table would flatter itself on the cases that filled it.
+        fold = np.unique(groups, return_inverse=True)[1] % _FOLDS
+        for name, hint in hints.items():
+            evidence[name] = np.zeros_like(evidence[OWN])
+            for held in (fold == each for each in range(_FOLDS)):
+                table = _table(hint[~held], labels[~held], shares)
+                evidence[name][held] = _log_ratio(hint[held] @ table, shares)
+
+        def weighed(names: list[str]) -> tuple[float, dict[str, float]]:
+            limits = [most_weight if name in hints else None for name in names]
+            loss, found = _weights(np.stack([evidence[n] for n in names]), limits, labels, shares)
+            return loss, dict(zip(names, found.tolist(), strict=True))
+
+        loss, weights = weighed([OWN])
+        while others := [name for name in evidence if name not in weights]:
+            best = min((weighed([*weights, name]) for name in others), key=lambda each: each[0])
+            if best[0] > loss - _WORTH_KEEPING:
+                break
+            loss, weights = best
+        scores = np.sum([weight * evidence[name] for name, weight in weights.items()], axis=0)
+        tables = {name: _table(hints[name], labels, shares) for name in weights if name in hints}
+        return cls(weights, tables, Calibration.fit(scores, labels, ordered, follows_scores=False))
+
+    @property
+    def helpers(self) -> list[str]:
+        """Returns the sources that earned a place beside the first."""
+        return [name for name in self.weights if name != OWN]
+
+    def scores(self, sources: Sources) -> Matrix:
+        """Returns scores for `calibration`. A source that is missing says nothing."""
+        scores = np.zeros_like(sources[OWN])
+        for name, weight in self.weights.items():
+            if (given := sources.get(name)) is not None:
+                chances = given @ self.tables[name] if name in self.tables else given
+                scores += weight * _log_ratio(chances, self.calibration.shares)
+        return scores
+
+    def state(self) -> State:
+        return State.of(
+            sources=State(self.weights, self.tables), calibration=self.calibration.state()
+        )
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        sources = state.part("sources")
+        calibration = Calibration.from_state(state.part("calibration"))
+        return cls(sources.metadata, sources.arrays, calibration)
+
+
+def _log_ratio(chances: Matrix, shares: Matrix) -> Matrix:
+    return np.asarray(np.nan_to_num(np.log((chances + 1e-6) / shares)))
+
+
+def _table(hint: Matrix, labels: Labels, shares: Matrix) -> Matrix:
+    counts = np.nan_to_num(hint).T @ np.eye(len(shares))[labels] + shares
+    seen = counts / counts.sum(axis=1, keepdims=True)
+    return np.asarray((1 - _EXCEPTIONS) * seen + _EXCEPTIONS * shares)
+
+
+def _weights(
+    evidence: Matrix, limits: list[float | None], labels: Labels, shares: Matrix
+) -> tuple[float, Matrix]:
+    """Returns the least log loss, and its weights, for (sources, cases, grades) of evidence."""
+    from scipy.optimize import minimize
+
+    count, doubt = len(evidence), 1 / (len(labels) + 2)
+    wanted = np.eye(len(shares))[labels] * (1 - doubt) + doubt * shares
+    start = np.eye(count + len(shares))[0]
+
+    def loss(values: Matrix) -> tuple[float, Matrix]:
+        logits = np.tensordot(values[:count], evidence, 1) + np.log(shares) + values[count:]
+        logs, moved = log_softmax(logits, axis=1), values - start
+        slope = np.exp(logs) - wanted
+        gradient = np.concatenate([np.tensordot(evidence, slope, 2), slope.sum(axis=0)])
+        return _PENALTY * moved @ moved / 2 - (wanted * logs).sum(), gradient + _PENALTY * moved
+
+    bounds = [(0, limit) for limit in limits] + [(None, None)] * len(shares)
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds)
+    return float(best.fun), best.x[:count]

@@ -1,0 +1,244 @@
+"""Learning every scale: a grader, what adds to it for an image, and how a site's images pool."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from caselight.domain.case import Retired
+from caselight.domain.reading import Prediction
+from caselight.domain.scale import MAIN, Scale
+from caselight.domain.training import GradingSummary, TrainOptions
+from caselight.features.base import Extractor
+from caselight.grading.base import Matrix
+from caselight.grading.blend import FEWEST_PATIENTS, OWN, Blend
+from caselight.grading.calibrated import CalibratedGrader, prediction
+from caselight.grading.departures import DepartureGrader, Departures
+from caselight.grading.head import Head
+from caselight.grading.registry import GRADERS, make_head
+from caselight.grading.selection import (
+    GradedCases,
+    TooFewCasesError,
+    Trial,
+    choose_grader,
+    fit_checked,
+)
+from caselight.metrics.grades import NO_GRADE
+from caselight.models.case_sites import case_sites
+from caselight.models.dataset import Dataset
+from caselight.models.feature_source import FeatureSource
+from caselight.models.learnt_scale import ALL_IMAGES, FELLOW_EYE, MAIN_SCALE, LearntScale
+from caselight.models.model import Tuning
+from caselight.models.training import tune
+
+_FEWEST_OF_A_GRADE = 3
+"""A further scale needs two grades that each have this many patients."""
+_READ_TOGETHER = 500
+_MOST_FOR_THE_MAIN_SCALE, _MOST_FOR_OTHER_IMAGES = 3.0, 1.0
+
+HeldOut = dict[int, Prediction]
+"""By row, the predictions of graders that had not seen the patient."""
+
+
+@dataclass
+class ScaleLearning:
+    dataset: Dataset
+    """Its cases each have some grade. One that lacks a scale is still predicted on it."""
+    options: TrainOptions
+    features: FeatureSource
+    extractor: Extractor
+    earlier: Callable[[], Tuning | None]
+    scales: dict[str, LearntScale] = field(default_factory=dict)
+    """By slot, as are the next two."""
+    held_out: dict[str, HeldOut] = field(default_factory=dict)
+    summaries: dict[str, GradingSummary] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    departures: Departures | None = None
+    tuning: Tuning | None = None
+    is_tuning_kept: bool = False
+
+    def learn(self, scale: Scale) -> None:
+        """Learns a scale, or notes why it cannot. The main one comes first: others may use it."""
+        slot, seed = self.dataset.protocol.slot(scale), self.options.seed
+        if not (grades := self._grades_to_learn(scale)):
+            return
+        cases = self.dataset.labelled(self._arrays, scale, grades, seed)
+        if slot == MAIN:
+            cases = self._with_network(cases)
+        heads = self._heads(cases, is_main=slot == MAIN)
+        grader, trial, summary = choose_grader(heads, cases, seed, self.features.progress)
+        learnt, held_out = self._for_images(LearntScale(scale, grader), cases, trial)
+        learnt = self._for_sites(learnt, held_out)
+        summary["image_helpers"] = learnt.blend.helpers if learnt.blend else []
+        summary["site_helpers"] = learnt.pooling.helpers if learnt.pooling else []
+        self.scales[slot], self.held_out[slot], self.summaries[slot] = learnt, held_out, summary
+
+    @cached_property
+    def _arrays(self) -> GradedCases:
+        return self.dataset.arrays(self.features, self.extractor)
+
+    @cached_property
+    def _departed(self) -> dict[str, Matrix]:
+        cases, blocks = self.dataset.cases, []
+        if not self.extractor.has_extremes:
+            return {}
+
+        def extremes(rows: slice) -> Matrix:
+            found = self.features.table(self.extractor, cases[rows], extremes=True).extremes
+            assert found is not None
+            return found
+
+        self.departures = Departures.fit(extremes(slice(0, None, len(cases) // _READ_TOGETHER + 1)))
+        for start in range(0, len(cases), _READ_TOGETHER):
+            blocks.append(self.departures.of(extremes(slice(start, start + _READ_TOGETHER))))
+        return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+    def _grades_to_learn(self, scale: Scale) -> tuple[str, ...]:
+        given = zip(self.dataset.grades_on(scale), self.dataset.cases, strict=True)
+        in_use = [(grade, case) for grade, case in given if grade and not case.retired]
+        sizes = Counter(grade for grade, _ in in_use)
+        grades = tuple(grade for grade in scale.grades if sizes[grade])
+        if scale is self.dataset.protocol.scale:
+            if len(grades) < 2:
+                self.notes += [f"All cases have the grade '{g}', so none is given." for g in grades]
+                return ()
+            self.notes += _thin_grade_notes(scale, sizes, "grade")
+            return grades
+        patients = Counter(g for g, _ in {(g, c.record.patient or c.id) for g, c in in_use})
+        if sum(count >= _FEWEST_OF_A_GRADE for count in patients.values()) < 2:
+            self.notes.append(
+                f"This model gives no {scale.key} grade. That takes two grades with "
+                f"{_FEWEST_OF_A_GRADE} patients each, and {len(in_use) or 'no'} cases have one."
+            )
+            return ()
+        self.notes += _thin_grade_notes(scale, sizes, f"{scale.key} grade")
+        return grades
+
+    def _with_network(self, cases: GradedCases) -> GradedCases:
+        # To the network, a still that does not show its site's grade is as one that was pruned.
+        graded = [
+            case if label != NO_GRADE else replace(case, retired=Retired.PRUNED)
+            for case, label in zip(self.dataset.cases, cases.labels, strict=True)
+            if case.grade in cases.grades
+        ]
+        self.tuning, self.is_tuning_kept = tune.tuning_for(
+            graded, cases.grades, cases.ordered, self.options, self.features, self.earlier
+        )
+        return self.dataset.tuned(cases, self.tuning, self.features) if self.tuning else cases
+
+    def _heads(self, cases: GradedCases, is_main: bool) -> list[Head]:
+        options = self.options
+        settings = {
+            "ordered": cases.ordered,
+            "distance": options.distance,
+            "random_state": options.seed,
+        }
+        names = GRADERS if options.grader == "auto" else [options.grader]
+        heads = [make_head(name, **settings) for name in names]
+        if options.grader == "auto" and not is_main:
+            heads = [head for head in heads if not head.grader.copies_nearest_grade]
+        usable = [head for head in heads if head.inputs <= len(cases.inputs)]
+        return usable or [make_head("ridge", **settings)]
+
+    def _for_images(
+        self, learnt: LearntScale, cases: GradedCases, trial: Trial
+    ) -> tuple[LearntScale, HeldOut]:
+        """Adds what helps the grader. One that was asked for by name stays as it is."""
+        opinions, hints, regional = {OWN: trial.probabilities()}, {}, {}
+        rows, blend = trial.rows, None
+        if self.options.grader == "auto" and len(set(cases.groups[rows])) >= FEWEST_PATIENTS:
+            for name, departures in self._departed.items():
+                regional[name], opinions[name] = self._regional(cases, departures)
+            if main := self.held_out.get(MAIN):
+                hints[MAIN_SCALE] = _as_matrix(main, len(cases.labels))
+            blend = Blend.fit(
+                {name: each[rows] for name, each in opinions.items()},
+                {name: each[rows] for name, each in hints.items()},
+                cases.labels[rows],
+                cases.groups[rows],
+                cases.ordered,
+                _MOST_FOR_THE_MAIN_SCALE,
+            )
+        calibration, scores = trial.calibration, trial.scores
+        if blend and blend.helpers:
+            used = {name: each for name, each in regional.items() if name in blend.weights}
+            learnt = replace(learnt, regional=used, blend=blend)
+            calibration, scores = blend.calibration, blend.scores(opinions | hints)
+        checked = np.flatnonzero(~np.isnan(trial.scores[:, 0])).tolist()
+        return learnt, {
+            row: prediction(calibration, scores[[row]], cases.grades, learnt.scale)
+            for row in checked
+        }
+
+    def _regional(self, cases: GradedCases, departures: Matrix) -> tuple[CalibratedGrader, Matrix]:
+        head = Head("ridge", DepartureGrader(cases.ordered, self.options.seed))
+        grader, trial = fit_checked(head, replace(cases, inputs=[departures]), self.options.seed)
+        return grader, trial.probabilities()
+
+    def _for_sites(self, learnt: LearntScale, held_out: HeldOut) -> LearntScale:
+        """Adds a pooling where there are sites of several images, or the fellow eye helps."""
+        scale, grades, groups = learnt.scale, learnt.grader.grades, self._arrays.groups
+        given = self.dataset.grades_on(scale)
+        sources, labels, patients, with_several = [], [], [], set()
+        for site in case_sites(self.dataset.cases, self.dataset.protocol):
+            own, fellow = (predicted(held_out, rows) for rows in (site.rows, site.fellow))
+            if own and (grade := scale.worst(given[row] for row in site.rows)) in grades:
+                sources.append(learnt.site_sources(own, fellow))
+                labels.append(grades.index(grade))
+                patients.append(groups[site.rows[0]])
+                with_several |= {patients[-1]} if len(own) > 1 else set()
+        if len(set(patients)) < FEWEST_PATIENTS:
+            return learnt
+        pools_images = len(with_several) >= FEWEST_PATIENTS
+        stacked = {name: np.concatenate([each[name] for each in sources]) for name in sources[0]}
+        pooling = Blend.fit(
+            {OWN: stacked[OWN]},
+            {name: stacked[name] for name in (FELLOW_EYE, *[ALL_IMAGES] * pools_images)},
+            np.array(labels),
+            np.array(patients),
+            scale.ordered,
+            _MOST_FOR_OTHER_IMAGES,
+        )
+        if not (pools_images or pooling.helpers):
+            return learnt
+        return replace(learnt, pooling=pooling, pools_images=pools_images)
+
+
+def predicted(held_out: HeldOut, rows: Sequence[int]) -> list[Prediction]:
+    return [held_out[row] for row in rows if row in held_out]
+
+
+def learn_scales(learning: ScaleLearning, can_draft: bool) -> None:
+    """Learns each scale that has the cases. Too few is an error only if that leaves nothing."""
+    faults = []
+    for scale in learning.dataset.protocol.scales:
+        try:
+            learning.learn(scale)
+        except TooFewCasesError as error:
+            faults.append((scale, error))
+    if faults and not (learning.scales or can_draft):
+        raise faults[0][1]
+    for scale, fault in faults:
+        lacks = f"gives no {scale.key}" if learning.scales else "only drafts"
+        learning.notes.append(f"This model {lacks}. {fault}")
+
+
+def _as_matrix(held_out: HeldOut, count: int) -> Matrix:
+    known = np.array([[*each.probabilities.values()] for each in held_out.values()])
+    matrix = np.full((count, known.shape[1]), np.nan)
+    matrix[list(held_out)] = known
+    return matrix
+
+
+def _thin_grade_notes(scale: Scale, sizes: Counter[str], what: str) -> list[str]:
+    notes = []
+    if absent := [grade for grade in scale.grades if not sizes[grade]]:
+        notes.append(f"No case has the {what} {', '.join(absent)}, so this model never gives it.")
+    if single := [grade for grade in scale.grades if sizes[grade] == 1]:
+        notes.append(
+            f"Only one case has the {what} {', '.join(single)}. It is learnt, but cannot be "
+            "checked and will often be missed: add more cases of it."
+        )
+    return notes
