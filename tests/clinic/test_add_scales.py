@@ -132,7 +132,7 @@ def test_details_stay_within_their_limits_and_say_so(clinic):
 
 
 def test_an_organ_column_is_the_one_that_names_organs(clinic):
-    text = "image,site,location,grade / a,Leeds,Z-line,B / b,York,antrum,B / c,York,larynx,"
+    text = "image,site,location,grade / a,Leeds,Z-line,B / b,York,Ａntrum.,B / c,York,larynx,"
     result = clinic.add(text, **STILLS)
     assert held(clinic, "organ", "grade", "details") == [
         ("esophagus", "B", {"site": "Leeds"}),
@@ -150,7 +150,7 @@ def test_without_organs_an_organ_column_is_a_detail(clinic):
 
 def test_a_series_is_one_patients_in_one_source(clinic):
     write_picture(clinic.folder / "e.png", 9)
-    text = "image,patient,series / a,7,Smith / b,7,Smith / c,8,Smith / d,7,"
+    text = "image,patient,series / a,7,Smith / b,7,SMITH / c,8,Smith / d,7,"
     clinic.add(text)
     clinic.add("image,patient,series / e,7,Smith")
     assert series(clinic) == [0, 0, 1, None, 2]

@@ -1,5 +1,6 @@
 """How to understand a source."""
 
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -52,7 +53,8 @@ class SourceOptions:
         return replace(self, protocol=protocol)
 
     def find_organ(self, text: str) -> str | None:
-        return self.protocol.find_organ(text) if self.protocol else None
+        plain = " ".join(unicodedata.normalize("NFKC", text).split()).rstrip(".")
+        return self.protocol.find_organ(plain) if self.protocol else None
 
 
 def table_options(

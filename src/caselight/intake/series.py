@@ -15,7 +15,7 @@ _MARK = re.compile(r"series-[0-9a-f]{16}")
 
 def series_in(table: Path, cell: str) -> str:
     """Returns a series' name for `mark_series`. A mark, as in a table left out, stays as it is."""
-    return cell if _MARK.fullmatch(cell) else f"{table.absolute()} {cell}"
+    return cell if _MARK.fullmatch(cell) else f"{table.absolute()} {cell.casefold().split()}"
 
 
 def mark_series(items: Sequence[Entry | LeftOut]) -> list[Entry | LeftOut]:
