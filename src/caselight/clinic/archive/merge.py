@@ -7,6 +7,7 @@ from caselight.domain.case import Case
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.protocol import Protocol
 from caselight.domain.scale import MAIN
+from caselight.images.burned_in import says_burned_in
 from caselight.intake.columns import is_grade
 from caselight.intake.entry import DETAIL, GRADE_ON, Entry, cells_under
 from caselight.intake.resent import has_same_pixels
@@ -42,6 +43,8 @@ class Merger:
 
     def merge(self, db: Transaction, entry: Entry, image: str) -> None:
         """Adds or completes a case, from an entry that has been through `on_scales`."""
+        if entry.instance and says_burned_in(entry.file):  # the file that is kept may not say so
+            db.instance_marks.add_burned_in(entry.instance)
         resent = [
             case
             for case in (db.cases.of_instance(entry.instance) if entry.instance else ())
