@@ -124,7 +124,7 @@ def test_an_outcome_that_a_doctor_chose_must_stay(clinic, library):
 def test_own_scales_become_the_protocols_in_cases_and_open_visits(clinic, library):
     clinic.add("image,Maculopathy / a,0 / b,1", also_grade=["Maculopathy"])
     visit = open_visit(clinic, grade="1")
-    library.use_protocol("diabetic-eye")
+    assert "0 as absent, 1 as present" in library.use_protocol("diabetic-eye")[0]
     assert library.info()["graded"] == 0
     assert library.info()["scales"]["maculopathy"]["cases"] == {"absent": 1, "present": 1}
     (part,) = library.conclusion(library.visit(visit.id)).parts

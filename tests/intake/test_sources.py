@@ -108,6 +108,15 @@ def test_a_table_that_disagrees_with_the_header_is_refused(tmp_path, row, field)
     assert item.cause.startswith(f"The {field} is given as")
 
 
+def test_a_name_or_date_alone_that_differs_from_the_header_is_told(tmp_path):
+    write_dicom(tmp_path / "a", PatientID="7", PatientName="Ruiz^Ana", StudyDate="20240305")
+    rows = "a,7,Ana Ruiz,2024-03-05\na,7,Li Wei,2024-03-06\n"
+    (tmp_path / "t.csv").write_text(f"image,patient,name,date\n{rows}")
+    name, date = found_in(tmp_path / "t.csv").notes
+    assert "name is given as 'Li Wei', but its header says 'Ruiz, Ana'" in name
+    assert "date is given as '2024-03-06'" in date
+
+
 def test_options_that_disagree_with_the_header_are_refused(tmp_path):
     file = write_dicom(tmp_path / "a", ImageLaterality="L")
     assert "header says 'left'" in found_in(file, record=Record(eye=Eye.RIGHT)).items[0].cause

@@ -1,7 +1,7 @@
 """What a file itself says: its DICOM header, and its frames if it has several."""
 
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -30,6 +30,7 @@ def examine(
                 entry = replace(entry, grade=None)  # a folder for each patient, not for each grade
             entry = replace(entry, record=_merge(entry.record, stated, "the file's header says"))
             entry = replace(entry, instance=instance)
+            notes += _slips(entry, stated)
         entry = _with_age(entry)
         if form in (Form.DICOM, Form.TIFF, Form.VIDEO):
             from caselight.intake.frames import frame_entries
@@ -78,6 +79,17 @@ def _merge(known: Record, other: Record, other_says: str) -> Record:
                 "Find out which is right, and correct the other."
             )
     return known.filled_from(other)
+
+
+def _slips(entry: Entry, header: Record) -> Iterator[str]:
+    """Tells of what was given otherwise than the header has it, and is too little to refuse."""
+    given = entry.record
+    other_day = ["date"] if header.date and header.date != given.date else []
+    for name in (*differences(given.identity, header.identity), *other_day):
+        yield (
+            f"{entry.source}: the {name.replace('_', ' ')} is given as '{getattr(given, name)}', "
+            f"but its header says '{getattr(header, name)}'. The first is kept."
+        )
 
 
 def _with_age(entry: Entry) -> Entry:

@@ -38,6 +38,10 @@ def change_settings(db: Transaction, values: Mapping[Name, Any]) -> list[str]:
     if any(moves.get(grade) != grade for grade in _all_grades(old)):
         _move_visit_grades(db, moves)
     notes, model = [], db.settings.model
+    if respelt := [f"{g[1]} as {moves[g][1]}" for g in used if moves[g][1] != g[1]]:
+        notes.append(
+            f"The grades in use are now spelt as the scale has them: {', '.join(respelt)}."
+        )
     if is_outdated := model and any(_outdates_model(s, old, new, used) for s in old.scales):
         db.settings.set("model", None)
         notes.append(

@@ -1,7 +1,7 @@
 // The protocol that a library follows, and whether its images are of eyes.
 
 import { address, api, here } from "./api.js";
-import { $, el, fill, onSubmit, table } from "./dom.js";
+import { $, ask, el, fill, onSubmit, table } from "./dom.js";
 import "./page.js";
 import { capital, counted, dotted } from "./words.js";
 
@@ -9,9 +9,11 @@ const form = $("#setup");
 const isNew = JSON.parse(form.dataset.new);
 const CONTEXT_LINES = 2;
 let builtIn = [];
+let isOwn = false;
 
 async function showInUse() {
   const { protocol, own } = await api("GET", "protocol");
+  isOwn = own;
   const isFollowed = Boolean(protocol.name || own);
   $("#current").hidden = isNew && !isFollowed && !protocol.scales.length;
   $("#eyes").hidden = protocol.sites.length > 0;
@@ -48,7 +50,7 @@ async function showChoices() {
   builtIn = await api("GET", "/api/protocols");
   fill($("#built-in"), builtIn.map(({ title, scales }, place) => el("label", {},
     el("input", { type: "radio", name: "choice", value: place }),
-    el("span", {}, el("strong", {}, title), " ",
+    el("span", { class: "grow" }, el("strong", {}, title), " ",
       el("span", { class: "muted" }, scales.map((scale) => `${scaleName(scale)}: ${scale.grades.join(", ")}`).join(" · "))))));
   form.hidden = false;
 }
@@ -85,6 +87,10 @@ onSubmit(form, async ({ choice, file, grades, paired }) => {
   let notes = [];
   fill($("#mistake"));
   fill($("#notes"));
+  if (isOwn && choice !== "file") {
+    const warning = el("p", {}, "The library keeps no copy of it. Download it first, if you have none.");
+    if (await ask("Give up your own protocol?", warning, { replace: "Replace it", keep: "Keep it" }) !== "replace") return;
+  }
   if (choice === "file") notes = await upload(file);
   else if (builtIn[choice]) notes = await api("PUT", "protocol", { name: builtIn[choice].name, scale: builtIn[choice].scales[0].name });
   else await api("PUT", "setup", { scale: grades, paired: Boolean(paired) });
