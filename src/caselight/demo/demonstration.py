@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from caselight.demo.synthetic import SCALES, draw_cases
+from caselight.demo.visits import draw_endoscopy, draw_screening
 from caselight.domain.errors import CaselightError
 from caselight.domain.progress import Progress, silent
 from caselight.domain.reading import Reading
@@ -13,13 +14,18 @@ from caselight.library import Library
 _PATIENTS = {"fundus": 36, "esophagus": 48}
 _MARK = "SYNTHETIC.txt"
 _ABOUT = "`caselight demo` drew these pictures and wrote these reports. No patient is real.\n"
+_VISITS = {
+    "screening": (draw_screening, "diabetic-eye"),
+    "endoscopy": (draw_endoscopy, "upper-endoscopy"),
+}
 
 
 @dataclass(frozen=True)
 class Demonstration:
     library: Path
     readings: list[Reading]
-    pictures: Path
+    pictures: Path | None = None
+    """Where single images were read: the folder with a picture of each reading."""
 
 
 def demonstrate(
@@ -31,14 +37,33 @@ def demonstrate(
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARK).write_text(_ABOUT)
     shown = []
+    for kind, (draw, protocol) in _VISITS.items():
+        tell(f"Drawing synthetic {kind} visits, learning from them, and reading new ones.")
+        table = draw(folder / f"{kind}-cases")
+        library = learn(folder / kind, table, progress, protocol=protocol)
+        readings = library.read(table, split="test", keywords="", by_visit=True, queue=True)
+        shown.append(Demonstration(library.folder, readings))
     for kind, scale in SCALES.items():
         tell(f"Drawing synthetic {kind} cases, learning from them, and reading new ones.")
         table = draw_cases(folder / f"{kind}-cases", kind, _PATIENTS[kind])
-        library = Library(folder / kind, progress=progress, notes=lambda _: None, by="demo")
-        library.add(table, split="train", scale=scale)
-        if not library.models():
-            library.train(features="pixels", drafter_features="pixels")
+        library = learn(folder / kind, table, progress, scale=scale)
         pictures = folder / f"{kind}-readings"
         readings = library.read(table, split="test", keywords="", out=pictures, queue=True)
         shown.append(Demonstration(library.folder, readings, pictures))
     return shown
+
+
+def learn(
+    folder: Path,
+    table: Path,
+    progress: Progress = silent,
+    *,
+    scale: str | None = None,
+    protocol: str | None = None,
+) -> Library:
+    """Returns a library of the table's training rows, with a model of their pixels."""
+    library = Library(folder, progress=progress, notes=lambda _: None, by="demo")
+    library.add(table, split="train", scale=scale, protocol=protocol)
+    if not library.models():
+        library.train(features="pixels", drafter_features="pixels")
+    return library

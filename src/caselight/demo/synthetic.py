@@ -2,7 +2,7 @@
 
 import csv
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +10,8 @@ from PIL import Image
 
 from caselight.images.drawing import draw_esophagus, draw_fundus
 
+Row = dict[str, object]
 SCALES = {"fundus": "cataract", "esophagus": "savary-miller"}
-_COLUMNS = ("image", "patient", "date", "eye", "age", "sex", "keywords", "grade", "report", "split")
 _TEST_EVERY = 6
 
 # For each grade: its keywords, and the sentences of its report, of which one of each pair is used.
@@ -67,33 +67,47 @@ _ESOPHAGUS = {
 
 def draw_cases(folder: Path, kind: str, patients: int, seed: int = 0) -> Path:
     """Draws "fundus" or "esophagus" cases. Every sixth patient is in the test split."""
-    rng = np.random.default_rng(seed)
-    wording = _FUNDUS if kind == "fundus" else _ESOPHAGUS
+    return write_cases(folder, _cases(kind, patients, np.random.default_rng(seed)))
+
+
+def patient_record(number: int, tested: bool, rng: np.random.Generator) -> Row:
+    return {
+        "patient": f"SYN-{number:03d}",
+        "date": datetime.date(2026, 1, 5) + datetime.timedelta(days=number),
+        "age": rng.integers(45, 90),
+        "sex": rng.choice(["female", "male"]),
+        "split": "test" if tested else "train",
+    }
+
+
+def write_cases(folder: Path, cases: Iterable[tuple[str, Image.Image, Row]]) -> Path:
+    """Saves each picture under its name, and returns the table that holds their rows."""
     (folder / "images").mkdir(parents=True, exist_ok=True)
     rows = []
-    for number in range(1, patients + 1):
-        tested = number % _TEST_EVERY == 0
-        severity = (number // _TEST_EVERY if tested else number) % len(wording)
-        record = {
-            "patient": f"SYN-{number:03d}",
-            "date": datetime.date(2026, 1, 5) + datetime.timedelta(days=number),
-            "age": rng.integers(45, 90),
-            "sex": rng.choice(["female", "male"]),
-            "split": "test" if tested else "train",
-        }
-        for eye, level, picture in _pictures(kind, severity, rng):
-            grade, (keywords, *sentences) = list(wording.items())[level]
-            image = f"images/{'-'.join(filter(None, ['synthetic', f'{number:03d}', eye]))}.jpg"
-            picture.save(folder / image, quality=92)
-            report = " ".join(rng.choice(choices) for choices in sentences)
-            known = {"eye": eye, "keywords": keywords, "grade": grade, "report": report}
-            rows.append({"image": image, **record, **known})
+    for name, picture, row in cases:
+        picture.save(folder / (image := f"images/synthetic-{name}.jpg"), quality=92)
+        rows.append({"image": image, **row})
     table = folder / "cases.csv"
     with table.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, _COLUMNS)
+        writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
         writer.writeheader()
         writer.writerows(rows)
     return table
+
+
+def _cases(
+    kind: str, patients: int, rng: np.random.Generator
+) -> Iterator[tuple[str, Image.Image, Row]]:
+    wording = _FUNDUS if kind == "fundus" else _ESOPHAGUS
+    for number in range(1, patients + 1):
+        tested = number % _TEST_EVERY == 0
+        severity = (number // _TEST_EVERY if tested else number) % len(wording)
+        record = patient_record(number, tested, rng)
+        for eye, level, picture in _pictures(kind, severity, rng):
+            grade, (keywords, *sentences) = list(wording.items())[level]
+            report = " ".join(rng.choice(choices) for choices in sentences)
+            known = {"eye": eye, "keywords": keywords, "grade": grade, "report": report}
+            yield "-".join(filter(None, [f"{number:03d}", eye])), picture, {**record, **known}
 
 
 def _pictures(

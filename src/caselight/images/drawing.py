@@ -1,7 +1,7 @@
-"""Synthetic fundus and esophagus pictures. They show how caselight works, and support no claim."""
+"""Synthetic fundus and endoscopy pictures. They show how caselight works, and support no claim."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 SIDE = 384
@@ -13,19 +13,37 @@ def draw_fundus(haze: float, right_eye: bool, rng: np.random.Generator) -> Image
     """Draws a retina behind a lens whose `haze` runs from 0, clear, to 1, opaque."""
     side = 1 if right_eye else -1
     disc = np.array([0.48 * side, -0.05]) + rng.normal(0, 0.03, 2)
-    pixels = (1 - 0.45 * _RADIUS**2)[..., None] * rng.normal([205, 88, 42], [8, 5, 3])
-    pixels *= (
-        1 - 0.35 * _spot(disc - [0.58 * side, -0.08], 0.16) + 0.03 * _mottle(rng, 24)[..., None]
-    )
-    pixels = _blend(pixels, [255, 222, 150], (1.6 * _spot(disc, 0.11)).clip(0, 1))
-    picture = _as_picture(pixels)
-    pen = ImageDraw.Draw(picture)
-    for up in (-1, 1):
-        for heading, turn, colour in ((1.75, 0.075, 120), (1.55, 0.06, 160), (0.7, 0.0, 130)):
-            towards = up * heading if right_eye else np.pi - up * heading
-            _vessel(pen, disc, towards, up * side * turn, 4.5, (colour, 30, 22), rng)
+    picture = _healthy_retina(disc, side, rng.normal([205, 88, 42], [8, 5, 3]), rng)
     blurred = np.asarray(picture.filter(ImageFilter.GaussianBlur(0.6 + 6 * haze**2)), np.float64)
     return _as_picture(_blend(blurred, [200, 178, 128], 0.75 * haze) * (_RADIUS < 0.97)[..., None])
+
+
+def draw_retina(
+    retinopathy: int, exudates: bool, right_eye: bool, on_disc: bool, rng: np.random.Generator
+) -> Image.Image:
+    """Draws a field that is centred on the macula or the disc, with retinopathy from 0 to 4.
+
+    The ground darkens with the grade, as no real one does, so that a few pixels can tell it.
+    """
+    side = 1 if right_eye else -1
+    disc = np.array([(0.1 if on_disc else 0.58) * side, -0.05]) + rng.normal(0, 0.01, 2)
+    ground = rng.normal(np.array([218, 104, 48]) - retinopathy * np.array([11, 9, 3]), 1.5)
+    picture = _healthy_retina(disc, side, ground, rng)
+    pen = ImageDraw.Draw(picture)
+
+    def spots(count: int, centre: ArrayLike, spread: float, size: float, colour: str) -> None:
+        for x, y in (rng.normal(centre, spread, (count, 2)) + 1) * SIDE / 2:
+            wide, high = size * rng.uniform(0.6, 1.3, 2)
+            pen.ellipse((x - wide, y - high, x + wide, y + high), colour)
+
+    macula = disc - [0.58 * side, -0.08]
+    spots((0, 7, 14, 24, 24)[retinopathy], macula, 0.3, 1.6, "#821410")
+    spots((0, 0, 9, 90, 40)[retinopathy], (macula + disc) / 2, 0.45, 4, "#701010")
+    spots(90 * exudates, macula, 0.08, 2.6, "#fae478")
+    for heading in rng.uniform(0, 6.3, 16 * (retinopathy == 4)):
+        _vessel(pen, disc, heading, rng.choice([-0.7, 0.7]), 1.8, (150, 20, 20), rng)
+    blurred = np.asarray(picture.filter(ImageFilter.GaussianBlur(0.6)))
+    return _as_picture(blurred * (_RADIUS < 0.97)[..., None])
 
 
 def draw_esophagus(severity: int, rng: np.random.Generator) -> Image.Image:
@@ -41,8 +59,47 @@ def draw_esophagus(severity: int, rng: np.random.Generator) -> Image.Image:
         pixels = _blend(pixels, [178, 44, 48], (4 * (1 - reach)).clip(0, 0.9)[..., None])
         pixels = _blend(pixels, [240, 222, 190], (5 * (0.05 - reach)).clip(0, 0.6)[..., None])
     light = (1 - np.exp(-((depth / 0.3) ** 3))) * folds * (1 - 0.25 * _RADIUS**2)
+    return _through_endoscope(pixels, light)
+
+
+def draw_stomach(rng: np.random.Generator) -> Image.Image:
+    """Draws winding folds that run towards a dark end at one side."""
+    end = rng.normal([0.4, -0.35], 0.08)
+    depth, around = np.hypot(_x - end[0], _y - end[1]), np.arctan2(_y - end[1], _x - end[0])
+    folds = 0.88 + 0.12 * np.sin(15 * around + 1.4 * _mottle(rng, 7))
+    light = (1 - np.exp(-((depth / 0.45) ** 2))) * folds
+    return _through_endoscope(rng.normal([226, 112, 74], 4), light)
+
+
+def draw_duodenum(rng: np.random.Generator) -> Image.Image:
+    """Draws circular folds with a velvety lining."""
+    lumen = rng.normal([-0.3, 0.25], 0.06)
+    depth = np.hypot(_x - lumen[0], _y - lumen[1])
+    folds = 0.72 + 0.28 * ((6 * np.sqrt(depth) + 0.08 * _mottle(rng, 6)) % 1)
+    light = (1 - np.exp(-((depth / 0.25) ** 2))) * (folds + 0.025 * _mottle(rng, 120))
+    return _through_endoscope(rng.normal([224, 170, 108], 4), light)
+
+
+def _through_endoscope(colour: NDArray[np.float64], light: NDArray[np.float64]) -> Image.Image:
     octagon = (np.abs(_x) + np.abs(_y) < 1.6) & (np.maximum(np.abs(_x), np.abs(_y)) < 0.96)
-    return _as_picture(pixels * ((0.12 + 0.88 * light) * octagon)[..., None])
+    return _as_picture(colour * ((0.12 + 0.88 * light) * octagon)[..., None])
+
+
+def _healthy_retina(
+    disc: NDArray[np.float64], side: int, ground: NDArray[np.float64], rng: np.random.Generator
+) -> Image.Image:
+    """Draws the right eye's where `side` is 1, and the left eye's where it is -1."""
+    pixels = (1 - 0.45 * _RADIUS**2)[..., None] * ground
+    pixels *= (
+        1 - 0.35 * _spot(disc - [0.58 * side, -0.08], 0.16) + 0.03 * _mottle(rng, 24)[..., None]
+    )
+    picture = _as_picture(_blend(pixels, [255, 222, 150], (1.6 * _spot(disc, 0.11)).clip(0, 1)))
+    pen = ImageDraw.Draw(picture)
+    for up in (-1, 1):
+        for heading, turn, colour in ((1.75, 0.075, 120), (1.55, 0.06, 160), (0.7, 0.0, 130)):
+            towards = up * heading if side == 1 else np.pi - up * heading
+            _vessel(pen, disc, towards, up * side * turn, 4.5, (colour, 30, 22), rng)
+    return picture
 
 
 def _vessel(

@@ -1,5 +1,6 @@
 """`caselight demo`"""
 
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from caselight import demo as demonstration
 from caselight import web
 from caselight.cli.output import progress_bars, say, show, show_table
+from caselight.domain.reading import Reading
 
 
 def demo(
@@ -21,16 +23,32 @@ def demo(
     show("These cases are synthetic. They show how caselight works, and nothing of its accuracy.")
     for each in shown:
         show()
-        show_table(
-            ("Image", "Grade", "Nearest cases", "Draft"),
-            (
-                (Path(r.source).stem, r.grade, " ".join(str(n.case) for n in r.nearest), r.draft)
-                for r in each.readings[:4]
-            ),
-        )
-        show(f"All {len(each.readings)}, each beside its nearest cases: {each.pictures}")
+        if each.pictures is None:
+            _show_visits(each.readings)
+        else:
+            _show_images(each.readings[:4])
+            show(f"All {len(each.readings)}, each beside its nearest cases: {each.pictures}")
     libraries = [each.library for each in shown]
     if serve:
         web.serve(libraries, "127.0.0.1", port)
     else:
         show(f"\nTo review and sign them: caselight serve {' '.join(map(str, libraries))}")
+
+
+def _show_visits(readings: list[Reading]) -> None:
+    rows = []
+    for _, group in groupby(readings, lambda reading: reading.visit):
+        first = (images := list(group))[0]
+        outcome = first.outcome.title if first.outcome else None
+        rows.append((first.patient, str(len(images)), first.visit_draft, outcome))
+    show_table(("Patient", "Images", "Draft", "Outcome"), rows)
+
+
+def _show_images(readings: list[Reading]) -> None:
+    show_table(
+        ("Image", "Grade", "Nearest cases", "Draft"),
+        (
+            (Path(r.source).stem, r.grade, " ".join(str(n.case) for n in r.nearest), r.draft)
+            for r in readings
+        ),
+    )
