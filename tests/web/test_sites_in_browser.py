@@ -120,6 +120,11 @@ def test_a_two_field_screening_visit_from_upload_to_letter_and_amendment(clinic,
         row.get_by_role("button", name="Close").click()
         row.get_by_role("button", name="Reopen").click()
         expect(row).to_contain_text("days overdue")
+        row.get_by_role("button", name="Close").click()
+        expect(row).to_contain_text("Closed")
+        row.get_by_role("link").click()
+        page.get_by_role("button", name="Reopen it").click()
+        expect(page.locator("#closed")).to_be_hidden()
         page.get_by_role("link", name="Worklist").click()
         expect(page.locator("#overdue")).to_be_visible()
 

@@ -113,6 +113,8 @@ class VisitView:
     blockers: list[str]
     confirmations: list[str]
     reports: list[Report]
+    follow_up_closed: bool
+    """Whether a person has closed what the signed outcome left to be done."""
     earlier: list[EarlierVisit]
     earlier_omitted: int
     """The count of older images that `earlier` has no room for."""
@@ -151,6 +153,7 @@ def view_visit(store: Store, visit_id: int) -> VisitView:
             blockers=blockers(visit, conclusion, protocol) if editable else [],
             confirmations=confirmations(db, visit, conclusion, reports) if editable else [],
             reports=reports,
+            follow_up_closed=bool(reports) and db.follow_ups.is_closed(visit.id),
             earlier=earlier,
             earlier_omitted=omitted,
         )

@@ -8,7 +8,6 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.templating import Jinja2Templates
 
-from caselight.domain.protocol_file import built_in_protocols
 from caselight.domain.reading import BLANK
 from caselight.domain.visit import EARLIEST_DATE
 from caselight.drafting.table import DRAFTERS
@@ -73,9 +72,7 @@ def library(request: Request, room: InRoom) -> Response:
 
 @router.get("/libraries/{library}/setup")
 def setup(request: Request, room: InRoom, _: Administrator) -> Response:
-    return _page(
-        request, room, "setup", scales=[s for p in built_in_protocols() for s in p.standards()]
-    )
+    return _page(request, room, "setup")
 
 
 @router.get("/libraries/{library}/log")

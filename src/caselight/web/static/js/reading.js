@@ -88,6 +88,11 @@ async function discard() {
   if (answer === "yes") await desk.act("discard-amendment");
 }
 
+async function reopenFollowUp() {
+  await api("PUT", `follow-ups/${desk.visit.id}`, { closed: false });
+  await desk.refresh();
+}
+
 function escape() {
   if (document.activeElement.matches("input, textarea, select")) $("#main").focus();
   else viewer.compare(null);
@@ -103,7 +108,7 @@ function start() {
   const editRecord = () => isEditable(desk.visit) && askRecord(desk.visit.record);
   const amend = () => desk.visit.state === "signed" && desk.act("amend");
   const focus = (id) => () => $(id).focus();
-  const clicks = { sign, dismiss, discard, amend, next: skip, "edit-record": editRecord, "to-worklist": toWorklist, reopen: () => desk.act("reopen") };
+  const clicks = { sign, dismiss, discard, amend, next: skip, "edit-record": editRecord, "to-worklist": toWorklist, reopen: () => desk.act("reopen"), "reopen-follow-up": reopenFollowUp };
   for (const [id, action] of Object.entries(clicks)) $(`#${id}`).onclick = action;
   $("#reason").oninput = ({ target }) => desk.saver.change({ reason: target.value });
   onRecordGiven(() => desk.latestRecord(), (record) => desk.act("record", record, "PUT"));

@@ -120,7 +120,7 @@ function drawNotices({ left_out: leftOut, undelivered, delivery_problem: cannotD
     problem && notice("danger", `The model cannot read. ${problem}`),
     cannotDeliver && notice("danger", `No report can be delivered. ${cannotDeliver}`),
     undelivered > 0 && notice("danger", `${counted(undelivered, "signed report")} could not be delivered yet, and will be tried again.`),
-    leftOut > 0 && notice("warn", `${counted(leftOut, "file")} could not be put on the worklist.`,
+    leftOut > 0 && notice("warn", `${counted(leftOut, "file")} ${leftOut === 1 ? "needs" : "need"} a look: left out, or sent again with other details.`,
       button("See why", showLeftOut, { class: "link" })),
   ]);
 }

@@ -8,6 +8,7 @@ import { Grades, isDoctors } from "./grades.js";
 import { Keywords } from "./keywords.js";
 import { remarksOn } from "./remarks.js";
 
+const SCALE_KEYS = [null, "M", "Shift+M"];
 const MOST_NOTICES = 3;
 const keyed = (text, key) => [`${text} `, el("kbd", { "aria-hidden": "true" }, key)];
 
@@ -17,6 +18,7 @@ export class Card {
   #rows = new Map();
   #site = null;
   #scales = [];
+  #isRefused = false;
 
   constructor({ onChange, onActivate, onCase }) {
     this.onChange = onChange;
@@ -46,7 +48,7 @@ export class Card {
     this.node.setAttribute("aria-label", site.title);
     this.#drawHeader(site, images, editable);
     this.#drawNotices(site, images, visit, editable);
-    this.rows = this.#scales.map((scale) => this.#rowOf(scale));
+    this.rows = this.#scales.map((scale, place) => this.#rowOf(scale, place));
     this.rows.forEach((row, place) => row.update(this.#scales[place], site, editable));
     arrange(this.scales, editable || site.gradable ? this.rows.map(({ node }) => node) : []);
     this.findings.update(site, editable);
@@ -72,9 +74,11 @@ export class Card {
     if (this.#site.in_doubt) toast("The model would refer, so Accept leaves the grade to you.", "warn");
   }
 
+  /** Where only the model says ungradable, the first press agrees with it. */
   toggleUngradable() {
     const { gradable, marked_gradable: marked } = this.#site;
-    if (!this.ungradable.hidden) this.onChange({ gradable: gradable ? false : marked === false ? null : true });
+    if (gradable || (this.#isRefused && marked === null)) this.onChange({ gradable: false });
+    else this.onChange({ gradable: marked === false && !this.#isRefused ? null : true });
   }
 
   toggleNormal() {
@@ -101,15 +105,15 @@ export class Card {
     };
   }
 
-  #rowOf({ key }) {
+  #rowOf({ key }, place) {
     const choose = (grade) => this.onChange({ grades: { [key]: grade }, ...(grade && { gradable: null }) });
-    if (!this.#rows.has(key)) this.#rows.set(key, new Grades(choose));
+    if (!this.#rows.has(key)) this.#rows.set(key, new Grades(SCALE_KEYS[place], choose));
     return this.#rows.get(key);
   }
 
   #drawHeader(site, images, editable) {
     const chance = site.prediction.refer_probability;
-    const isRefused = images.length > 0 && images.every(({ reading }) => reading?.reason);
+    this.#isRefused = images.length > 0 && images.every(({ reading }) => reading?.reason);
     fill(this.title, site.title);
     fill(this.referral, !images.length ? "no image" : editable && site.gradable && chance != null && `model: ${chanceText(chance)} referable`);
     this.referral.title = this.referral.textContent;
@@ -118,14 +122,16 @@ export class Card {
     this.normal.setAttribute("aria-pressed", site.normal);
     this.ungradable.hidden = !editable && site.gradable;
     this.ungradable.setAttribute("aria-pressed", !site.gradable);
-    this.ungradable.classList.toggle("proposed", isRefused && site.marked_gradable === null);
+    this.ungradable.classList.toggle("proposed", this.#isRefused && site.marked_gradable === null);
     this.normal.disabled = this.ungradable.disabled = !editable;
   }
 
   #drawNotices(site, images, visit, editable) {
     const about = (image, text) => (images.length > 1 ? `Image ${site.images.indexOf(image.id) + 1}: ${text}` : text);
     const remarks = images.flatMap((image) => remarksOn(image, visit).map(({ kind, text }) => [kind, about(image, text)]));
-    const ofImages = images.flatMap((image) => (image.reading?.warnings ?? []).map((text) => about(image, text)));
+    // An image's warnings are about its grade, which an organ without a scale does not show.
+    const isUngraded = site.name in visit.protocol.organs && !this.#scales.length;
+    const ofImages = (isUngraded ? [] : images).flatMap((image) => (image.reading?.warnings ?? []).map((text) => about(image, text)));
     const warnings = editable ? [...new Set([...site.warnings, ...ofImages])].map((text) => ["warn", text]) : [];
     const doubt = site.in_doubt && ["warn doubt", editable
       ? "The model would refer, though this grade would not. Choose the grade to settle it."

@@ -36,6 +36,7 @@ export class Conclusion {
     $("#impression-field").hidden = !editable && !visit.impression;
     $("#redraft").hidden = !editable || !visit.impression_written;
     fill($("#coverage"), visit.coverage);
+    $("#closed").hidden = editable || !visit.follow_up_closed;
     this.#drawOutcome(visit, editable);
   }
 

@@ -14,13 +14,14 @@ export class Grades {
   #given = null;
   #chances = {};
 
-  constructor(onGrade) {
+  constructor(key, onGrade) {
     this.onGrade = onGrade;
+    this.key = el("kbd", { "aria-hidden": "true" }, key);
     this.name = el("strong");
     this.who = el("span", { class: "who" });
     this.definition = el("span", { class: "muted" });
     this.buttons = el("div", { class: "grades", role: "group" });
-    this.node = el("div", { class: "scale" }, el("p", { class: "small" }, this.name, " ", this.who, " ", this.definition), this.buttons);
+    this.node = el("div", { class: "scale" }, el("p", { class: "small" }, this.name, " ", this.key, " ", this.who, " ", this.definition), this.buttons);
   }
 
   update(scale, site, editable) {
@@ -30,6 +31,7 @@ export class Grades {
     fill(this.name, capital(scale.key)).title = scale.title ?? "";
     fill(this.who, given.grade ? editable && WHO[given.by] : "no grade", others.length > 0 && `, could be ${others.join(" or ")}`);
     this.node.classList.toggle("proposed", Boolean(given.grade) && !isDoctors(given));
+    this.node.classList.toggle("healthy", scale.healthy.includes(given.grade));
     this.node.classList.toggle("short", !editable || scale.grades.length <= 3);
     this.buttons.setAttribute("aria-label", `${site.title}: ${scale.key}`);
     const grades = editable ? this.#onShow() : [given.grade].filter(Boolean);
@@ -44,7 +46,8 @@ export class Grades {
       if (control.matches("select")) control.value = given.grade ?? "";
       else control.setAttribute("aria-pressed", control.value === given.grade);
     }
-    fill(this.definition, scale.definitions[given.grade]);
+    fill(this.definition, scale.definitions[given.grade]).title = this.definition.textContent;
+    this.key.hidden = !editable;
   }
 
   /** Where a scale begins with health, that is 0, so that the key 2 gives grade II. */

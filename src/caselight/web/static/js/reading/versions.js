@@ -31,7 +31,7 @@ function version(report, isLatest, isOnShow) {
     report.reason && el("p", { class: "prose" }, `Reason: ${report.reason}`),
     delivery(deliveries[report.uid]),
     !(isLatest && isOnShow) && el("details", {}, el("summary", {}, "What it says"), content(report)),
-    el("p", { class: "row" }, formats.filter(({ reports }) => reports?.includes(report.uid) ?? true).map(link)));
+    el("p", { class: "row" }, formats.filter(({ reports }) => reports.includes(report.uid)).map(link)));
 }
 
 function content({ record, sites, impression, outcome }) {
