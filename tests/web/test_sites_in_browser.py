@@ -31,7 +31,7 @@ def clinic(new_page, tmp_path):
     @contextmanager
     def opened(draw, protocol):
         table = draw(tmp_path / "cases")
-        with learn(tmp_path / "clinic", table, protocol=protocol).opened() as store:
+        with learn(tmp_path / "clinic", table, protocol).opened() as store:
             with_accounts(store)
         rows = list(csv.DictReader(io.StringIO(table.read_text())))
         (new := tmp_path / "new").mkdir()
@@ -46,6 +46,7 @@ def clinic(new_page, tmp_path):
             page.goto("/")
             page.locator("[data-input=folder]").set_input_files(new)
             page.get_by_role("button", name="Put on the worklist").click()
+            page.get_by_role("dialog", name="queued").get_by_role("button").click()
             patients = len({visit["patient"] for visit in visits})
             expect(page.locator("#visits .outcome")).to_have_count(patients)
             expect(page.locator("#progress")).to_be_hidden()
@@ -98,7 +99,7 @@ def test_a_two_field_screening_visit_from_upload_to_letter_and_amendment(clinic,
         page.keyboard.type("The only eye that sees.")
         assert_accessible(page)
         press_sign(page)
-        expect(page.locator("#toasts")).to_contain_text("Signed.")
+        expect(page.locator("#visits tbody tr")).to_have_count(1)
 
         page.go_back()
         expect(page.locator("#outcome")).to_contain_text(re.compile("urgently.*only eye", re.S))

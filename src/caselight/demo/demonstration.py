@@ -40,30 +40,30 @@ def demonstrate(
     for kind, (draw, protocol) in _VISITS.items():
         tell(f"Drawing synthetic {kind} visits, learning from them, and reading new ones.")
         table = draw(folder / f"{kind}-cases")
-        library = learn(folder / kind, table, progress, protocol=protocol)
+        library = learn(folder / kind, table, protocol, progress)
         readings = library.read(table, split="test", keywords="", by_visit=True, queue=True)
         shown.append(Demonstration(library.folder, readings))
     for kind, scale in SCALES.items():
         tell(f"Drawing synthetic {kind} cases, learning from them, and reading new ones.")
         table = draw_cases(folder / f"{kind}-cases", kind, _PATIENTS[kind])
-        library = learn(folder / kind, table, progress, scale=scale)
+        library = _library(folder / kind, progress)
+        library.add(table, split="train", scale=scale)
+        if not library.models():
+            library.train(features="pixels", drafter_features="pixels")
         pictures = folder / f"{kind}-readings"
         readings = library.read(table, split="test", keywords="", out=pictures, queue=True)
         shown.append(Demonstration(library.folder, readings, pictures))
     return shown
 
 
-def learn(
-    folder: Path,
-    table: Path,
-    progress: Progress = silent,
-    *,
-    scale: str | None = None,
-    protocol: str | None = None,
-) -> Library:
-    """Returns a library of the table's training rows, with a model of their pixels."""
-    library = Library(folder, progress=progress, notes=lambda _: None, by="demo")
-    library.add(table, split="train", scale=scale, protocol=protocol)
+def learn(folder: Path, table: Path, protocol: str, progress: Progress = silent) -> Library:
+    """Returns a library of the table's training visits. Trying one grader alone is quicker."""
+    library = _library(folder, progress)
+    library.add(table, split="train", protocol=protocol)
     if not library.models():
-        library.train(features="pixels", drafter_features="pixels")
+        library.train(grader="ridge", features="pixels", drafter_features="pixels")
     return library
+
+
+def _library(folder: Path, progress: Progress) -> Library:
+    return Library(folder, progress=progress, notes=lambda _: None, by="demo")

@@ -39,9 +39,15 @@ def _show_visits(readings: list[Reading]) -> None:
     rows = []
     for _, group in groupby(readings, lambda reading: reading.visit):
         first = (images := list(group))[0]
+        sites = {image.site.name: image.site.grades for image in images if image.site}
+        grades = "\n".join(
+            f"{name}: {', '.join(f'{key} {each.grade}' for key, each in by_scale.items())}"
+            for name, by_scale in sites.items()
+            if by_scale
+        )
         outcome = first.outcome.title if first.outcome else None
-        rows.append((first.patient, str(len(images)), first.visit_draft, outcome))
-    show_table(("Patient", "Images", "Draft", "Outcome"), rows)
+        rows.append((first.patient, str(len(images)), grades, outcome))
+    show_table(("Patient", "Images", "Grades", "Outcome"), rows)
 
 
 def _show_images(readings: list[Reading]) -> None:
