@@ -159,6 +159,7 @@ def test_a_twelve_still_procedure_from_upload_to_letter_and_amendment(clinic, tm
         expect(page.get_by_role("article", name="Duodenum")).to_contain_text("like the stomach")
         press(page, "Shift+E Control+End")
         page.keyboard.type("\nBiopsies were taken.")
+        expect(page.get_by_role("button", name="Follow the cards again")).to_be_visible()
         assert_accessible(page)
         press_sign(page)
         expect(page.locator("#toasts")).to_contain_text("Signed.")

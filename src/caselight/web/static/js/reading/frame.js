@@ -30,7 +30,7 @@ export function drawFrame(visit, saver) {
   fill($("#mismatch"), visit.mismatch).hidden = !visit.mismatch;
   fill($("#state"), STATES[state][0]).className = `badge ${STATES[state][1]}`;
 
-  for (const node of $("#foot").querySelectorAll("button")) node.hidden = !BUTTONS[state].includes(node.id);
+  for (const node of $("#foot > .row").querySelectorAll("button")) node.hidden = !BUTTONS[state].includes(node.id);
   fill($("#sign span"), state === "amending" ? "Sign the amendment" : "Sign and next");
   $("#reason-field").hidden = state !== "amending";
   if ($("#reason").value !== (visit.reason ?? "")) $("#reason").value = visit.reason ?? "";

@@ -70,10 +70,12 @@ export class Strip {
   }
 
   async #showNearest(visit, image) {
-    const key = JSON.stringify([image.id, visit.record.patient, image.reading?.model]);
+    const key = JSON.stringify([image.id, visit.record.patient, image.reading?.model, image.site]);
     if (key === this.#wanted) return;
     [this.#wanted, this.#cases] = [key, []];
     if (!image.reading) return fill($("#nearest"), message("No model has read this image"));
+    const isUngraded = scale && !Object.keys(visit.sites.find(({ name }) => name === image.site).grades).length;
+    if (isUngraded) return fill($("#nearest"), message("The library grades another organ"));
     if (image.reading.status === "out_of_scope") return fill($("#nearest"), message("None is like this picture"));
     fill($("#nearest"));
     if (!this.#nearest.has(key)) this.#nearest.set(key, api("GET", `images/${image.id}/nearest`));
