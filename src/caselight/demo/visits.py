@@ -60,7 +60,7 @@ def draw_endoscopy(folder: Path, seed: int = 0) -> Path:
     """Draws upper endoscopies. Those to be read have twelve stills, and name no organ."""
     rng = np.random.default_rng(seed)
     archive = [list(_stills(level, (2, 1, 1), rng)) for level in _SCOPED]
-    new = [
+    new: list[list[_Still]] = [
         [(name, picture, {}) for name, picture, _ in _stills(level, (3, 6, 3), rng)]
         for level in _TO_SCOPE
     ]

@@ -1,7 +1,7 @@
 """Synthetic fundus and endoscopy pictures. They show how caselight works, and support no claim."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 SIDE = 384
@@ -31,7 +31,9 @@ def draw_retina(
     picture = _healthy_retina(disc, side, ground, rng)
     pen = ImageDraw.Draw(picture)
 
-    def spots(count: int, centre: ArrayLike, spread: float, size: float, colour: str) -> None:
+    def spots(
+        count: int, centre: NDArray[np.float64], spread: float, size: float, colour: str
+    ) -> None:
         for x, y in (rng.normal(centre, spread, (count, 2)) + 1) * SIDE / 2:
             wide, high = size * rng.uniform(0.6, 1.3, 2)
             pen.ellipse((x - wide, y - high, x + wide, y + high), colour)
