@@ -245,7 +245,7 @@ def test_pruning_with_undo_and_the_other_pages(server, new_page):
     expect(page.locator(".tile")).to_have_count(12)
     assert_accessible(page)
     page.locator(".tile").first.click()
-    page.get_by_label("New grade").select_option("mild")
+    page.locator("#case").get_by_label("New grade").select_option("mild")
     page.get_by_role("button", name="Regrade").click()
     expect(page.locator(".tile")).to_have_count(11)
     assert_accessible(page)
