@@ -15,6 +15,7 @@ class CaseSite:
     """One eye or organ at one visit. Its numbers are rows of the cases that it was found in."""
 
     name: str | None
+    visit: int
     rows: list[int]
     fellow: list[int]
     """Those of the other eye at that visit."""
@@ -41,11 +42,11 @@ def case_sites(cases: Sequence[Case], protocol: Protocol) -> list[CaseSite]:
         visit = (record.identity, record.date) if record.patient else case.series or row
         visits[visit].setdefault((name, case.series or (None if name else row)), []).append(row)
     sites = []
-    for its in visits.values():
+    for number, its in enumerate(visits.values()):
         eyes = {eye: [rows for (name, _), rows in its.items() if name == eye] for eye in Eye}
         for (name, _), rows in its.items():
             other = {"left": eyes[Eye.RIGHT], "right": eyes[Eye.LEFT]}.get(name or "", [])
-            sites.append(CaseSite(name, rows, other[0] if len(other) == 1 else []))
+            sites.append(CaseSite(name, number, rows, other[0] if len(other) == 1 else []))
     return sites
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from caselight import studies
 from caselight.clinic.archive.merge import Difference
 from caselight.clinic.curation.audit import AuditEntry
 from caselight.clinic.curation.prune import Pruning
@@ -51,6 +52,10 @@ class Evaluated(JobResult):
     """As `evaluate --json` prints them."""
     sections: list[dict[str, Any]]
     html: str
+    predictions: str = ""
+    """As predictions.csv."""
+    charts: dict[str, str] = {}
+    """SVG, by the names that `sections` have under "pictures"."""
 
 
 class Audited(JobResult):
@@ -112,12 +117,22 @@ class EvaluateOrder(BaseModel):
     kind: Literal[JobKind.EVALUATE] = JobKind.EVALUATE
 
     def run(self, library: Library) -> Evaluated:
-        evaluation = library.evaluate()
+        with library.opened() as store, store.read() as db:
+            by = studies.columns_of_few_values([case for case in db.cases.all() if case.is_trusted])
+        evaluation = library.evaluate(by=by)
+        drawn = evaluation.tables(drawn=True)
         sections = [
             {"title": part.title, "text": part.text, "header": part.header, "rows": part.rows}
-            for part in evaluation.tables()
+            | {"pictures": {each.file_name: each.description for each in shown.pictures}}
+            for part, shown in zip(evaluation.tables(), drawn, strict=True)
         ]
-        return Evaluated(figures=evaluation.to_json(), sections=sections, html=evaluation.to_html())
+        return Evaluated(
+            figures=evaluation.to_json(),
+            sections=sections,
+            html=evaluation.to_html(),
+            predictions=evaluation.to_csv().decode(),
+            charts={p.file_name: p.content.decode() for part in drawn for p in part.pictures},
+        )
 
 
 class AuditOrder(BaseModel):

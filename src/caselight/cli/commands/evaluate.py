@@ -34,22 +34,28 @@ def evaluate(
     grade_from: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column that holds the true grade.")
     ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Also give figures for each value of this column."),
+    ] = None,
     seed: Seed = 0,
     out: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Write evaluation.html here.")
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Write evaluation.html and predictions.csv here."),
     ] = None,
     encoding: Encoding = None,
     columns: Columns = None,
     date_order: DateOrder = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure grades and drafts on patients that the model has never seen."""
+    """Measure referrals, grades and drafts on patients that the model has never seen."""
     with working_on(library) as opened:
         if out:
             store.make_folder(out)  # a bad folder should fail before the long work, not after
         evaluation = opened.evaluate(
             *sources or (),
             seed=seed,
+            by=by or (),
             split=split,
             grade_from=grade_from,
             encoding=encoding,
@@ -64,5 +70,6 @@ def evaluate(
         show_sections(evaluation.tables())
     if out:
         store.write_file(out / "evaluation.html", evaluation.to_html().encode())
-        say(f"Wrote {out / 'evaluation.html'}. It shows patients' images and reports.")
+        store.write_file(out / "predictions.csv", evaluation.to_csv())
+        say(f"Wrote {out / 'evaluation.html'} and predictions.csv. Both hold patients' details.")
     raise typer.Exit(1 if evaluation.left_out else 0)

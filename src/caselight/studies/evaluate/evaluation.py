@@ -1,114 +1,63 @@
-"""The result of `evaluate`, as JSON and as a page."""
+"""`evaluate`: from a trial's answers to its figures, its page and its table."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from caselight.domain.errors import CaselightError
+from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Status
+from caselight.domain.scale import MAIN
 from caselight.intake.entry import LeftOut
 from caselight.intake.options import SourceOptions
-from caselight.metrics.grades import PER_GRADE_METRICS
+from caselight.metrics.intervals import Figure, share
+from caselight.metrics.referral import ReferralFigures
 from caselight.models.feature_source import FeatureSource
 from caselight.store.store import Store
-from caselight.studies.evaluate.figures import (
-    Count,
-    DraftFigures,
-    GradingFigures,
-    draft_figures,
-    grading_figures,
-)
-from caselight.studies.evaluate.mistakes import worst_drafts, worst_grades
-from caselight.studies.evaluate.trials import (
-    FEWEST_PATIENTS,
+from caselight.studies.evaluate import mistakes
+from caselight.studies.evaluate.answers import (
     Answer,
-    Trial,
-    library_trial,
-    source_trial,
+    SiteAnswer,
+    by_image,
+    by_site,
+    patient_decisions,
+    site_decisions,
 )
-from caselight.studies.pages.page import METRIC_NAMES, Page, Section, with_interval
-from caselight.studies.pages.pictures import confusion_chart
+from caselight.studies.evaluate.figures import draft_figures, grading_figures
+from caselight.studies.evaluate.groups import group_figures
+from caselight.studies.evaluate.predictions import predictions_csv
+from caselight.studies.evaluate.result import Referrals, Result, ScaleFigures
+from caselight.studies.evaluate.sections import sections_of
+from caselight.studies.evaluate.trials import FEWEST_PATIENTS, Trial, library_trial, source_trial
+from caselight.studies.pages.page import Page, Section
 from caselight.studies.pages.provenance import (
     digest,
-    left_out_json,
     left_out_sections,
     signature,
     signature_section,
 )
 
-_NAMES = METRIC_NAMES | {
-    "accuracy": "Accuracy",
-    "accuracy_of_all": "Accuracy, with a refusal as wrong",
-    "balanced_accuracy": "Balanced accuracy",
-    "weighted_kappa": "Weighted kappa",
-    "mcc": "MCC",
-    "auc": "AUC",
-    "identical": "Share of identical drafts",
-}
-_COUNTED = {
-    "read": "Read",
-    "out_of_scope": "Refused as another kind of picture",
-    "ungradable": "Refused as ungradable",
-    "left_out": "Left out: a fault in the file or its row",
-    "not_new": "Not scored: the patient is in the library",
-}
-_FIGURE = "Figure (95% interval)"
-
 
 @dataclass(frozen=True)
-class Evaluation:
-    signature: dict[str, str]
-    counts: dict[str, int]
-    patients: int
-    grading: GradingFigures | None
-    drafts: DraftFigures | None
-    notes: list[str]
-    left_out: list[LeftOut]
-    not_scored: list[LeftOut]
-    """Sound files that were refused, or whose patient is in the library."""
+class Evaluation(Result):
+    protocol: Protocol
+    sites: list[SiteAnswer]
     mistakes: list[Section]
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "signature": self.signature,
-            "counts": self.counts,
-            "patients": self.patients,
-            "grading": self.grading and asdict(self.grading),
-            "drafts": self.drafts and asdict(self.drafts),
-            "notes": self.notes,
-            "left_out": left_out_json(self.left_out),
-            "not_scored": left_out_json(self.not_scored),
-        }
+    def tables(self, *, drawn: bool = False) -> list[Section]:
+        """Returns the figures. `drawn` adds the charts, which show no patient."""
+        return [*sections_of(self, self.protocol, drawn=drawn), signature_section(self.signature)]
 
     def to_html(self) -> str:
-        confusion = []
-        if self.grading:
-            grades = list(self.grading.per_grade)
-            chart = confusion_chart({"": self.grading.confusion}, grades, "confusion.svg")
-            confusion = [replace(_confusion(self.grading), pictures=[chart])]
+        *figures, signed = self.tables(drawn=True)
         omitted = left_out_sections(self.left_out + self.not_scored)
-        sections = self._sections(confusion, self.mistakes + omitted)
-        return Page("How good is this library?", sections).to_html()
+        title = f"How good is model {self.model}?" if self.model else "How good is this library?"
+        return Page(title, [*figures, *self.mistakes, *omitted, signed]).to_html()
 
-    def tables(self) -> list[Section]:
-        return self._sections([_confusion(self.grading)] if self.grading else [], [])
-
-    def _sections(self, confusion: list[Section], details: list[Section]) -> list[Section]:
-        counts = [(_COUNTED[name], str(count)) for name, count in self.counts.items() if count]
-        about = (
-            f"{self.patients} patients, none of whom the model learnt from "
-            f"({self.signature['split']}). Intervals are by patient."
-        )
-        return [
-            Section("What was scored", " ".join([about, *self.notes]), ("Images", "Count"), counts),
-            *(_grading_sections(self.grading) if self.grading else []),
-            *confusion,
-            *(_draft_sections(self.drafts) if self.drafts else []),
-            *details,
-            signature_section(self.signature),
-        ]
+    def to_csv(self) -> bytes:
+        """Returns every prediction, a row for each image."""
+        return predictions_csv(self.sites, self.protocol)
 
 
 def evaluate_library(
@@ -121,51 +70,92 @@ def evaluate_library(
 ) -> Evaluation:
     """Scores the current model on `sources` or, without any, the library on its own cases."""
     store.log("evaluated the library")
+    by = [by] if isinstance(by, str) else by
     if not sources:
-        return _evaluation_of(library_trial(store, options.split, seed, features), store, seed)
-    with source_trial(store, sources, options, features) as trial:
-        return _evaluation_of(trial, store, seed)
+        return _evaluation_of(library_trial(store, options.split, seed, features, by), seed)
+    with source_trial(store, sources, options, features, by) as trial:
+        return _evaluation_of(trial, seed)
 
 
-def _evaluation_of(trial: Trial, store: Store, seed: int) -> Evaluation:
-    scale, paired, answers = store.scale, bool(store.paired), trial.answers
-    seen = [answer for answer in answers if answer.reading.status != Status.UNREADABLE]
-    with_grade = [answer for answer in seen if answer.entry.grade]
-    with_report = [answer for answer in seen if answer.entry.report]
-    notes, mistakes = list(trial.notes), []
-    grading = drafts = None
-    graded = [answer for answer in with_grade if answer.reading.grade]
-    if scale and with_grade and _enough(graded, "grade", notes):
-        grading = grading_figures(with_grade, scale, seed)
-        mistakes.append(Section("The worst grades", cards=worst_grades(with_grade, scale)))
+def _evaluation_of(trial: Trial, seed: int) -> Evaluation:
+    protocol, notes = trial.protocol, list(trial.notes)
+    main, paired = protocol.scale, bool(protocol.paired)
+    answers = [image for site in trial.sites for image in site.images]
+    sites = [s for s in trial.sites if any(i.reading.status != Status.UNREADABLE for i in s.images)]
+    referral = _referrals(sites, trial.sensitivity, seed)
+    cards = {"Missed referrals": mistakes.missed_referrals(sites, protocol)}
+    scales, drafts = {}, None
+    for scale in protocol.scales:
+        what = "grade" if scale.key == MAIN else f"{scale.key} grade"
+        of_sites = by_site(sites, scale)
+        of_images = [s for s in by_image(sites, scale, protocol) if _was_seen(s.answer)]
+        if of_images and _enough([s.answer for s in of_images if s.prediction], what, notes):
+            figures = (grading_figures(scored, scale, seed) for scored in (of_images, of_sites))
+            scales[scale.key] = ScaleFigures(*figures)
+            cards[f"The worst {what}s"] = mistakes.worst_grades(of_images, scale)
+    with_report = [answer for answer in answers if answer.case.report and _was_seen(answer)]
     drafted = [answer for answer in with_report if answer.reading.draft is not None]
     if with_report and _enough(drafted, "draft", notes):
-        drafts = draft_figures(with_report, scale, paired, seed)
-        mistakes.append(Section("The worst drafts", cards=worst_drafts(with_report, scale, paired)))
+        drafts = draft_figures(with_report, main, paired, seed)
+        cards["The worst drafts"] = mistakes.worst_drafts(with_report, main, paired)
 
     statuses = Counter(answer.reading.status for answer in answers)
-    if grading is None and drafts is None:
+    if not scales and drafts is None:
         unread = len(answers) - statuses[Status.READ]
         cause = f"{unread} of {len(answers)} images were refused or unreadable; `read` says why."
         raise CaselightError(" ".join([*notes, cause] if unread else notes))
     left_out = trial.left_out + _not_read(answers, Status.UNREADABLE)
     not_new = [entry.left_out("The patient or image is in the library.") for entry in trial.not_new]
     counts = {str(status): statuses[status] for status in Status if status != Status.UNREADABLE}
-    truths = [
-        (a.image, a.entry.record, a.entry.keywords, a.entry.grade, a.entry.report) for a in answers
-    ]
-    data = f"{trial.data}, {digest(sorted(map(digest, truths)))}"
+    data = f"{trial.data}, {digest(sorted(digest(_truth(answer)) for answer in answers))}"
     return Evaluation(
-        signature(data, trial.split, seed, trial.model),
-        counts | {"left_out": len(left_out), "not_new": len(not_new)},
-        len({answer.group for answer in answers}),
-        grading,
-        drafts,
-        notes,
-        left_out,
-        _not_read(answers, Status.OUT_OF_SCOPE, Status.UNGRADABLE) + not_new,
-        [section for section in mistakes if section.cards],
+        signature=signature(data, trial.split, seed, trial.model),
+        model=trial.number,
+        counts=counts | {"left_out": len(left_out), "not_new": len(not_new)},
+        patients=len({answer.group for answer in answers}),
+        referral=referral,
+        grading=scales[main.key].images if main and main.key in scales else None,
+        scales=scales,
+        predicted_site=_telling(answers, protocol),
+        groups={c: group_figures(sites, c, protocol, trial.sensitivity, seed) for c in trial.by},
+        drafts=drafts,
+        notes=notes,
+        left_out=left_out,
+        not_scored=_not_read(answers, Status.OUT_OF_SCOPE, Status.UNGRADABLE) + not_new,
+        protocol=protocol,
+        sites=trial.sites,
+        mistakes=[Section(title, cards=its) for title, its in cards.items() if its],
     )
+
+
+def _referrals(sites: Sequence[SiteAnswer], sensitivity: float, seed: int) -> Referrals | None:
+    levels = patient_decisions(sites), site_decisions(sites)
+    if len({each.group for each in levels[1] if each.referred is not None}) < FEWEST_PATIENTS:
+        return None
+    return Referrals(sensitivity, *(ReferralFigures.of(its, sensitivity, seed) for its in levels))
+
+
+def _telling(answers: Sequence[Answer], protocol: Protocol) -> dict[str, Figure] | None:
+    known = [
+        (answer.reading.predicted_site, truth, answer.group)
+        for answer in answers
+        if (truth := answer.case.organ if protocol.organs else answer.case.record.eye)
+        and answer.reading.status == Status.READ
+    ]
+    if not (told := [(said == truth, group) for said, truth, group in known if said]):
+        return None
+    was_told = share([bool(said) for said, _, _ in known], [group for _, _, group in known])
+    return {"told": was_told, "right": share([hit for hit, _ in told], [g for _, g in told])}
+
+
+def _truth(answer: Answer) -> tuple[object, ...]:
+    case = answer.case
+    further = [sorted(case.other_grades.items())] if case.other_grades else []
+    return case.image, case.record, case.keywords, case.grade, case.report, *further
+
+
+def _was_seen(answer: Answer) -> bool:
+    return answer.reading.status != Status.UNREADABLE
 
 
 def _enough(answers: Sequence[Answer], what: str, notes: list[str]) -> bool:
@@ -182,56 +172,7 @@ def _enough(answers: Sequence[Answer], what: str, notes: list[str]) -> bool:
 
 def _not_read(answers: Sequence[Answer], *statuses: Status) -> list[LeftOut]:
     return [
-        a.entry.left_out(a.reading.reason or "") for a in answers if a.reading.status in statuses
-    ]
-
-
-def _grading_sections(figures: GradingFigures) -> list[Section]:
-    overall = [
-        (_NAMES[name], with_interval(figure, 2))
-        for name, figure in figures.overall.items()
-        if name != "accuracy_of_all" or figures.graded < figures.cases
-    ]
-    per_grade = [
-        (grade, str(sum(counts[:-1])), *(with_interval(figure, 2) for figure in its.values()))
-        for (grade, its), counts in zip(figures.per_grade.items(), figures.confusion, strict=True)
-    ]
-    text = f"{figures.graded} of the {figures.cases} images with a known grade were given one."
-    meanings = (
-        "Precision: how often the grade is right when it is given. Sensitivity: how often it is "
-        "found. Specificity: how often other images are kept out of it."
-    )
-    header = ("Grade", "Images", *map(str.capitalize, PER_GRADE_METRICS))
-    return [
-        Section("Grading", text, ("Metric", _FIGURE), overall),
-        Section("Each grade", meanings, header, per_grade),
-    ]
-
-
-def _confusion(figures: GradingFigures) -> Section:
-    width = len(figures.per_grade) + (figures.graded < figures.cases)
-    rows = [
-        (grade, *map(str, counts[:width]))
-        for grade, counts in zip(figures.per_grade, figures.confusion, strict=True)
-    ]
-    header = ("True \\ given", *[*figures.per_grade, "(refused)"][:width])
-    return Section("Confusion matrix", header=header, rows=rows)
-
-
-def _draft_sections(figures: DraftFigures) -> list[Section]:
-    def cell(found: Count) -> str:
-        share = found.share
-        return f"{found.count}, or {share.value:.1%} ({share.low:.1%} to {share.high:.1%})"
-
-    overall = [(_NAMES[name], with_interval(figure)) for name, figure in figures.overall.items()]
-    faults = [
-        (fault.capitalize(), cell(found), cell(figures.differs_from_reference[fault]))
-        for fault, found in figures.contradicts_inputs.items()
-    ]
-    text = f"{figures.drafted} of the {figures.cases} images with a report were given a draft."
-    caveat = "Drafts with each fault. Rules find them, and can miss unusual wording."
-    header = ("Fault", "Contradicts the record or keywords", "Differs from the reference")
-    return [
-        Section("Drafts", text, ("Metric", _FIGURE), overall),
-        Section("What those metrics miss", caveat, header, faults),
+        LeftOut(answer.case.source, answer.reading.reason or "")
+        for answer in answers
+        if answer.reading.status in statuses
     ]

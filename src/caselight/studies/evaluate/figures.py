@@ -10,10 +10,10 @@ from caselight.metrics.captions import score_pairs
 from caselight.metrics.faults import FAULTS, Drafted, against_inputs, against_reference, identical
 from caselight.metrics.grades import NO_GRADE, Graded
 from caselight.metrics.intervals import Figure, Rows, bootstrap, share
-from caselight.studies.evaluate.trials import Answer
+from caselight.studies.evaluate.answers import Answer, Scored
 from caselight.text.sides import Side, own_part, sides_in
 
-_GRADING_RESAMPLES = 400  # each costs several calls to scikit-learn; enough for two decimals
+_GRADING_RESAMPLES = 400  # enough for two decimals
 
 
 @dataclass(frozen=True)
@@ -43,21 +43,19 @@ class DraftFigures:
     differs_from_reference: dict[str, Count]
 
 
-def grading_figures(answers: Sequence[Answer], scale: Scale, seed: int) -> GradingFigures:
-    """Scores the grades. Every answer has a true grade, and some have been given one."""
+def grading_figures(scored: Sequence[Scored], scale: Scale, seed: int) -> GradingFigures:
+    """Scores the grades, of which some have been predicted."""
     grades = len(scale.grades)
     everyone = Graded(
-        np.array([rank(answer.entry.grade, scale) for answer in answers]),
-        np.array([rank(answer.reading.grade, scale) for answer in answers]),
+        np.array([scale.rank(each.truth) for each in scored]),
+        np.array([scale.rank(s.prediction.grade) if s.prediction else NO_GRADE for s in scored]),
         grades,
     )
-    all_groups = np.array([answer.group for answer in answers])
+    all_groups = np.array([each.answer.group for each in scored])
     kept = np.flatnonzero(everyone.given != NO_GRADE)
     truth, given, groups = everyone.truth[kept], everyone.given[kept], all_groups[kept]
-    probabilities = np.zeros((len(kept), grades))
-    for row, index in enumerate(kept.tolist()):
-        for grade, probability in answers[index].reading.probabilities.items():
-            probabilities[row, rank(grade, scale)] = probability
+    chances = [each.prediction.probabilities for each in scored if each.prediction]
+    probabilities = np.array([[its.get(grade, 0.0) for grade in scale.grades] for its in chances])
 
     def agreement(rows: Rows) -> dict[str, float | None]:
         graded = Graded(truth[rows], given[rows], grades)
@@ -75,7 +73,7 @@ def grading_figures(answers: Sequence[Answer], scale: Scale, seed: int) -> Gradi
         **bootstrap(agreement, groups, seed, _GRADING_RESAMPLES),
     }
     per_grade = dict(zip(scale.grades, _per_grade(graded, groups), strict=True))
-    return GradingFigures(len(answers), len(kept), overall, per_grade, everyone.confusion())
+    return GradingFigures(len(scored), len(kept), overall, per_grade, everyone.confusion())
 
 
 def draft_figures(
@@ -107,17 +105,12 @@ def draft_figures(
 
 def drafted(answer: Answer, paired: bool) -> Drafted:
     """Pairs a draft with its reference: of a report on both eyes, the part on its own."""
-    entry, reading = answer.entry, answer.reading
-    reference = entry.report or ""
+    case, reading = answer.case, answer.reading
+    reference = case.report or ""
     if paired and {Side.LEFT, Side.RIGHT} <= sides_in(reference):
-        reference = own_part(reference, entry.record.eye) or reference
+        reference = own_part(reference, case.record.eye) or reference
     draft = reading.draft or ""
-    return Drafted(draft, reference, entry.record, entry.keywords, reading.grade, entry.grade)
-
-
-def rank(grade: str | None, scale: Scale) -> int:
-    """Returns a grade's rank, however the model spelt it when it was trained."""
-    return NO_GRADE if grade is None else scale.rank(scale.parse(grade))
+    return Drafted(draft, reference, case.record, case.keywords, reading.grade, case.grade)
 
 
 def _per_grade(graded: Graded, groups: Rows) -> list[dict[str, Figure]]:

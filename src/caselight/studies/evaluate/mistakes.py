@@ -1,38 +1,55 @@
 """The worst mistakes, as pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from caselight.domain.protocol import Protocol
+from caselight.domain.reading import Prediction
 from caselight.domain.scale import Scale
 from caselight.metrics.captions import score_pairs
 from caselight.metrics.faults import against_inputs, against_reference
-from caselight.studies.evaluate.figures import drafted, rank
-from caselight.studies.evaluate.trials import Answer
+from caselight.studies.evaluate.answers import Answer, Scored, SiteAnswer
+from caselight.studies.evaluate.figures import drafted
 from caselight.studies.pages.page import Card
 from caselight.studies.pages.pictures import thumbnail
 
 _SHOWN = 8
 
 
-def worst_grades(answers: Sequence[Answer], scale: Scale) -> list[Card]:
-    """Returns the grades that are farthest off, and among equals the most confident."""
-
-    def steps_off(answer: Answer) -> int:
-        steps = abs(rank(answer.entry.grade, scale) - rank(answer.reading.grade, scale))
-        return steps if scale.ordered else min(steps, 1)
-
-    def confidence(answer: Answer) -> float:
-        return answer.reading.probabilities.get(answer.reading.grade or "", 0.0)
-
-    wrong = [answer for answer in answers if answer.reading.grade and steps_off(answer)]
-    wrong.sort(key=lambda answer: (steps_off(answer), confidence(answer)), reverse=True)
+def missed_referrals(sites: Sequence[SiteAnswer], protocol: Protocol) -> list[Card]:
+    """Returns the sites that needed referral and got none, the most confident first."""
+    missed = [site for site in sites if site.needs_referral and site.prediction.refer is False]
+    missed.sort(key=lambda site: site.prediction.refer_probability or 0)
     return [
         _card(
-            answer,
-            ("True grade", answer.entry.grade),
-            ("Grade given", f"{answer.reading.grade} ({confidence(answer):.0%})"),
-            ("Plausible", ", ".join(answer.reading.plausible)),
+            site.worst(protocol.scales[0]),
+            ("True grades", _listed(site.grades)),
+            (
+                "Grades given",
+                _listed({k: each.grade for k, each in site.prediction.grades.items()}),
+            ),
+            ("Chance of need", f"{site.prediction.refer_probability or 0:.0%}"),
         )
-        for answer in wrong[:_SHOWN]
+        for site in missed[:_SHOWN]
+    ]
+
+
+def worst_grades(scored: Sequence[Scored], scale: Scale) -> list[Card]:
+    """Returns the grades that are farthest off, and among equals the most confident."""
+
+    def badness(pair: tuple[Scored, Prediction]) -> tuple[int, float]:
+        each, given = pair
+        steps = abs(scale.rank(each.truth) - scale.rank(given.grade))
+        return steps if scale.ordered else 1, given.probabilities[given.grade]
+
+    wrong = [(s, s.prediction) for s in scored if s.prediction and s.prediction.grade != s.truth]
+    return [
+        _card(
+            each.answer,
+            ("True grade", each.truth),
+            ("Grade given", f"{given.grade} ({given.probabilities[given.grade]:.0%})"),
+            ("Plausible", ", ".join(given.plausible)),
+        )
+        for each, given in sorted(wrong, key=badness, reverse=True)[:_SHOWN]
     ]
 
 
@@ -63,12 +80,16 @@ def worst_drafts(answers: Sequence[Answer], scale: Scale | None, paired: bool) -
     ]
 
 
+def _listed(grades: Mapping[str, str | None]) -> str:
+    return ", ".join(f"{key} {grade}" for key, grade in grades.items() if grade)
+
+
 def _found(faults: dict[str, bool]) -> list[str]:
     return [fault for fault, found in faults.items() if found]
 
 
 def _card(answer: Answer, *details: tuple[str, str | None]) -> Card:
-    entry = answer.entry
-    about = (("Image", entry.source), ("Patient", entry.record.patient), ("Eye", entry.record.eye))
+    case = answer.case
+    about = (("Image", case.source), ("Patient", case.record.patient), ("Eye", case.record.eye))
     known = [(label, str(detail)) for label, detail in (*about, *details) if detail]
-    return Card(thumbnail(entry.file, entry.source), known)
+    return Card(thumbnail(answer.file, case.source), known)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,23 +12,25 @@ from caselight.domain.errors import CaselightError, InvalidValueError, Unreadabl
 from caselight.domain.groups import patient_groups
 from caselight.domain.hashing import content_hash
 from caselight.domain.protocol import Protocol
-from caselight.domain.reading import Reading
-from caselight.domain.scale import Scale
 from caselight.domain.training import TrainOptions
 from caselight.grading.folds import patient_folds
 from caselight.images.decode import read_file
 from caselight.intake.entry import Entry, LeftOut
+from caselight.intake.grades import on_scales
 from caselight.intake.options import SourceOptions, split_name
 from caselight.intake.sources import gather
 from caselight.metrics.intervals import Rows
+from caselight.models.case_sites import case_sites
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.manifest import current_manifest
 from caselight.models.model import Model
+from caselight.models.reading.sources import for_model
 from caselight.models.registry import load_model
 from caselight.models.training.fit import fit_model
-from caselight.store.spool import spool
 from caselight.store.store import Store
+from caselight.studies.evaluate.answers import Answer, SiteAnswer, site_answers
+from caselight.studies.evaluate.groups import named_columns
 from caselight.studies.held_out import as_cases, read_held_out
 
 FEWEST_PATIENTS = 5
@@ -39,20 +40,16 @@ _LARGE_LIBRARY = 1000
 
 
 @dataclass(frozen=True)
-class Answer:
-    entry: Entry
-    """With its true grade, as the scale spells it, and its true report."""
-    image: str
-    group: int
-    reading: Reading
-
-
-@dataclass(frozen=True)
 class Trial:
-    answers: list[Answer]
+    sites: list[SiteAnswer]
+    protocol: Protocol
     data: str
     split: str
     model: str
+    number: int | None
+    sensitivity: float
+    by: list[str]
+    """The columns to group by."""
     notes: list[str] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     """Those that could not be put to the model, for a fault in the file or the row."""
@@ -62,15 +59,17 @@ class Trial:
 
 @contextmanager
 def source_trial(
-    store: Store, sources: Sequence[Path], options: SourceOptions, features: FeatureSource
+    store: Store,
+    sources: Sequence[Path],
+    options: SourceOptions,
+    features: FeatureSource,
+    by: Sequence[str],
 ) -> Iterator[Trial]:
-    model = load_model(store)
+    model, protocol = load_model(store), store.protocol
     with store.read() as db:
         known = db.cases.all()  # the retired too, whose patients are not new
-    options = replace(options, scratch=partial(spool, store.spool_folder))
-    with gather(sources, options, features.progress) as found:
-        scale = store.scale
-        checked = [_checked(item, scale) for item in found.items]
+    with gather(sources, for_model(store, model, options), features.progress) as found:
+        checked = [_checked(item, protocol) for item in found.items]
         left_out = [item for item in checked if isinstance(item, LeftOut)]
         usable = [item for item in checked if not isinstance(item, LeftOut)]
         entries, images = [entry for entry, _ in usable], [image for _, image in usable]
@@ -80,7 +79,7 @@ def source_trial(
         all_groups = patient_groups(identities, new.pictures(cases) + features.pictures(known))
         groups = all_groups[: len(entries)]
         is_old = np.isin(groups, all_groups[len(entries) :])
-        rows = _with_answers(entries, np.flatnonzero(~is_old), found.notes)
+        rows = _with_answers(cases, np.flatnonzero(~is_old), protocol, found.notes)
         if (count := len(set(groups[rows]))) < FEWEST_PATIENTS:
             raise CaselightError(_too_few_new(count, int(is_old.sum()), left_out))
         if nameless := sum(entries[row].record.patient is None for row in rows):
@@ -88,28 +87,32 @@ def source_trial(
                 f"{nameless} images name no patient. Each counts as a new patient, so the figures "
                 "are optimistic if the library holds other images of them."
             )
+        columns = named_columns([cases[row] for row in rows], by)
         yield Trial(
-            _answers(model, store.protocol, entries, cases, groups, rows, new),
+            _answers(model, protocol, cases, groups, rows, new),
+            protocol,
             ", ".join(source.resolve().name for source in sources),
             f"new patients{' in ' if options.split else ''}{','.join(options.split)}",
             f"{model.number} ({_describe(model.manifest.options)})",
-            found.notes,
+            model.number,
+            model.manifest.options.sensitivity,
+            columns,
+            [f"This is model {model.number}.", *model.predictor.cautions(protocol), *found.notes],
             left_out,
             [entries[row] for row in np.flatnonzero(is_old)],
         )
 
 
-def library_trial(store: Store, splits: Sequence[str], seed: int, features: FeatureSource) -> Trial:
+def library_trial(
+    store: Store, splits: Sequence[str], seed: int, features: FeatureSource, by: Sequence[str]
+) -> Trial:
     """Cross-validates a library. Pruned cases are scored, or pruning would ease the test."""
     dataset = Dataset.of_library(store)
     cases = list(dataset.cases)
-    entries = [
-        Entry(c.source, store.images.path(c.image), c.record, c.keywords, c.grade, c.report)
-        for c in cases
-    ]
+    columns = named_columns(cases, by)
     groups = features.groups(cases)
     notes: list[str] = []
-    known = _with_answers(entries, np.arange(len(cases)), notes)
+    known = _with_answers(cases, np.arange(len(cases)), dataset.protocol, notes)
     if (count := len(set(groups[known]))) < _FEWEST_TO_CROSS_VALIDATE:
         raise CaselightError(
             f"Too few patients to evaluate: {count} have a grade or a report, and it takes "
@@ -127,7 +130,8 @@ def library_trial(store: Store, splits: Sequence[str], seed: int, features: Feat
 
     manifest = current_manifest(store)
     options = manifest.options if manifest else TrainOptions()
-    answers = []
+    number, answers = store.current_model, []
+    notes += [f"Each part had a model trained as model {number} was."] if number else []
     for done, rows in enumerate(parts):
         features.progress("Evaluating", done, len(parts))
         learn = [cases[row] for row in np.flatnonzero(~np.isin(groups, groups[rows]))]
@@ -135,10 +139,21 @@ def library_trial(store: Store, splits: Sequence[str], seed: int, features: Feat
             model, _ = fit_model(replace(dataset, cases=learn), options, features)
         except CaselightError as error:
             raise CaselightError(f"With some patients held out, training fails. {error}") from error
-        answers += _answers(model, dataset.protocol, entries, cases, groups, rows, features)
+        answers += _answers(model, dataset.protocol, cases, groups, rows, features)
     features.progress("Evaluating", len(parts), len(parts))
     model_name = f"trained anew for each part ({_describe(options)})"
-    return Trial(answers, f"library {store.folder.resolve().name}", split, model_name, notes)
+    data = f"library {store.folder.resolve().name}"
+    return Trial(
+        answers,
+        dataset.protocol,
+        data,
+        split,
+        model_name,
+        number,
+        options.sensitivity,
+        columns,
+        notes,
+    )
 
 
 def _folds(cases: Sequence[Case], groups: Rows, known: Rows, seed: int) -> tuple[list[Rows], str]:
@@ -165,34 +180,38 @@ def _named_part(
 def _answers(
     model: Model,
     protocol: Protocol,
-    entries: Sequence[Entry],
     cases: Sequence[Case],
     groups: Rows,
     rows: Rows,
     features: FeatureSource,
-) -> list[Answer]:
+) -> list[SiteAnswer]:
     readings = read_held_out(model, [cases[row] for row in rows], protocol, features)
-    return [
-        Answer(entries[row], cases[row].image, int(groups[row]), reading)
+    answers = [
+        Answer(cases[row], features.file_of(cases[row].image), int(groups[row]), reading)
         for row, reading in zip(rows, readings, strict=True)
     ]
+    return site_answers(answers, model.predictor, protocol)
 
 
-def _checked(item: Entry | LeftOut, scale: Scale | None) -> tuple[Entry, str] | LeftOut:
+def _checked(item: Entry | LeftOut, protocol: Protocol) -> tuple[Entry, str] | LeftOut:
     if isinstance(item, LeftOut):
         return item
     try:
-        grade = scale.parse(item.grade, item.where) if scale and item.grade else None
-        return replace(item, grade=grade), content_hash(read_file(item.file))
+        return on_scales(item, protocol), content_hash(read_file(item.file))
     except (InvalidValueError, UnreadableError) as error:
         return item.left_out(str(error))
 
 
-def _with_answers(entries: Sequence[Entry], rows: Rows, notes: list[str]) -> Rows:
-    kept = rows[[bool(entries[row].grade or entries[row].report) for row in rows]]
+def _with_answers(cases: Sequence[Case], rows: Rows, protocol: Protocol, notes: list[str]) -> Rows:
+    """Returns the rows of each site that has a grade or a report: the model sees all its images."""
+    kept = []
+    for site in case_sites([cases[row] for row in rows], protocol):
+        its = [cases[rows[row]] for row in site.rows]
+        if any(case.grade or case.other_grades or case.report for case in its):
+            kept += site.rows
     if len(kept) < len(rows):
         notes.append(f"{len(rows) - len(kept)} images have no grade or report to compare with.")
-    return kept
+    return rows[sorted(kept)]
 
 
 def _too_few_new(count: int, not_new: int, left_out: Sequence[LeftOut]) -> str:

@@ -13,11 +13,25 @@ from caselight.images.charts import Axes, rc_context
 from caselight.images.charts import Figure as Chart
 from caselight.images.decode import decode, read_file
 from caselight.metrics.intervals import Figure
+from caselight.metrics.referral import ReferralFigures
 from caselight.studies.pages.page import Picture
 
 _THUMBNAIL_SIDE = 480
 _MOST_NUMBERED_GRADES = 15
 _BLUE, _ORANGE = "#1f5fa8", "#c8610c"
+_DOTS_ACROSS, _MOST_DOTS = 20, 500
+_PEOPLE = {
+    "needed referral": {
+        "found": ("found", _BLUE),
+        "missed": ("missed", "#c1121f"),
+        "ungradable_in_need": ("ungradable", "#4a5058"),
+    },
+    "did not": {
+        "cleared": ("not referred", "#b4c0cc"),
+        "needless": ("referred needlessly", "#e9a23b"),
+        "ungradable_not_in_need": ("ungradable", "#4a5058"),
+    },
+}
 
 
 def thumbnail(file: Path, description: str) -> Picture:
@@ -39,6 +53,50 @@ def confusion_chart(
     for place, (title, matrix) in enumerate(matrices.items(), start=1):
         _draw_confusion(chart.add_subplot(lines, columns, place, title=title), matrix, grades)
     return _saved(chart, file_name, "Confusion matrix: true grades down, grades given across")
+
+
+def people_chart(counts: Mapping[str, int], file_name: str) -> Picture:
+    """Draws a dot for each patient, from the counts of `ReferralFigures`."""
+    each = max(1, -(-sum(counts.values()) // _MOST_DOTS))
+    dots = {name: -(-count // each) for name, count in counts.items()}
+    lines = max(-(-sum(dots[name] for name in its) // _DOTS_ACROSS) for its in _PEOPLE.values())
+    chart = Chart((9, 1.1 + 0.21 * lines), layout="constrained")
+    for axes, (title, kinds) in zip(chart.subplots(1, 2), _PEOPLE.items(), strict=True):
+        drawn = 0
+        for name, (label, colour) in kinds.items():
+            down, across = np.divmod(np.arange(drawn, drawn := drawn + dots[name]), _DOTS_ACROSS)
+            if counts[name] or "ungradable" not in name:
+                axes.scatter(across, down, s=95, color=colour, label=f"{counts[name]} {label}")
+        scale = f" (a dot is {each})" if each > 1 else ""
+        axes.set_title(f"{sum(counts[name] for name in kinds)} {title}{scale}", loc="left")
+        axes.set(xlim=(-0.6, _DOTS_ACROSS), ylim=(lines - 0.3, -0.7))
+        axes.set_axis_off()
+        axes.legend(
+            loc="upper left", bbox_to_anchor=(-0.03, 0), ncols=2, frameon=False, handletextpad=0
+        )
+    return _saved(chart, file_name, "A dot for each patient, by need of referral and by result")
+
+
+def roc_chart(levels: Mapping[str, ReferralFigures], file_name: str) -> Picture:
+    """Draws each level's ROC curve, with a dot where the model's threshold lies."""
+    chart = Chart((5, 4.8), layout="constrained")
+    axes = chart.add_subplot(aspect="equal", xlim=(-0.01, 1), ylim=(0, 1.02))
+    axes.plot((0, 1), (0, 1), ":", color="0.7")
+    for (name, figures), colour in zip(levels.items(), (_BLUE, _ORANGE), strict=False):
+        sensitivity, specificity = (
+            figures.overall[n].value for n in ("sensitivity", "specificity")
+        )
+        if sensitivity is not None and specificity is not None and figures.roc:
+            axes.plot(*zip(*figures.roc, strict=True), color=colour, label=name)
+            axes.plot(1 - specificity, sensitivity, "o", color=colour, ms=9, mec="white")
+    axes.plot([], [], "o", color="0.4", label="At the model's threshold")
+    axes.set(xlabel="Referred needlessly (1 − specificity)", ylabel="Found (sensitivity)")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter("{x:.0%}")
+    axes.grid(color="0.92")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="lower right", frameon=False)
+    return _saved(chart, file_name, "ROC curve of referral, with the chosen point")
 
 
 def interval_chart(

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 from pydantic import Field
 
@@ -12,6 +12,7 @@ from caselight.server import orders
 from caselight.server.job_results import OpenAudit, last_result, open_audit, take_plan
 from caselight.server.jobs import Job
 from caselight.store.models import ModelInfo
+from caselight.store.store import Store
 from caselight.store.visits import Agreement
 from caselight.web.dependencies import (
     Administrator,
@@ -94,15 +95,33 @@ def job_result(kind: orders.JobKind, store: Viewed) -> dict[str, Any] | None:
     if (result := last_result(store, orders.RESULTS[kind])) is None:
         return None
     store.log_seen(f"the result of '{kind}'")
-    return result.model_dump(mode="json", exclude={"html"})
+    return result.model_dump(mode="json", exclude={"html", "predictions", "charts"})
 
 
 @router.get("/evaluation.html")
 def evaluation_page(store: Viewed) -> HTMLResponse:
-    if (result := last_result(store, orders.Evaluated)) is None:
-        raise NotFoundError("This library has not been evaluated here yet.")
+    html = _evaluated(store).html
     store.log_seen("the evaluation")
-    return HTMLResponse(result.html, headers={"Content-Security-Policy": _NO_SCRIPTS})
+    return HTMLResponse(html, headers={"Content-Security-Policy": _NO_SCRIPTS})
+
+
+@router.get("/predictions.csv", response_class=Response)
+def evaluation_table(store: Viewed) -> Response:
+    """Every prediction of the last evaluation, a row for each image."""
+    if not (table := _evaluated(store).predictions):
+        raise NotFoundError("The last evaluation kept no predictions. Evaluate again.")
+    store.log("downloaded the evaluation's predictions")
+    headers = {"Content-Disposition": 'attachment; filename="predictions.csv"'}
+    return Response(table, headers=headers, media_type="text/csv")
+
+
+@router.get("/evaluation/{name}", response_class=Response)
+def evaluation_chart(name: str, store: Viewed) -> Response:
+    """A chart that a section of the last evaluation names under `pictures`."""
+    if (chart := _evaluated(store).charts.get(name)) is None:
+        raise NotFoundError("The last evaluation has no such chart.")
+    headers = {"Content-Security-Policy": _NO_SCRIPTS}
+    return Response(chart, headers=headers, media_type="image/svg+xml")
 
 
 @router.get("/models")
@@ -147,3 +166,9 @@ def apply_pruning(body: PlanInView, library: Verbs, store: Viewed, _: Administra
 def undo_pruning(library: Verbs, _: Administrator) -> int:
     """Restore every pruned case, and say how many."""
     return library.undo_pruning()
+
+
+def _evaluated(store: Store) -> orders.Evaluated:
+    if (result := last_result(store, orders.Evaluated)) is None:
+        raise NotFoundError("This library has not been evaluated here yet.")
+    return result

@@ -15,11 +15,31 @@ export async function showEvaluation() {
     : el("p", { class: "muted" }, "No image that a model read has been signed yet."));
   $("#full-evaluation").hidden = !result;
   fill($("#figures"), result
-    ? [el("p", { class: "muted" }, `Evaluated ${moment(result.at)}.`), el("div", { class: "columns wide" }, result.sections.map(section))]
+    ? figures(result)
     : el("p", { class: "empty" }, "Not evaluated yet. The evaluation holds out the patients in turn, and gives every figure an interval. It takes about as long as five trainings."));
 }
 
-const section = ({ title, text, header, rows }) => el("article", { class: "panel stack" },
-  el("h3", {}, title), text && el("p", { class: "muted small" }, text), rows.length > 0 && table(header, rows));
+const address = (path) => new URL(path, $("#full-evaluation").href);
+
+function figures({ at, sections, figures: { headline } }) {
+  const [first, ...rest] = sections.map((each) => section(each, at));
+  if (headline) $("p", first).className = "figure";
+  return [
+    el("p", { class: "muted" }, `Evaluated ${moment(at)}. `,
+      headline && el("a", { href: address("predictions.csv"), download: true }, "Download every prediction as a table")),
+    first,
+    el("div", { class: "columns wide" }, rest),
+  ];
+}
+
+function section({ title, text, header, rows, pictures = {} }, at) {
+  const charts = Object.entries(pictures).map(([name, alt]) =>
+    el("img", { class: "drawn", src: address(`evaluation/${name}?at=${encodeURIComponent(at)}`), alt }));
+  const figures = rows.length > 0 && table(header, rows);
+  const repeatsChart = Object.keys(pictures).some((name) => name.startsWith("confusion"));
+  return el("article", { class: "panel stack" },
+    el("h3", {}, title), text && el("p", { class: "muted small" }, text), charts,
+    repeatsChart ? el("details", {}, el("summary", {}, "As a table"), figures) : figures);
+}
 
 $("#evaluate")?.addEventListener("click", () => startJob("jobs/evaluate"));

@@ -1,0 +1,36 @@
+"""Diabetic eye screening on `rahim`: one library, five folds by patient, through `evaluate`.
+
+python -m benchmarks.screening DATA_FOLDER [SPLITS]
+
+Settings were chosen with SPLITS as train,valid. The library stays in benchmarks/out.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from benchmarks.judging import OUT, shown
+from caselight import Library
+
+
+def measured(evaluation):
+    result = {"headline": evaluation.headline, "eye told": evaluation.predicted_site}
+    for level in ("sites", "patients"):
+        figures = getattr(evaluation.referral, level)
+        result[f"referral, {level}"] = figures.counts | figures.overall
+    for key, figures in evaluation.scales.items():
+        result[f"{key}, each image alone"] = figures.images.overall
+        result[f"{key}, each eye"] = figures.sites.overall
+    return shown(result)
+
+
+def main(data, splits=None, out=OUT):
+    library = Library(out / f"screening-{splits or 'all'}")
+    library.add(data / "rahim" / "cases.csv", protocol="diabetic-eye", split=splits)
+    evaluation = library.evaluate()
+    print(json.dumps(measured(evaluation), indent=1))
+    return evaluation
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), *sys.argv[2:3])
