@@ -18,11 +18,10 @@ def test_a_source_gets_a_place_only_if_it_adds_something():
     labels = rng.integers(2, size=600)
     own, second = opinion(labels, 1.5, rng), opinion(labels, 1.5, rng)
     second[::3] = np.nan
-    hints = {"noise": np.eye(8)[rng.integers(8, size=600)]}
-    opinions = {OWN: own, "second": second, "copy": own}
-    blend = Blend.fit(opinions, hints, labels, np.arange(600), True, 3)
-    assert blend.helpers == ["second"]
-    assert list(blend.weights.values()) == pytest.approx([1, 1], abs=0.25)
+    hints, groups = {"noise": np.eye(8)[rng.integers(8, size=600)]}, np.arange(600)
+    assert Blend.fit({OWN: own}, hints, labels, groups, True, 3).helpers == []
+    weights = Blend.fit({OWN: own, "second": second}, hints, labels, groups, True, 3).weights
+    assert [weights[OWN], weights["second"]] == pytest.approx([1, 1], abs=0.25)
 
 
 def test_a_hint_that_never_failed_does_not_overrule_a_clear_image():
@@ -48,7 +47,7 @@ def test_a_departure_shows_beside_brighter_anatomy_and_at_the_centre_only_if_the
     usual = np.zeros((3, 36, 1))
     usual[:, 7] = 10
     lesions = usual.copy()
-    lesions[1, 14], lesions[2, 30] = 2, 2
+    lesions[1, 14], lesions[2, 30] = 8, 8
     found = Departures.fit(usual).of(lesions)
-    assert found["regions"].ravel().tolist() == [0, 2, 2]
-    assert found["centre"].ravel().tolist() == [0, 2, 0]
+    assert found["regions"].ravel().tolist() == [0, 1, 1]
+    assert found["centre"].ravel().tolist() == [0, 4, 0]

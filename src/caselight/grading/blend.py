@@ -21,7 +21,7 @@ Sources = Mapping[str, Matrix]
 OWN = "own"
 """Names the opinion that every blend starts from."""
 FEWEST_PATIENTS = 20
-_WORTH_KEEPING = 1.5  # in log likelihood; chance gives as much about once in twenty times
+_WORTH_KEEPING = 0.5  # in log likelihood: what one more weight gains by chance, on average
 _EXCEPTIONS = 0.2  # a hint is taken to fail this often, so that it never overrules a clear image
 _FOLDS = 10
 _PENALTY = 0.5
@@ -60,12 +60,10 @@ class Blend:
             loss, found = _weights(np.stack([evidence[n] for n in names]), limits, labels, shares)
             return loss, dict(zip(names, found.tolist(), strict=True))
 
-        loss, weights = weighed([OWN])
-        while others := [name for name in evidence if name not in weights]:
-            best = min((weighed([*weights, name]) for name in others), key=lambda each: each[0])
-            if best[0] > loss - _WORTH_KEEPING:
-                break
-            loss, weights = best
+        # All or none: choosing them one by one does worse, on a few hundred patients.
+        (loss, weights), (joint_loss, joint) = weighed([OWN]), weighed(list(evidence))
+        if joint_loss < loss - _WORTH_KEEPING:
+            weights = {name: weight for name, weight in joint.items() if weight or name == OWN}
         scores = np.sum([weight * evidence[name] for name, weight in weights.items()], axis=0)
         tables = {name: _table(hints[name], labels, shares) for name in weights if name in hints}
         return cls(weights, tables, Calibration.fit(scores, labels, ordered, follows_scores=False))

@@ -13,6 +13,8 @@ import numpy as np
 from caselight.grading.base import Matrix
 from caselight.grading.ridge import RidgeGrader
 
+_COUNTED, _COUNTED_AT_CENTRE = 8, 2  # regions; the mean of a few is steadier than the greatest
+
 
 @dataclass(frozen=True)
 class Departures:
@@ -24,13 +26,12 @@ class Departures:
         return cls(extremes.mean(axis=0, dtype=np.float32))
 
     def of(self, extremes: Matrix) -> dict[str, Matrix]:
-        """Returns each channel's greatest departure anywhere, and at the centre, for each case."""
-        side = isqrt(len(self.usual))
-        grid = (extremes - self.usual).reshape(len(extremes), side, side, -1)
-        middle = slice(side // 3, side - side // 3)
+        """Returns each channel's greatest departures anywhere, and away from the rim."""
+        side, departures = isqrt(len(self.usual)), extremes - self.usual
+        inner = np.arange(side**2).reshape(side, side)[1:-1, 1:-1].ravel()
         return {
-            "regions": grid.max(axis=(1, 2)),
-            "centre": grid[:, middle, middle].max(axis=(1, 2)),
+            "regions": np.sort(departures, axis=1)[:, -_COUNTED:].mean(axis=1),
+            "centre": np.sort(departures[:, inner], axis=1)[:, -_COUNTED_AT_CENTRE:].mean(axis=1),
         }
 
 
