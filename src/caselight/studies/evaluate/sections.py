@@ -73,8 +73,8 @@ def _referral(referral: Referrals, site: str, drawn: bool) -> Section:
     rows.append(("Area under the ROC curve", *(with_interval(o["auc"], 2) for o in overall)))
     rows.append((at_wanted, *(_percent(o["specificity_at_wanted"]) for o in overall)))
     text = (
-        "The model's threshold was set before it saw these patients. Predictive values hold only "
-        "where referral is needed as often as here. Brackets are 95% intervals."
+        "These patients had no part in setting where the model refers. Predictive values hold "
+        "only where referral is needed as often as here. Brackets are 95% intervals."
     )
     section = Section("Referral", text, ("Figure", *levels), rows)
     has_curve = drawn and referral.sites.roc

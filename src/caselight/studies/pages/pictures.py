@@ -78,7 +78,7 @@ def people_chart(counts: Mapping[str, int], file_name: str) -> Picture:
 
 
 def roc_chart(levels: Mapping[str, ReferralFigures], file_name: str) -> Picture:
-    """Draws each level's ROC curve, with a dot where the model's threshold lies."""
+    """Draws each level's ROC curve, with a dot for the model's own referrals."""
     chart = Chart((5, 4.8), layout="constrained")
     axes = chart.add_subplot(aspect="equal", xlim=(-0.01, 1), ylim=(0, 1.02))
     axes.plot((0, 1), (0, 1), ":", color="0.7")
@@ -89,7 +89,7 @@ def roc_chart(levels: Mapping[str, ReferralFigures], file_name: str) -> Picture:
         if sensitivity is not None and specificity is not None and figures.roc:
             axes.plot(*zip(*figures.roc, strict=True), color=colour, label=name)
             axes.plot(1 - specificity, sensitivity, "o", color=colour, ms=9, mec="white")
-    axes.plot([], [], "o", color="0.4", label="At the model's threshold")
+    axes.plot([], [], "o", color="0.4", label="Where the model refers")
     axes.set(xlabel="Referred needlessly (1 − specificity)", ylabel="Found (sensitivity)")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter("{x:.0%}")

@@ -19,6 +19,9 @@ export async function showEvaluation() {
     : el("p", { class: "empty" }, "Not evaluated yet. The evaluation holds out the patients in turn, and gives every figure an interval. It takes about as long as five trainings."));
 }
 
+// The charts are those of evaluation.html, which is white.
+const ON_PAPER = { alignSelf: "start", maxWidth: "100%", padding: ".5rem", borderRadius: "6px", background: "#fff" };
+
 const address = (path) => new URL(path, $("#full-evaluation").href);
 
 function figures({ at, sections, figures: { headline } }) {
@@ -33,13 +36,19 @@ function figures({ at, sections, figures: { headline } }) {
 }
 
 function section({ title, text, header, rows, pictures = {} }, at) {
-  const charts = Object.entries(pictures).map(([name, alt]) =>
-    el("img", { class: "drawn", src: address(`evaluation/${name}?at=${encodeURIComponent(at)}`), alt }));
-  const figures = rows.length > 0 && table(header, rows);
-  const repeatsChart = Object.keys(pictures).some((name) => name.startsWith("confusion"));
-  return el("article", { class: "panel stack" },
-    el("h3", {}, title), text && el("p", { class: "muted small" }, text), charts,
-    repeatsChart ? el("details", {}, el("summary", {}, "As a table"), figures) : figures);
+  const charts = Object.entries(pictures).map(([name, alt]) => {
+    const chart = el("img", { src: address(`evaluation/${name}?at=${encodeURIComponent(at)}`), alt });
+    Object.assign(chart.style, ON_PAPER);
+    return chart;
+  });
+  const cells = rows.length > 0 && table(header, rows);
+  const isWide = "roc.svg" in pictures || header.length > 5;
+  const body = charts.length && cells && !isWide
+    ? [charts, el("details", {}, el("summary", {}, "As a table"), cells)]
+    : (charts.length > 0 || cells) && el("div", { class: "columns" }, cells, charts);
+  const panel = el("article", { class: "panel stack" }, el("h3", {}, title), text && el("p", { class: "muted small" }, text), body);
+  if (isWide) panel.style.gridColumn = "1 / -1";
+  return panel;
 }
 
 $("#evaluate")?.addEventListener("click", () => startJob("jobs/evaluate"));
