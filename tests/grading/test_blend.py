@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from caselight.grading.blend import OWN, Blend
+from caselight.grading.blend import OWN, Blend, Limits
 from caselight.grading.departures import Departures
 from caselight.grading.threshold import Threshold
 
@@ -19,8 +19,10 @@ def test_a_source_gets_a_place_only_if_it_adds_something():
     own, second = opinion(labels, 1.5, rng), opinion(labels, 1.5, rng)
     second[::3] = np.nan
     hints, groups = {"noise": np.eye(8)[rng.integers(8, size=600)]}, np.arange(600)
-    assert Blend.fit({OWN: own}, hints, labels, groups, True, 3).helpers == []
-    weights = Blend.fit({OWN: own, "second": second}, hints, labels, groups, True, 3).weights
+    assert Blend.fit({OWN: own}, hints, labels, groups, True, Limits(0, 3)).helpers == []
+    weights = Blend.fit(
+        {OWN: own, "second": second}, hints, labels, groups, True, Limits(0, 3)
+    ).weights
     assert [weights[OWN], weights["second"]] == pytest.approx([1, 1], abs=0.25)
 
 
@@ -28,7 +30,7 @@ def test_a_hint_that_never_failed_does_not_overrule_a_clear_image():
     rng = np.random.default_rng(0)
     labels = rng.integers(2, size=600)
     own, hints = {OWN: opinion(labels, 2, rng)}, {"fellow": np.eye(2)[labels]}
-    blend = Blend.fit(own, hints, labels, np.arange(600), True, 1)
+    blend = Blend.fit(own, hints, labels, np.arange(600), True, Limits(1, 1))
     new = {OWN: np.array([[0.01, 0.99], [0.45, 0.55]]), "fellow": np.eye(2)[[0, 0]]}
     assert blend.calibration.grades(blend.scores(new)).tolist() == [1, 0]
 

@@ -7,7 +7,7 @@ where a case lacks it. The blend is the weighted sum of their log likelihood rat
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from caselight.grading.base import Labels, Matrix
 from caselight.grading.calibration import Calibration, grade_shares
 
 Sources = Mapping[str, Matrix]
+_Bound = tuple[float, float | None]
 OWN = "own"
 """Names the opinion that every blend starts from."""
 FEWEST_PATIENTS = 20
@@ -25,6 +26,15 @@ _WORTH_KEEPING = 0.5  # in log likelihood: what one more weight gains by chance,
 _EXCEPTIONS = 0.2  # a hint is taken to fail this often, so that it never overrules a clear image
 _FOLDS = 10
 _PENALTY = 0.5
+
+
+class Limits(NamedTuple):
+    """How far the other sources may take over from the first."""
+
+    own_share: float
+    """The least share of the weight that it has alone, which the first keeps."""
+    hint: float
+    """The most weight that a hint gets."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +52,9 @@ class Blend:
         labels: Labels,
         groups: NDArray[Any],
         ordered: bool,
-        most_weight: float,
+        limits: Limits,
     ) -> Self:
-        """Learns from held-out probabilities. No hint weighs more than `most_weight`."""
+        """Learns from held-out probabilities."""
         shares = grade_shares(labels, opinions[OWN].shape[1])
         evidence = {name: _log_ratio(chances, shares) for name, chances in opinions.items()}
         # A table would flatter itself on the cases that filled it.
@@ -55,13 +65,16 @@ class Blend:
                 table = _table(hint[~held], labels[~held], shares)
                 evidence[name][held] = _log_ratio(hint[held] @ table, shares)
 
-        def weighed(names: list[str]) -> tuple[float, dict[str, float]]:
-            limits = [most_weight if name in hints else None for name in names]
-            loss, found = _weights(np.stack([evidence[n] for n in names]), limits, labels, shares)
-            return loss, dict(zip(names, found.tolist(), strict=True))
+        def weighed(bounds: dict[str, _Bound]) -> tuple[float, dict[str, float]]:
+            stacked = np.stack([evidence[name] for name in bounds])
+            loss, found = _weights(stacked, [*bounds.values()], labels, shares)
+            return loss, dict(zip(bounds, found.tolist(), strict=True))
 
+        loss, weights = weighed({OWN: (0, None)})
+        bounds: dict[str, _Bound] = {OWN: (limits.own_share * weights[OWN], None)}
+        bounds |= {n: (0, limits.hint if n in hints else None) for n in evidence if n != OWN}
         # All or none: choosing them one by one does worse, on a few hundred patients.
-        (loss, weights), (joint_loss, joint) = weighed([OWN]), weighed(list(evidence))
+        joint_loss, joint = weighed(bounds)
         if joint_loss < loss - _WORTH_KEEPING:
             weights = {name: weight for name, weight in joint.items() if weight or name == OWN}
         scores = np.sum([weight * evidence[name] for name, weight in weights.items()], axis=0)
@@ -105,7 +118,7 @@ def _table(hint: Matrix, labels: Labels, shares: Matrix) -> Matrix:
 
 
 def _weights(
-    evidence: Matrix, limits: list[float | None], labels: Labels, shares: Matrix
+    evidence: Matrix, bounds: list[_Bound], labels: Labels, shares: Matrix
 ) -> tuple[float, Matrix]:
     """Returns the least log loss, and its weights, for (sources, cases, grades) of evidence."""
     from scipy.optimize import minimize
@@ -121,6 +134,6 @@ def _weights(
         gradient = np.concatenate([np.tensordot(evidence, slope, 2), slope.sum(axis=0)])
         return _PENALTY * moved @ moved / 2 - (wanted * logs).sum(), gradient + _PENALTY * moved
 
-    bounds = [(0, limit) for limit in limits] + [(None, None)] * len(shares)
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds)
+    free = [(None, None)] * len(shares)
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[*bounds, *free])
     return float(best.fun), best.x[:count]

@@ -68,8 +68,8 @@ class ReferralFigures:
                 [each.referred is None for each in decisions], [each.group for each in decisions]
             ),
         }
-        curve = np.column_stack(roc_curve(needed, chances)[:2]) if overall["auc"].value else []
-        roc = [(round(float(x), 4), round(float(y), 4)) for x, y in curve]
+        curve = ((), ()) if overall["auc"].value is None else roc_curve(needed, chances)[:2]
+        roc = [(round(float(x), 4), round(float(y), 4)) for x, y in zip(*curve, strict=True)]
         return cls({name: int(its.sum()) for name, its in counts.items()}, overall, roc)
 
 

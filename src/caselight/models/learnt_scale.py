@@ -15,6 +15,7 @@ from caselight.grading.calibrated import CalibratedGrader, prediction
 from caselight.grading.head import Inputs
 
 MAIN_SCALE, FELLOW_EYE, ALL_IMAGES = "main scale", "fellow eye", "all images"
+_SURE = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,22 @@ class LearntScale:
         return self.pooling is not None and (self.pools_images or has_fellow)
 
     def predict_site(self, own: Sequence[Prediction], fellow: Sequence[Prediction]) -> Prediction:
-        """Returns a site's prediction. It starts from the worst image: what one shows, it has."""
-        if self.pooling and self.pools(bool(fellow)):
-            return self.blended(self.pooling, self.site_sources(own, fellow))
-        return max(own, key=self._severity)
+        """Returns a site's prediction. It starts from the worst image: what one shows, it has.
+
+        The fellow eye only settles a doubt, and only the surer eye moves the other's grade. So two
+        eyes never trade grades.
+        """
+        worst = alone = max(own, key=self._severity)
+        if self.pooling and self.pools_images:
+            alone = self.blended(self.pooling, self.site_sources(own, ()))
+        if not (self.pooling and fellow):
+            return alone
+        together = self.blended(self.pooling, self.site_sources(own, fellow))
+        other = max(fellow, key=self._severity)
+        is_in_doubt = worst.probabilities[worst.grade] < min(
+            _SURE, other.probabilities[other.grade]
+        )
+        return together if is_in_doubt or together.grade == alone.grade else alone
 
     def site_sources(
         self, own: Sequence[Prediction], fellow: Sequence[Prediction]

@@ -96,7 +96,7 @@ class Predictor:
         found, scales = self._by_slot(image), protocol.scales_at(site) if site else protocol.scales
         grades = {s.key: found[protocol.slot(s)] for s in scales if self._learnt(s, protocol)}
         referral = self._referral(protocol)
-        return decided(grades, protocol, referral and referral.of_images)
+        return decided(grades, protocol, referral.of_images if referral else None)
 
     def predict_site(
         self, own: Sequence[Reading], fellow: Sequence[Reading], protocol: Protocol, site: str
@@ -121,7 +121,7 @@ class Predictor:
                 alone[scale.key] = learnt.predict_site(its, []) if other else grades[scale.key]
                 is_pooled |= learnt.pools(bool(other))
         referral = self._referral(protocol)
-        threshold = referral and (referral.of_sites if is_pooled else referral.of_images)
+        threshold = (referral.of_sites if is_pooled else referral.of_images) if referral else None
         prediction = decided(grades, protocol, threshold)
         return replace(prediction, refer=True) if by_grades(alone, protocol) else prediction
 

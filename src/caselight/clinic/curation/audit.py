@@ -155,7 +155,7 @@ def _slips(dataset: Dataset, graded: GradedCases, scale: Scale) -> Iterator[Audi
     trial = cross_validate(make_head("ridge", ordered=scale.ordered), graded, 0, None, repeats=1)
     rows, probabilities = trial.rows, trial.probabilities()
     found = doubts(probabilities[rows], graded.labels[rows], graded.groups[rows], scale.ordered)
-    doubt_of = dict(zip(rows.tolist(), zip(*found, strict=True), strict=True))
+    doubt_of = {int(row): (chance, rival) for row, chance, rival in zip(rows, *found, strict=True)}
     severities = probabilities @ [scale.severity(grade, {}) for grade in graded.grades]
     bags = bags_of(dataset.cases, scale, dataset.protocol)
     alone = doubt_of.keys() - {row for bag in bags for row in bag}

@@ -13,7 +13,7 @@ from caselight.domain.scale import MAIN, Scale
 from caselight.domain.training import GradingSummary, TrainOptions
 from caselight.features.base import Extractor
 from caselight.grading.base import Matrix
-from caselight.grading.blend import FEWEST_PATIENTS, OWN, Blend
+from caselight.grading.blend import FEWEST_PATIENTS, OWN, Blend, Limits
 from caselight.grading.calibrated import CalibratedGrader, prediction
 from caselight.grading.departures import DepartureGrader, Departures
 from caselight.grading.head import Head
@@ -36,7 +36,8 @@ from caselight.models.training import tune
 _FEWEST_OF_A_GRADE = 3
 """A further scale needs two grades that each have this many patients."""
 _READ_TOGETHER = 500
-_MOST_FOR_THE_MAIN_SCALE, _MOST_FOR_OTHER_IMAGES = 3.0, 1.0
+_FOR_AN_IMAGE = Limits(own_share=0, hint=3)
+_FOR_A_SITE = Limits(own_share=1, hint=1)  # other images only ever add to the worst one
 
 HeldOut = dict[int, Prediction]
 """By row, the predictions of graders that had not seen the patient."""
@@ -159,7 +160,7 @@ class ScaleLearning:
                 cases.labels[rows],
                 cases.groups[rows],
                 cases.ordered,
-                _MOST_FOR_THE_MAIN_SCALE,
+                _FOR_AN_IMAGE,
             )
         calibration, scores = trial.calibration, trial.scores
         if blend and blend.helpers:
@@ -199,7 +200,7 @@ class ScaleLearning:
             np.array(labels),
             np.array(patients),
             scale.ordered,
-            _MOST_FOR_OTHER_IMAGES,
+            _FOR_A_SITE,
         )
         if not (pools_images or pooling.helpers):
             return learnt

@@ -103,7 +103,7 @@ def site_decisions(sites: Sequence[SiteAnswer]) -> list[Decision]:
 
 def patient_decisions(sites: Sequence[SiteAnswer]) -> list[Decision]:
     """Returns a decision for each visit. Any site refers it, and an ungradable one holds it."""
-    visits = defaultdict(list)
+    visits: dict[tuple[int, int], list[Decision]] = defaultdict(list)
     for site in sites:
         visits[site.visit] += site_decisions([site])
     decisions = []

@@ -51,8 +51,8 @@ def group_figures(
 ) -> dict[str, GroupFigures]:
     sites = [site for site in sites if any(site.grades.values())]
     members = defaultdict(list)
-    for site, name in zip(sites, _banded([_value(s, column) for s in sites]), strict=True):
-        members[name].append(site)
+    for site, group in zip(sites, _banded([_value(s, column) for s in sites]), strict=True):
+        members[group].append(site)
     figures = {}
     for (_, name), its in sorted(members.items()):
         decisions, scored = site_decisions(its), {s.key: by_site(its, s) for s in protocol.scales}
