@@ -91,7 +91,9 @@ def evidence_of(visit: Visit, protocol: Protocol) -> str:
     images = [
         (site_name(i, protocol), i.image, i.reading and i.reading.model) for i in visit.images
     ]
-    return content_hash(repr((images, [(s.key, s.grades) for s in protocol.scales])).encode())
+    scales = [(scale.key, scale.grades) for scale in protocol.scales]
+    rules = [rule.grades for rule in protocol.rules if protocol.outcome(rule.outcome).referral]
+    return content_hash(repr((images, scales, rules)).encode())
 
 
 def sites_of(visit: Visit, protocol: Protocol) -> list[Site]:

@@ -10,8 +10,8 @@ from caselight.text.words import is_unspaced
 
 
 def visit_draft(conclusion: Conclusion, protocol: Protocol) -> str:
-    """Returns what the record says, once, and then a line for each site that has an image."""
-    parts = [part for part in conclusion.parts if part.site.images]
+    """Returns what the record says, once, and then a line for each site."""
+    parts = [part for part in conclusion.parts if _has_a_line(part, protocol)]
     chinese = is_unspaced(" ".join(part.text for part in parts))
     of_record = [s.text for part in parts for s in part.sentences if s.ground is Ground.RECORD]
     lines = list(dict.fromkeys(text for text in of_record if text != BLANK and not sides_in(text)))
@@ -23,6 +23,11 @@ def visit_draft(conclusion: Conclusion, protocol: Protocol) -> str:
             heading = f"{BLANK}眼" if chinese else f"{BLANK} eye"
         lines.append(f"{heading}{'：' if chinese else ': '}{_body(part)}")
     return "\n".join(lines)
+
+
+def _has_a_line(part: SiteText, protocol: Protocol) -> bool:
+    """Leaves out an organ that is not graded, and of which nothing was said."""
+    return bool(part.site.images and (part.text or part.site.scales or not protocol.organs))
 
 
 def _body(part: SiteText) -> str:
