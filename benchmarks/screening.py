@@ -9,8 +9,12 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.judging import OUT, shown
 from caselight import Library
+from caselight.metrics.grades import auc
+from caselight.metrics.intervals import bootstrap
 
 
 def measured(evaluation):
@@ -21,7 +25,17 @@ def measured(evaluation):
     for key, figures in evaluation.scales.items():
         result[f"{key}, each image alone"] = figures.images.overall
         result[f"{key}, each eye"] = figures.sites.overall
-    return shown(result)
+    return shown(result | among_diseased(evaluation.sites))
+
+
+def among_diseased(sites):
+    """How well maculopathy is told where retinopathy alone does not rule it out."""
+    sites = [s for s in sites if s.grades["maculopathy"] and s.grades["retinopathy"] != "none"]
+    present = np.array([site.grades["maculopathy"] == "present" for site in sites])
+    chances = np.array([s.prediction.grades["maculopathy"].probabilities["present"] for s in sites])
+    name = f"maculopathy AUC, in the {len(sites)} eyes with retinopathy"
+    patients = [site.visit[0] for site in sites]
+    return bootstrap(lambda rows: {name: auc(present[rows], chances[rows])}, patients, seed=0)
 
 
 def main(data, splits=None, out=OUT):
