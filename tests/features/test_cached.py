@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import ImageOps
 
 from caselight.domain.case import Case
 from caselight.domain.hashing import file_hash
@@ -29,6 +30,17 @@ def test_an_image_alone_has_the_features_that_it_has_in_a_batch(cases, tmp_path)
     dino, source = load_extractor("dinov2-small"), FeatureSource(tmp_path.joinpath)
     together, alone = source.table(dino, cases), source.table(dino, cases[1:])
     assert np.array_equal(together.vectors[1], alone.vectors[0])
+
+
+def test_a_cache_from_before_the_extremes_gains_them_each_in_its_region(cases, tmp_path):
+    fine, case = load_extractor("dinov2-small-fine", crop=False), cases[0]
+    source = FeatureSource(tmp_path.joinpath, cache := FeatureCache(tmp_path / "cache"))
+    mirrored = fine.extract(ImageOps.mirror(PICTURES[0]))
+    old = {"vector": mirrored.vector, "scope_embedding": mirrored.scope_embedding}
+    cache.put(fine.cache_key, {case.image: old})
+    extremes = source.recall([fine], case.image)[fine].extremes.reshape(6, 6, -1).astype(float)
+    other = mirrored.extremes.reshape(6, 6, -1)
+    assert np.abs(extremes - other[:, ::-1]).mean() < np.abs(extremes - other).mean() / 3
 
 
 def test_features_are_computed_once_and_a_bad_file_stops_no_other(cases, tmp_path):

@@ -68,6 +68,21 @@ def test_each_scale_is_learnt_read_drafted_and_referred_for(clear, tmp_path):
         assert reading.predicted_site == row["eye"]
 
 
+def test_a_scale_that_the_pictures_hardly_show_draws_on_the_main_one(tmp_path, monkeypatch):
+    def with_maculopathy(rows):
+        return [
+            r | {"maculopathy": ("absent", "present")[r["retinopathy"] == "mild"]} for r in rows
+        ]
+
+    # No line through the pixels parts the middle grade from the two beside it.
+    monkeypatch.setattr("caselight.models.training.scales.GRADERS", ["ridge"])
+    rows, new = (with_maculopathy(eye_rows(tmp_path, n, first=n)) for n in (24, 3))
+    library = trained(tmp_path, rows, "diabetic-eye", grader="auto")
+    assert summary_of(library)["other_scales"]["maculopathy"]["image_helpers"] == ["main scale"]
+    said = [reading.grades["maculopathy"].grade for reading in read(library, tmp_path, new)]
+    assert said == [row["maculopathy"] for row in new]
+
+
 def test_the_audit_finds_a_slip_on_a_further_scale(clear):
     first = next(entry for entry in clear.audit() if entry.kind == "doubtful_grade")
     assert (first.cases, first.scale, first.suggested_grade) == ((10,), "maculopathy", "absent")

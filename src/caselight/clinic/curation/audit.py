@@ -158,9 +158,9 @@ def _slips(dataset: Dataset, graded: GradedCases, scale: Scale) -> Iterator[Audi
     doubt_of = {int(row): (chance, rival) for row, chance, rival in zip(rows, *found, strict=True)}
     severities = probabilities @ [scale.severity(grade, {}) for grade in graded.grades]
     bags = bags_of(dataset.cases, scale, dataset.protocol)
-    alone = doubt_of.keys() - {row for bag in bags for row in bag}
+    together = {row for bag in bags for row in bag}
     key = None if scale is dataset.protocol.scale else scale.key
-    for bag in [*bags, *([row] for row in sorted(alone))]:
+    for bag in [*bags, *([row] for row in doubt_of if row not in together)]:
         if not (checked := [row for row in bag if row in doubt_of]):
             continue
         row = max(checked, key=severities.__getitem__)

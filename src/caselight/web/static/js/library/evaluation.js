@@ -42,7 +42,7 @@ function section({ title, text, header, rows, pictures = {} }, at) {
     return chart;
   });
   const cells = rows.length > 0 && table(header, rows);
-  const isWide = "roc.svg" in pictures || header.length > 5;
+  const isWide = "roc.svg" in pictures || (!charts.length && header.length > 5);
   const body = charts.length && cells && !isWide
     ? [charts, el("details", {}, el("summary", {}, "As a table"), cells)]
     : (charts.length > 0 || cells) && el("div", { class: "columns" }, cells, charts);
