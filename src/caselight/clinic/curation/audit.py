@@ -117,19 +117,16 @@ def _duplicates(features: FeatureSource, cases: Sequence[Case]) -> Iterator[Audi
 
 
 def _duplicate(kind: Problem, opening: str, cases: Sequence[Case], likeness: float) -> AuditEntry:
-    differing = [
-        name
-        for name, values in (
-            ("patients", {case.record.patient for case in cases}),
-            ("eyes", {case.record.eye for case in cases}),
-            ("grades", {case.grade for case in cases}),
-            *(
-                (f"{key} grades", {case.other_grades.get(key) for case in cases})
-                for key in cases[0].other_grades
-            ),
-        )
-        if len(values - {None}) > 1
+    held: list[tuple[str, set[object]]] = [
+        ("patients", {case.record.patient for case in cases}),
+        ("eyes", {case.record.eye for case in cases}),
+        ("grades", {case.grade for case in cases}),
+        *(
+            (f"{key} grades", {case.other_grades.get(key) for case in cases})
+            for key in cases[0].other_grades
+        ),
     ]
+    differing = [name for name, values in held if len(values - {None}) > 1]
     message = f"{opening}, under different {' and '.join(differing)}." if differing else None
     return _entry(kind, cases, likeness + len(differing), message or f"{opening} twice.")
 
