@@ -117,7 +117,7 @@ def _duplicates(features: FeatureSource, cases: Sequence[Case]) -> Iterator[Audi
 
 
 def _duplicate(kind: Problem, opening: str, cases: Sequence[Case], likeness: float) -> AuditEntry:
-    held: list[tuple[str, set[object]]] = [
+    held: list[tuple[str, set[str | None]]] = [
         ("patients", {case.record.patient for case in cases}),
         ("eyes", {case.record.eye for case in cases}),
         ("grades", {case.grade for case in cases}),
