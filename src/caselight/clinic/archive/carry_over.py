@@ -38,6 +38,7 @@ def change_settings(db: Transaction, values: Mapping[Name, Any]) -> list[str]:
     if any(moves.get(grade) != grade for grade in _all_grades(old)):
         _move_visit_grades(db, moves)
     notes, model = [], db.settings.model
+    has_new_rules = (old.rules, old.outcomes) != (new.rules, new.outcomes)
     if respelt := [f"{g[1]} as {moves[g][1]}" for g in used if moves[g][1] != g[1]]:
         notes.append(
             f"The grades in use are now spelt as the scale has them: {', '.join(respelt)}."
@@ -48,10 +49,10 @@ def change_settings(db: Transaction, values: Mapping[Name, Any]) -> list[str]:
             f"Model {model} learnt the grades in another order or under other names, so it is out "
             "of use. Train again."
         )
-    elif model and (old.rules, old.outcomes) != (new.rules, new.outcomes):
+    elif model and has_new_rules:
         notes.append(f"Model {model} learnt whom to refer under the earlier rules. Train again.")
     for visit in visits:
-        for image in visit.images if is_outdated else ():
+        for image in visit.images if is_outdated or has_new_rules else ():
             db.visits.update_image(image.id, reading=None, due=True)
         db.visits.update(visit.id, edited=False)
     return notes
