@@ -102,6 +102,19 @@ def test_questions_come_gravest_first(desk):
     ]
 
 
+def test_a_routine_outcome_beside_a_disease_with_no_rule_is_asked_about(desk):
+    keywords = ["retinal detachment", "?NVD", "no drusen", "normal fundus", "laser scars", "no DR"]
+    desk.grade().edit(sites={"left": {"keywords": keywords, "text": "As listed."}})
+    assert desk.questions() == [
+        "Left eye: the outcome is a routine one, and the protocol has no rule for "
+        "“retinal detachment”, “?NVD”."
+    ]
+
+
+def test_an_urgent_referral_is_due_on_the_day_of_signing(desk):
+    assert desk.grade("severe").do("sign").outcome.due == TODAY
+
+
 def test_a_field_that_comes_after_the_grade_is_asked_about(tmp_path, desk):
     desk.grade()
     queue(desk.store, [entry(tmp_path, eye=Eye.LEFT)])

@@ -22,7 +22,7 @@ def by_the_rules(sites: Sequence[Site], protocol: Protocol) -> Outcome | None:
     grounds.sort(key=lambda g: protocol.urgency(g[0].outcome, g[0].within_days), reverse=True)
     first = grounds[0][0] if grounds else protocol.otherwise
     reasons = dict.fromkeys(why for each, why in grounds if each.outcome == first.outcome)
-    because = " ".join(reasons) or "Nothing was found that calls for more."
+    because = " ".join(reasons) or "No rule of the protocol calls for more."
     return _outcome(first.outcome, first.within_days, because, protocol)
 
 

@@ -10,6 +10,7 @@ from caselight.domain.scale import Scale
 from caselight.text.conflicts import rules_out, undermines
 from caselight.text.negation import is_affirmed, reflects
 from caselight.text.sentences import as_sentence, as_text
+from caselight.text.sides import sides_in
 
 _UNGRADABLE = "The images do not allow a grade."
 
@@ -33,7 +34,8 @@ def site_draft(site: Site, protocol: Protocol, drafted: Draft | None) -> Draft:
         stating = [k for k in said if not any(scale.find(k) for scale in site.scales)]
         sentences = [Sentence(as_sentence([each]), Ground.KEYWORD) for each in stating]
     else:
-        sentences = list(drafted.sentences)
+        # The site's heading names the eye, and stays right when the eye is corrected.
+        sentences = [s for s in drafted.sentences if not _only_names_the_eye(s)]
     for scale in site.scales[drafted is not None :]:
         sentences = _with_grade(sentences, scale, site, said)
     if not site.gradable and not any(map(protocol.means_ungradable, said)):
@@ -105,6 +107,10 @@ def coverage(sites: Sequence[Site], protocol: Protocol) -> str:
     undone += [f"{eye} (no image)" for eye in absent if protocol.paired]
     parts = (("Assessed", done), ("Not assessed", undone))
     return " ".join(f"{label}: {', '.join(items)}." for label, items in parts if items)
+
+
+def _only_names_the_eye(sentence: Sentence) -> bool:
+    return sentence.ground is Ground.RECORD and bool(sides_in(sentence.text))
 
 
 def _with_grade(

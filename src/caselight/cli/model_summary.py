@@ -49,5 +49,6 @@ def _referral(referral: ReferralSummary) -> str:
         f"from a probability of {referral['threshold']:.2f}, set for a sensitivity of "
         f"{referral['wanted'] * 100:g}%.\n  On {referral['sites']} held-out sites, that refers "
         f"{referral['sensitivity']:.0%} of the {referral['referable']} that need it, and "
-        f"{1 - referral['specificity']:.0%} of the rest."
+        f"{1 - referral['specificity']:.0%} of the rest.\n  Those sites also chose the methods, so "
+        "this flatters. `caselight evaluate` gives a fair figure."
     )

@@ -18,7 +18,7 @@ class Outcome:
     overridden: bool = False
     """Whether the doctor chose it. `because` is then their reason."""
     due: datetime.date | None = None
-    """Counted from the examination or, where its date is not known, from the signing."""
+    """Counted from the examination. With no such date, or for "at once", from the signing."""
 
     @property
     def summary(self) -> str:

@@ -5,7 +5,6 @@ from caselight.domain.protocol import Protocol
 from caselight.domain.reading import BLANK, Ground
 from caselight.drafting.statements import eye_heading
 from caselight.text.sentences import as_text
-from caselight.text.sides import sides_in
 from caselight.text.words import is_unspaced
 
 
@@ -14,7 +13,7 @@ def visit_draft(conclusion: Conclusion, protocol: Protocol) -> str:
     parts = [part for part in conclusion.parts if _has_a_line(part, protocol)]
     chinese = is_unspaced(" ".join(part.text for part in parts))
     of_record = [s.text for part in parts for s in part.sentences if s.ground is Ground.RECORD]
-    lines = list(dict.fromkeys(text for text in of_record if text != BLANK and not sides_in(text)))
+    lines = list(dict.fromkeys(text for text in of_record if text != BLANK))
     for part in parts:
         heading = part.site.title
         if part.site.eye:

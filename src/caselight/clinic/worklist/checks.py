@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from caselight.assessment.conclusion import Conclusion, SiteText
-from caselight.assessment.findings import findings_in_text
+from caselight.assessment.findings import findings_in_keywords, findings_in_text, spelt_out
 from caselight.assessment.sites import Site, keyword_grade, prediction_on, site_name
 from caselight.clinic.safekeeping.mentions import Mentions
 from caselight.clinic.worklist.identity import mismatch, under_another_patient
@@ -12,9 +12,10 @@ from caselight.domain.reading import BLANK
 from caselight.domain.report import Report, is_one_record
 from caselight.domain.visit import Visit, VisitImage, VisitState
 from caselight.store.transaction import Transaction
+from caselight.text.conflicts import says_all_is_normal
 from caselight.text.demographics import contradicts_age, contradicts_sex
-from caselight.text.grades import apparent_claims, contradicts_grade
-from caselight.text.negation import contradicts
+from caselight.text.grades import apparent_claims, asserted_claims, contradicts_grade
+from caselight.text.negation import contradicts, is_affirmed
 from caselight.text.sides import Side, sides_in
 
 
@@ -147,6 +148,13 @@ def _outcome_doubts(
     asks_more = protocol.urgency(proposed.action, 0) > protocol.urgency(outcome.action, 0)
     if override and asks_more and override.instead_of != proposed.action:
         yield f"Since you chose the outcome, the protocol has come to say: {proposed.title}."
+    signed = {keyword for site in (last.sites if last else ()) for keyword in site.keywords}
+    for site in (part.site for part in conclusion.parts if outcome.routine and not override):
+        if unknown := [k for k in _beyond_the_rules(site, protocol) if k not in signed]:
+            yield (
+                f"{site.title}: the outcome is a routine one, and the protocol has no rule for "
+                f"“{'”, “'.join(unknown)}”."
+            )
     if last or override:
         return
     sites = {part.site.name: part.site for part in conclusion.parts}
@@ -160,6 +168,15 @@ def _outcome_doubts(
     for kind in protocol.sites:
         if outcome.routine and kind.expected and kind.name not in sites:
             yield f"{kind.title}: there is no image of it, and the outcome is a routine one."
+
+
+def _beyond_the_rules(site: Site, protocol: Protocol) -> Iterator[str]:
+    """Gives each keyword that may name a disease, but is no grade or finding of the protocol."""
+    for keyword in map(spelt_out, site.notes.keywords):
+        is_grade = any(s.find(keyword) or asserted_claims(keyword, s) for s in site.scales)
+        is_finding = findings_in_keywords([keyword], protocol.findings_at(site.name))
+        if is_affirmed(keyword) and not (is_grade or is_finding or says_all_is_normal(keyword)):
+            yield keyword
 
 
 def _grade_doubts(part: SiteText, protocol: Protocol) -> Iterator[str]:

@@ -74,6 +74,8 @@ def _report(
     readings = [i.reading for i in visit.images if i.reading and i.reading.status == Status.READ]
     signed_at = datetime.datetime.now(datetime.UTC)
     first_signed = (earlier[0].signed_at if earlier else signed_at).astimezone().date()
+    is_at_once = conclusion.outcome is not None and conclusion.outcome.within_days == 0
+    start = first_signed if is_at_once else visit.record.date or first_signed
     return Report(
         uid=str(uuid.uuid4()),
         visit=visit.id,
@@ -89,7 +91,7 @@ def _report(
         sites=tuple(sites.values()),
         impression=conclusion.impression.strip(),
         is_impression_written=visit.decisions.impression is not None,
-        outcome=dated(conclusion.outcome, visit.record.date or first_signed),
+        outcome=dated(conclusion.outcome, start),
         proposed_action=conclusion.proposed.action if conclusion.proposed else None,
         coverage=conclusion.coverage,
         title=protocol.report.title,

@@ -18,7 +18,7 @@ const ROWS = {
   Referral: ({ summary: { referral } }) => referral?.threshold == null
     ? method("By the grades alone", referral?.why)
     : method(`Refers ${percent(referral.sensitivity)} of those who need it, and ${percent(1 - referral.specificity)} of the rest`,
-      `From a probability of ${referral.threshold.toFixed(2)}, set on ${counted(referral.sites, "held-out site")}.`),
+      `From a probability of ${referral.threshold.toFixed(2)}, set on ${counted(referral.sites, "held-out site")}. The evaluation gives a fairer figure.`),
   Grader: ({ summary: { grading, features } }) => grading && method(`${grading.chosen}, on ${features.grader}`, grading.why),
   Drafter: ({ summary: { drafting } }) => method(drafting.chosen, drafting.why),
   Notes: ({ summary }) => summary.notes.map((note) => el("p", { class: "small" }, note)),
