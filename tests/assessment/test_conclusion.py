@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from caselight.assessment.conclusion import conclude
 from caselight.assessment.findings import findings_in_keywords
 from caselight.domain.decisions import Decisions, SiteNotes
-from caselight.domain.protocol_file import ProtocolSource, named_protocol
+from caselight.domain.protocol_file import ProtocolSource, built_in_protocols, named_protocol
 from caselight.domain.reading import Prediction, Reading, Status
 from caselight.domain.record import Eye, Record
 from caselight.domain.scale import listed_scale
@@ -100,6 +100,15 @@ def test_a_routine_recall_needs_every_eye_graded_and_no_field_referable(images):
         ({"keywords": ("ungradable",)}, None, None, "retake"),
         ({"gradable": False, "findings": {"vitreous haemorrhage": "present"}}, None, None, "urg"),
         ({"grades": {"grade": "mild"}, "keywords": ("IRMA",)}, "mild", "doctor", "rescreen"),
+        (
+            {"keywords": ("hazy view", "ungradable"), "grades": {"maculopathy": "absent"}},
+            None,
+            None,
+            "retake",
+        ),
+        ({"keywords": ("PDR",), "gradable": False}, None, None, "urg"),
+        ({"grades": {"grade": None}, "keywords": ("VH",)}, None, "doctor", "urg"),
+        ({"keywords": ("maculopathy present",)}, "none", "model", "refer"),
         ({"grades": {"grade": None}}, None, "doctor", "retake"),
     ],
 )
@@ -132,11 +141,45 @@ def test_a_macular_keyword_is_never_followed_by_a_healthy_macula():
         (["Pre-retinal hemorrhages"], {"preretinal haemorrhage": "present"}),
         (["non-center-involving macular edema"], {"macular oedema": "present"}),
         (["+DME", "-VH"], {"macular oedema": "present", "vitreous haemorrhage": "absent"}),
+        (["DME not involving the centre", "no new hard exudates"], {}),
+        (["no centre-involving macular oedema"], {"centre-involving macular oedema": "absent"}),
+        (["IRMA not seen"], {"IRMA": "absent"}),
         (["?IRMA", "history of vitreous haemorrhage", "macula"], {}),
     ],
 )
 def test_keywords_name_findings_only_where_that_is_plain(keywords, expected):
     assert findings_in_keywords(keywords, EYES.findings) == expected
+
+
+@pytest.mark.parametrize("source", built_in_protocols(), ids=lambda source: source.name)
+def test_each_finding_s_own_names_are_understood_as_typed_and_as_denied(source):
+    kinds = source.protocol().findings
+    for kind in kinds:
+        for term in (kind.name, *kind.terms):
+            assert findings_in_keywords([term], kinds)[kind.name] == "present"
+            assert findings_in_keywords([f"no {term}"], kinds) == {kind.name: "absent"}
+
+
+@pytest.mark.parametrize(
+    ("keyword", "grades", "action"),
+    [
+        ("R3A M1", ["R3A", "M1"], "refer_urgently"),
+        ("r1m1", ["R1", "M1"], "refer"),
+        ("R2/M0", ["R2", "M0"], "refer"),
+        ("U", [None, None], "retake"),
+    ],
+)
+def test_grades_are_understood_as_graders_type_them(keyword, grades, action):
+    conclusion = one_eye(NHS, read_as("R0", maculopathy="M0"), keywords=(keyword,))
+    [part] = conclusion.parts
+    assert ([*part.site.given.values()][:2], conclusion.outcome.action) == (grades, action)
+    assert "R0" not in part.text
+
+
+def test_an_organ_is_not_normal_beside_words_that_describe_disease():
+    notes = SiteNotes(organ="stomach", normal=True, text="Large ulcerated lesion in the antrum.")
+    impression = concluded(GUT, (None, read_as("normal")), notes=[notes]).impression
+    assert impression.splitlines()[-1] == "Stomach: See the findings."
 
 
 def test_a_procedure_has_one_grade_and_a_part_for_each_organ():

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -107,12 +108,79 @@ def test_a_routine_outcome_beside_a_disease_with_no_rule_is_asked_about(desk):
     desk.grade().edit(sites={"left": {"keywords": keywords, "text": "As listed."}})
     assert desk.questions() == [
         "Left eye: the outcome is a routine one, and the protocol has no rule for "
-        "“retinal detachment”, “?NVD”."
+        "“retinal detachment”, “?NVD”.",
+        "Left eye: “new vessels at the disc” implies retinopathy proliferative, but the grade is "
+        "none.",
     ]
 
 
 def test_an_urgent_referral_is_due_on_the_day_of_signing(desk):
     assert desk.grade("severe").do("sign").outcome.due == TODAY
+
+
+@pytest.mark.parametrize(
+    ("said", "question"),
+    [
+        ({"keywords": ["DME not involving the centre"]}, "“macular oedema” is named but not"),
+        ({"text": "Clinically significant macular oedema."}, "“macular oedema” is named but not"),
+        ({"keywords": ["VH not clearing"]}, "“vitreous haemorrhage” implies"),
+        ({"gradable": False, "text": "Dense vitreous haemorrhage."}, "If it is there: Refer urg"),
+        ({"keywords": ["PDR OD"]}, "“PDR OD” names the other eye"),
+        ({"text": "Ungradable."}, "calls it ungradable, but it has a grade"),
+    ],
+)
+def test_words_that_the_outcome_ignores_are_asked_about(desk, said, question):
+    desk.grade().edit(sites={"left": said})
+    assert any(question in each for each in desk.questions()), desk.questions()
+
+
+def test_an_impression_that_was_written_of_the_other_eye_is_asked_about(desk):
+    desk.grade("moderate").edit(impression="Right eye: moderate NPDR.")
+    assert desk.questions() == []
+    right, left = desk.visit.images
+    desk.edit({right.id: {"eye": "left"}, left.id: {"eye": "right"}})
+    assert desk.questions() == [
+        "An eye, grade or finding has changed since you wrote the impression."
+    ]
+
+
+def test_an_amendment_follows_its_findings_and_keywords(desk):
+    desk.grade("mild").edit(sites={"right": {"keywords": ["MAs"]}})
+    desk.do("sign")
+    desk.do("begin_amendment")
+    sites = {"right": {"keywords": []}, "left": {"findings": {"macular oedema": "present"}}}
+    desk.edit(reason="Looked again.", sites=sites)
+    report = desk.do("sign")
+    assert (report.sites[0].findings, report.outcome.because) == (
+        {},
+        "Macular oedema in the left eye.",
+    )
+    desk.do("begin_amendment")
+    desk.edit(reason="Hazy.", sites={"right": {"keywords": ["ungradable due to cataract"]}})
+    with pytest.raises(CaselightError, match="Mark it so"):
+        desk.do("sign", confirmed=True)
+
+
+def test_an_ungradable_mark_outlasts_a_further_field(tmp_path, desk):
+    desk.grade().edit(sites={"left": {"gradable": False}})
+    queue(desk.store, [replace(entry(tmp_path, eye=Eye.LEFT), keywords=("hazy",))])
+    assert desk.library.conclusion(desk.visit).outcome.action == "retake"
+
+
+def test_joined_visits_keep_the_more_urgent_outcome_and_both_reasons(tmp_path, store):
+    first, second = (Desk(tmp_path, store, date=None).grade() for _ in range(2))
+    first.edit(outcome={"action": "rescreen", "reason": "Stable."})
+    second.edit(outcome={"action": "refer_urgently", "reason": "A detachment."})
+    outcome = first.library.conclusion(first.do("join", second.id)).outcome
+    assert (outcome.action, outcome.because) == ("refer_urgently", "Stable. A detachment.")
+
+
+def test_a_retake_on_the_same_day_answers_the_first_visit(tmp_path, store):
+    first = Desk(tmp_path, store, date=TODAY).grade()
+    first.edit(sites={"left": {"gradable": False}})
+    first.do("sign")
+    Desk(tmp_path, store, date=TODAY).grade().do("sign")
+    assert first.library.follow_ups(100) == []
 
 
 def test_a_field_that_comes_after_the_grade_is_asked_about(tmp_path, desk):

@@ -27,6 +27,10 @@ class SiteText:
     printed: tuple[VisitImage, ...]
     urgency: float
 
+    @property
+    def says_something(self) -> bool:
+        return any(self.site.given.values()) or bool(self.text.strip()) or not self.site.gradable
+
 
 @dataclass(frozen=True)
 class Conclusion:
@@ -36,7 +40,9 @@ class Conclusion:
     """What the rules give."""
     outcome: Outcome | None
     """The doctor's choice, or else what the rules give."""
+    drafted_impression: str
     impression: str
+    """The doctor's words, or else the drafted ones."""
     coverage: str
 
     @property
@@ -61,7 +67,8 @@ def conclude(visit: Visit, protocol: Protocol, has_model: bool) -> Conclusion:
         parts,
         proposed,
         rules.dated(chosen, visit.record.date) or proposed,
-        impression(worst_first, protocol) if decided.impression is None else decided.impression,
+        drafted := impression(worst_first, protocol),
+        drafted if decided.impression is None else decided.impression,
         coverage(sites, protocol),
     )
 

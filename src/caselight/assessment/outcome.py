@@ -74,13 +74,14 @@ def urgency(site: Site, protocol: Protocol) -> float:
 
 def _rules(site: Site, protocol: Protocol) -> list[Rule]:
     # A haemorrhage that hides the retina still counts for what it implies.
-    return protocol.rules_met(site.given if site.gradable else site.implied, site.present)
+    grades = {key: grade or site.implied.get(key) for key, grade in site.given.items()}
+    return protocol.rules_met(grades, site.present)
 
 
 def _grounds(site: Site, protocol: Protocol) -> Iterator[_Ground]:
     rules = _rules(site, protocol)
     for rule in rules:
-        yield rule, f"{_met_by(rule, site)} in {site.place}."
+        yield rule, f"{_met_by(rule, site, protocol)} in {site.place}."
     referrals = [r for r in protocol.rules if r.grades and protocol.outcome(r.outcome).referral]
     if site.in_doubt and referrals and not any(rule in referrals for rule in rules):
         mildest = min(referrals, key=lambda r: protocol.urgency(r.outcome, r.within_days))
@@ -96,11 +97,16 @@ def _grounds(site: Site, protocol: Protocol) -> Iterator[_Ground]:
         yield protocol.when_ungradable, f"{subject} has no grade."
 
 
-def _met_by(rule: Rule, site: Site) -> str:
-    if not site.gradable:
-        return ", ".join(site.present).capitalize()
-    grades = [s.diagnosis(str(site.given[s.key])) for s in site.scales if s.key in rule.grades]
-    said = ", ".join([*grades, *(name for name in rule.findings if name in site.present)])
+def _met_by(rule: Rule, site: Site, protocol: Protocol) -> str:
+    found = [name for name in rule.findings if name in site.present]
+    kinds = [kind for kind in protocol.findings_at(site.name) if kind.name in site.present]
+    for scale in (scale for scale in site.scales if scale.key in rule.grades):
+        grade = site.given[scale.key]
+        signs = [k.name for k in kinds if k.implies.get(scale.key) in rule.grades[scale.key]]
+        found += (
+            signs if signs and not grade else [scale.diagnosis(grade or site.implied[scale.key])]
+        )
+    said = ", ".join(found)
     return said[0].upper() + said[1:]
 
 

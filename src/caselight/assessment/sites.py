@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from caselight.assessment.findings import findings_in_keywords
+from caselight.assessment.keywords import keyword_grade, says_ungradable
 from caselight.domain.decisions import FindingStatus, SiteNotes
 from caselight.domain.hashing import content_hash
 from caselight.domain.protocol import Protocol
@@ -13,7 +14,6 @@ from caselight.domain.reading import Prediction, Reading, SitePrediction, Status
 from caselight.domain.record import Eye
 from caselight.domain.scale import Scale
 from caselight.domain.visit import Visit, VisitImage
-from caselight.text.grades import grade_in_keywords
 
 _BUILT_FROM_AN_IMAGE = "image-"
 
@@ -46,7 +46,7 @@ class Site:
     findings: dict[str, FindingStatus]
     """Those that were ticked, and those that keywords name."""
     implied: dict[str, str]
-    """By scale, the worst grade that a finding implies."""
+    """By scale, the worst grade that a finding implies. It counts where there is no grade."""
     in_doubt: bool
     """Whether the model would refer, and no doctor has graded it."""
 
@@ -148,19 +148,15 @@ def _assessed(
 ) -> Site:
     scales, kinds = protocol.scales_at(name), protocol.findings_at(name)
     findings = findings_in_keywords(notes.keywords, kinds) | notes.findings
-    implying = [kind.implies for kind in kinds if findings.get(kind.name) == "present"]
-    implied = {
-        scale.key: worst
-        for scale in scales
-        if (worst := scale.worst(each.get(scale.key) for each in implying))
-    }
+    implied = implied_grades(findings, notes.keywords, protocol, name)
     grades = {s.key: _grade(s, notes, prediction.grades, implied, protocol) for s in scales}
-    is_graded = any(each.is_doctors and each.grade for each in grades.values())
     gradable = notes.gradable
     if gradable is None:
         is_refused = bool(scales and images) and all(i.reading and i.reading.reason for i in images)
-        is_said = any(len(k) > 2 and protocol.means_ungradable(k) for k in notes.keywords)
-        gradable = is_graded or not (is_refused or is_said)
+        main = grades[scales[0].key] if scales else SiteGrade(None, None)
+        is_said = says_ungradable(notes.keywords, protocol)
+        is_graded = main.grade and (main.by == "doctor" or (main.is_doctors and not is_said))
+        gradable = bool(is_graded) or not (is_refused or is_said)
     if not gradable:
         grades = dict.fromkeys(grades, SiteGrade(None, None))
     is_unchecked = bool(scales) and not grades[scales[0].key].is_doctors
@@ -196,13 +192,17 @@ def _grade(
     return SiteGrade(grade, None if grade is None else "model" if grade == models else "finding")
 
 
-def keyword_grade(scale: Scale, keywords: Sequence[str], protocol: Protocol) -> str | None:
-    """Returns the grade that the keywords state. A bare "none" or "1" is on the main scale."""
-    if scale is protocol.scale or protocol.scale is None:
-        return grade_in_keywords(keywords, scale)
-    own = (k for k in keywords if not protocol.scale.find(k) and not k.isalpha())
-    stated = set(filter(None, map(scale.find, own)))
-    return stated.pop() if len(stated) == 1 else None
+def implied_grades(
+    findings: Mapping[str, FindingStatus], keywords: Sequence[str], protocol: Protocol, site: str
+) -> dict[str, str]:
+    """Returns, by scale, the worst grade that a finding implies or a keyword states."""
+    implying = [k.implies for k in protocol.findings_at(site) if findings.get(k.name) == "present"]
+    implied = {}
+    for scale in protocol.scales_at(site):
+        stated = keyword_grade(scale, keywords, protocol)
+        if worst := scale.worst([stated, *(each.get(scale.key) for each in implying)]):
+            implied[scale.key] = worst
+    return implied
 
 
 def _merged(notes: Sequence[SiteNotes], scales: Sequence[Scale], protocol: Protocol) -> SiteNotes:
@@ -220,7 +220,7 @@ def _merged(notes: Sequence[SiteNotes], scales: Sequence[Scale], protocol: Proto
         notes[0],
         images=tuple(image for each in notes for image in each.images),
         grades=grades,
-        gradable=any(said) or any(grades.values()) if said else None,
+        gradable=all(said) if said else None,
         normal=all(each.normal for each in notes),
         findings=dict(sorted(findings, key=lambda pair: pair[1] == "present")),
         keywords=tuple(dict.fromkeys(keyword for each in notes for keyword in each.keywords)),

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from caselight.assessment.findings import findings_in_keywords, spelt_out
+from caselight.assessment.findings import findings_in_keywords
+from caselight.assessment.keywords import keyword_grade, says_ungradable, single_keywords
 from caselight.assessment.sites import Site
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Draft, Ground, Sentence
 from caselight.domain.scale import Scale
-from caselight.text.conflicts import rules_out, undermines
+from caselight.text.conflicts import rules_out, says_all_is_normal, undermines
 from caselight.text.negation import is_affirmed, reflects
 from caselight.text.sentences import as_sentence, as_text
+from caselight.text.sentences import sentences as sentences_of
 from caselight.text.sides import sides_in
 
 _UNGRADABLE = "The images do not allow a grade."
@@ -24,21 +26,27 @@ def statements(site: Site, protocol: Protocol) -> tuple[str, ...]:
         wording = (kinds[name].wording if name in kinds else None) or name
         if typed.get(name) != status:
             ticked.append(wording.rstrip(".") if status == "present" else f"no {name}")
-    return (*map(spelt_out, site.notes.keywords), *ticked)
+    # A further scale's grade gets the protocol's own sentence.
+    keywords = single_keywords(site.notes.keywords, protocol)
+    return (*(k for k in keywords if not _is_grade(k, site.scales[1:], site, protocol)), *ticked)
 
 
 def site_draft(site: Site, protocol: Protocol, drafted: Draft | None) -> Draft:
     """Returns a drafter's text with the other scales' grades or, with no drafter, a plain one."""
     said = statements(site, protocol)
     if drafted is None:
-        stating = [k for k in said if not any(scale.find(k) for scale in site.scales)]
+        stating = [
+            k
+            for k in said
+            if not any(s.find(k) and s.find(k) == site.given[s.key] for s in site.scales)
+        ]
         sentences = [Sentence(as_sentence([each]), Ground.KEYWORD) for each in stating]
     else:
         # The site's heading names the eye, and stays right when the eye is corrected.
         sentences = [s for s in drafted.sentences if not _only_names_the_eye(s)]
     for scale in site.scales[drafted is not None :]:
         sentences = _with_grade(sentences, scale, site, said)
-    if not site.gradable and not any(map(protocol.means_ungradable, said)):
+    if not site.gradable and not says_ungradable(said, protocol):
         sentences.append(Sentence(_UNGRADABLE, Ground.GRADE))
     if is_normal(site, protocol):
         sentences.insert(0, Sentence(str(protocol.site(site.name).normal), Ground.KEYWORD))
@@ -48,9 +56,11 @@ def site_draft(site: Site, protocol: Protocol, drafted: Draft | None) -> Draft:
 
 def is_normal(site: Site, protocol: Protocol) -> bool:
     """Tells whether the doctor called an organ normal, and nothing has been found in it since."""
-    is_found = any(map(is_affirmed, statements(site, protocol))) or diseases(site)
-    can_be = site.gradable and protocol.site(site.name).normal
-    return bool(site.notes.normal and can_be and not is_found)
+    if not (site.notes.normal and site.gradable and (normal := protocol.site(site.name).normal)):
+        return False
+    said = (*statements(site, protocol), *sentences_of(site.notes.text or ""))
+    found = (each for each in said if each != normal and not says_all_is_normal(each))
+    return not (any(map(is_affirmed, found)) or diseases(site))
 
 
 def diseases(site: Site) -> list[str]:
@@ -107,6 +117,11 @@ def coverage(sites: Sequence[Site], protocol: Protocol) -> str:
     undone += [f"{eye} (no image)" for eye in absent if protocol.paired]
     parts = (("Assessed", done), ("Not assessed", undone))
     return " ".join(f"{label}: {', '.join(items)}." for label, items in parts if items)
+
+
+def _is_grade(keyword: str, scales: Sequence[Scale], site: Site, protocol: Protocol) -> bool:
+    stated = ((scale.key, keyword_grade(scale, [keyword], protocol)) for scale in scales)
+    return any(grade and grade == site.given[key] for key, grade in stated)
 
 
 def _only_names_the_eye(sentence: Sentence) -> bool:

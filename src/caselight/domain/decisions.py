@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
+from caselight.domain.protocol import Protocol
+
 FindingStatus = Literal["present", "absent"]
 
 
@@ -52,6 +54,8 @@ class Decisions:
     outcome: Override | None = None
     impression: str | None = None
     """The doctor's words. While there are none, it follows the assessments."""
+    impression_instead_of: str | None = None
+    """What the assessments gave at the time, to tell whether they have changed since."""
 
     def with_keywords(self, image: int, keywords: tuple[str, ...]) -> Self:
         """Returns them with the keywords that an image came with."""
@@ -68,11 +72,16 @@ class Decisions:
         )
         return replace(self, notes=tuple(staying)), own
 
-    def joined(self, other: "Decisions") -> Self:
+    def joined(self, other: "Decisions", protocol: Protocol) -> Self:
+        """Returns those of two visits as one, with every word and the more urgent outcome."""
         impressions = dict.fromkeys(filter(None, (self.impression, other.impression)))
+        chosen = [each for each in (self.outcome, other.outcome) if each]
+        known = [each for each in chosen if any(o.name == each.action for o in protocol.outcomes)]
+        outcome = max(known, key=lambda o: protocol.urgency(o.action, o.within_days), default=None)
+        reason = " ".join(dict.fromkeys(each.reason for each in chosen)).strip()
         return replace(
             self,
             notes=(*self.notes, *other.notes),
-            outcome=self.outcome or other.outcome,
+            outcome=replace(outcome, reason=reason) if outcome else None,
             impression="\n".join(impressions) or None,
         )

@@ -1,7 +1,7 @@
 """One patient's images from one examination, on their way to a report."""
 
 import datetime
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -82,6 +82,10 @@ class Visit:
             if image.id == image_id:
                 return image
         raise NotFoundError(f"Image {image_id} is not in visit {self.id}.")
+
+
+def in_chart_order(images: Iterable[VisitImage]) -> tuple[VisitImage, ...]:
+    return tuple(sorted(images, key=lambda i: ((Eye.RIGHT, Eye.LEFT, None).index(i.eye), i.id)))
 
 
 def check_date(date: datetime.date | None) -> None:

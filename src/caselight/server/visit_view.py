@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 from caselight.assessment.conclusion import SiteText
 from caselight.assessment.findings import findings_in_text
+from caselight.assessment.keywords import keyword_grade
 from caselight.assessment.outcome import refers
-from caselight.assessment.sites import Site, SiteGrade, keyword_grade
+from caselight.assessment.sites import Site, SiteGrade
 from caselight.assessment.wording import conclusion as site_conclusion
 from caselight.assessment.wording import is_normal
 from caselight.clinic.worklist.checks import blockers, confirmations, disputed_site, image_label

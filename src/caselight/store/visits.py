@@ -16,7 +16,7 @@ from caselight.domain.errors import NotFoundError
 from caselight.domain.identity import Identity
 from caselight.domain.instance import Instance
 from caselight.domain.reading import Reading, Sentence, SiteReading
-from caselight.domain.record import Eye, Record
+from caselight.domain.record import Record
 from caselight.domain.timestamps import now
 from caselight.domain.visit import (
     EDITABLE,
@@ -25,6 +25,7 @@ from caselight.domain.visit import (
     Visit,
     VisitImage,
     VisitState,
+    in_chart_order,
 )
 from caselight.store.reports import Reports
 from caselight.store.room_schema import visit_images, visits
@@ -38,7 +39,6 @@ _AS_JSON: dict[str, TypeAdapter[Any]] = {
     "readings": TypeAdapter(dict[str, SiteReading]),
     "drafted": TypeAdapter(tuple[Sentence, ...]),
 }
-_EYE_ORDER = (Eye.RIGHT, Eye.LEFT, None)
 _MOST_URGENT = (visits.c.urgency.desc(), visits.c.id)
 _NEWEST = (visits.c.id.desc(),)
 _IS_LIVE = visits.c.state != VisitState.DISMISSED
@@ -290,7 +290,7 @@ def _visit(row: sa.Row[Any], images: list[VisitImage]) -> Visit:
     return Visit(
         id=row.id,
         record=record_of(row),
-        images=tuple(sorted(images, key=lambda image: (_EYE_ORDER.index(image.eye), image.id))),
+        images=in_chart_order(images),
         state=VisitState(row.state),
         revision=row.revision,
         edited_revision=row.edited_revision,

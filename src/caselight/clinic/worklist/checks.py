@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from caselight.assessment import conflicts
 from caselight.assessment.conclusion import Conclusion, SiteText
-from caselight.assessment.findings import findings_in_keywords, findings_in_text, spelt_out
-from caselight.assessment.sites import Site, keyword_grade, prediction_on, site_name
+from caselight.assessment.keywords import says_ungradable
+from caselight.assessment.sites import Site, site_name
 from caselight.clinic.safekeeping.mentions import Mentions
 from caselight.clinic.worklist.identity import mismatch, under_another_patient
 from caselight.domain.protocol import Protocol
@@ -12,11 +13,7 @@ from caselight.domain.reading import BLANK
 from caselight.domain.report import Report, is_one_record
 from caselight.domain.visit import Visit, VisitImage, VisitState
 from caselight.store.transaction import Transaction
-from caselight.text.conflicts import says_all_is_normal
 from caselight.text.demographics import contradicts_age, contradicts_sex
-from caselight.text.grades import apparent_claims, asserted_claims, contradicts_grade
-from caselight.text.negation import contradicts, is_affirmed
-from caselight.text.sides import Side, sides_in
 
 
 def blockers(visit: Visit, conclusion: Conclusion, protocol: Protocol) -> list[str]:
@@ -24,7 +21,7 @@ def blockers(visit: Visit, conclusion: Conclusion, protocol: Protocol) -> list[s
     problems = [] if visit.record.patient else ["Set the patient."]
     for part in conclusion.parts:
         problems += [f"{part.site.title}: {problem}" for problem in _site_blockers(part, protocol)]
-    if not any(_says_something(part) for part in conclusion.parts):
+    if not any(part.says_something for part in conclusion.parts):
         problems.append("Give a grade or some text.")
     if BLANK in conclusion.impression:
         problems.append(f"Fill in or remove the blank {BLANK} in the impression.")
@@ -54,15 +51,15 @@ def confirmations(
         if under_another_patient(db, visit, image)
     ]
     doubts += _earlier_patient_doubts(visit, conclusion, earlier)
-    doubts += [doubt for part in changed for doubt in _eye_doubts(part)]
+    doubts += [doubt for part in changed for doubt in _eye_doubts(part, protocol)]
     doubts += _outcome_doubts(visit, conclusion, protocol, last)
-    for check in (_grade_doubts, _text_doubts):
+    for check in (conflicts.grade_conflicts, conflicts.text_conflicts):
         doubts += [f"{p.site.title}: {doubt}" for p in changed for doubt in check(p, protocol)]
     for part in rechecked:
         for what, differs in (("an age", contradicts_age), ("a sex", contradicts_sex)):
             if differs(part.text, visit.record, part.site.notes.keywords):
                 doubts.append(f"{part.site.title}: the text gives {what} that the record does not.")
-    return doubts + list(_impression_doubts(visit, conclusion, protocol))
+    return doubts + list(conflicts.impression_conflicts(visit.decisions, conclusion, protocol))
 
 
 def image_label(site: Site, image: VisitImage) -> str:
@@ -77,16 +74,13 @@ def disputed_site(image: VisitImage, protocol: Protocol) -> str | None:
     return seen if is_stated and seen not in (None, site_name(image, protocol)) else None
 
 
-def _says_something(part: SiteText) -> bool:
-    return any(part.site.given.values()) or bool(part.text.strip()) or not part.site.gradable
-
-
 def _is_as_signed(part: SiteText, report: Report) -> bool:
     site = part.site
     now = site.name, {i.image for i in site.images}, [*filter(None, site.given.values())]
     return any(
         now == (each.name, set(each.images), [*filter(None, each.grades.values())])
         and (each.text, each.findings) == (part.text.strip(), site.findings)
+        and (each.keywords, each.gradable) == (site.notes.keywords, site.gradable)
         for each in report.sites
     )
 
@@ -99,6 +93,8 @@ def _site_blockers(part: SiteText, protocol: Protocol) -> Iterator[str]:
     slots = {protocol.slot(scale): scale.grades for scale in protocol.scales}
     if any(g and g not in slots.get(slot, ()) for slot, g in site.notes.grades.items()):
         yield "the scale has changed. Choose the grade again."
+    if site.gradable and says_ungradable(site.notes.keywords, protocol):
+        yield "a keyword calls it ungradable. Mark it so, or take that keyword away."
     if BLANK in part.text:
         yield f"fill in or remove the blank {BLANK}."
 
@@ -128,15 +124,11 @@ def _earlier_patient_doubts(
         yield "The text names the patient whom this report was first signed for. Take that out."
 
 
-def _eye_doubts(part: SiteText) -> Iterator[str]:
-    if (eye := (site := part.site).eye) is None:
-        return
-    for image in site.images:
-        if image.reading and image.reading.predicted_site not in (None, eye):
-            seen = image.reading.predicted_site
-            yield f"{image_label(site, image)}: the picture looks like a {seen} eye."
-    if sides_in(part.text) - {Side(eye), Side.BOTH}:
-        yield f"{site.title}: the text names the other eye."
+def _eye_doubts(part: SiteText, protocol: Protocol) -> Iterator[str]:
+    for image in part.site.images if part.site.eye else ():
+        if seen := disputed_site(image, protocol):
+            yield f"{image_label(part.site, image)}: the picture looks like a {seen} eye."
+    yield from (f"{part.site.title}: {each}" for each in conflicts.eye_conflicts(part))
 
 
 def _outcome_doubts(
@@ -150,7 +142,7 @@ def _outcome_doubts(
         yield f"Since you chose the outcome, the protocol has come to say: {proposed.title}."
     signed = {keyword for site in (last.sites if last else ()) for keyword in site.keywords}
     for site in (part.site for part in conclusion.parts if outcome.routine and not override):
-        if unknown := [k for k in _beyond_the_rules(site, protocol) if k not in signed]:
+        if unknown := [k for k in conflicts.beyond_the_rules(site, protocol) if k not in signed]:
             yield (
                 f"{site.title}: the outcome is a routine one, and the protocol has no rule for "
                 f"“{'”, “'.join(unknown)}”."
@@ -168,77 +160,3 @@ def _outcome_doubts(
     for kind in protocol.sites:
         if outcome.routine and kind.expected and kind.name not in sites:
             yield f"{kind.title}: there is no image of it, and the outcome is a routine one."
-
-
-def _beyond_the_rules(site: Site, protocol: Protocol) -> Iterator[str]:
-    """Gives each keyword that may name a disease, but is no grade or finding of the protocol."""
-    for keyword in map(spelt_out, site.notes.keywords):
-        is_grade = any(s.find(keyword) or asserted_claims(keyword, s) for s in site.scales)
-        is_finding = findings_in_keywords([keyword], protocol.findings_at(site.name))
-        if is_affirmed(keyword) and not (is_grade or is_finding or says_all_is_normal(keyword)):
-            yield keyword
-
-
-def _grade_doubts(part: SiteText, protocol: Protocol) -> Iterator[str]:
-    site, kinds = part.site, protocol.findings_at(part.site.name)
-    written = findings_in_text(part.text, kinds)
-    named = [k for k in kinds if "present" in (site.findings.get(k.name), written.get(k.name))]
-    is_models = any(each.by == "model" for each in site.grades.values())
-    if is_models and any(image.reading is None for image in site.images):
-        yield "the grade is the model's, and it has not read every image yet."
-    for scale in site.scales:
-        if (grade := site.given[scale.key]) is None or grade not in scale.grades:
-            continue
-        for kind in named:
-            if (worse := scale.worst([grade, kind.implies.get(scale.key)])) != grade:
-                yield f"“{kind.name}” implies {scale.key} {worse}, but the grade is {grade}."
-        stated = keyword_grade(scale, site.notes.keywords, protocol)
-        if stated not in (None, grade):
-            yield f"a keyword says {stated}, which is not the grade you chose."
-        late = [i.reading for i in site.images if i.reading and i.id not in site.notes.images]
-        seen = [p.grade for reading in late if (p := prediction_on(scale, reading, protocol))]
-        if (
-            site.grades[scale.key].by == "doctor"
-            and (worse := scale.worst([grade, *seen])) != grade
-        ):
-            yield f"an image came after you chose {grade}, and the model reads it as {worse}."
-    counted = protocol.rules_met(site.given, site.present)
-    for rule in protocol.rules_met(site.given, [kind.name for kind in named]):
-        if rule not in counted:
-            name = next(kind.name for kind in named if kind.name in rule.findings)
-            yield f"the text names “{name}”, which is not ticked, and would change the outcome."
-
-
-def _text_doubts(part: SiteText, protocol: Protocol) -> Iterator[str]:
-    site = part.site
-    if site.scales and not _says_something(part):
-        yield "the report says nothing of it."
-    for scale in site.scales:
-        grade = site.given[scale.key]
-        if grade not in scale.grades:
-            continue
-        if scale is protocol.scale and contradicts_grade(part.text, grade, scale):
-            yield f"the text does not agree with the grade, which is {grade}."
-        elif any(scale.sentence(g) in part.text for g in scale.grades if g != grade) or (
-            scale is not protocol.scale
-            and scale.wording
-            and contradicts(part.text, [scale.sentence(grade)])
-        ):
-            yield f"the text does not agree with the {scale.key}, which is {grade}."
-    if not site.gradable and protocol.scale and apparent_claims(part.text, protocol.scale):
-        yield "it is ungradable, but the text gives a grade."
-    written = findings_in_text(part.text, protocol.findings_at(site.name))
-    for name, status in site.notes.findings.items():
-        if written.get(name, status) != status:
-            yield f"“{name}” is ticked as {status}, but the text says otherwise."
-
-
-def _impression_doubts(visit: Visit, conclusion: Conclusion, protocol: Protocol) -> Iterator[str]:
-    if (scale := protocol.scale) and (text := visit.decisions.impression):
-        given = {part.site.given.get(scale.key) for part in conclusion.parts}
-        claimed = apparent_claims(text, scale)
-        worst = scale.worst(given)
-        if any(given.isdisjoint(claim.grades) for claim in claimed) or (
-            claimed and worst and all(worst not in claim.grades for claim in claimed)
-        ):
-            yield "Your impression does not agree with the grades."

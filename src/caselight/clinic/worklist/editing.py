@@ -14,7 +14,7 @@ from caselight.domain.parsing import parse_eye
 from caselight.domain.protocol import Protocol
 from caselight.domain.record import Eye
 from caselight.domain.scale import MAIN
-from caselight.domain.visit import EDITABLE, Visit, VisitImage, VisitState
+from caselight.domain.visit import EDITABLE, Visit, VisitImage, VisitState, in_chart_order
 from caselight.store.store import Store
 from caselight.store.transaction import Transaction
 
@@ -104,7 +104,10 @@ def edit(
         decisions = visit.decisions
         if "outcome" in changes:
             decisions = replace(decisions, outcome=_override(changes["outcome"], visit, protocol))
-        decisions = replace(decisions, impression=changes.get("impression", decisions.impression))
+        if "impression" in changes:
+            drafted = db.visits.conclusion(visit).drafted_impression
+            written = changes["impression"]
+            decisions = replace(decisions, impression=written, impression_instead_of=drafted)
         if not db.log.has_lately("edited", f"visit {visit.id}"):
             db.log.add("edited", f"visit {visit.id}")
         is_stated = reason is not None and visit.state == VisitState.AMENDING
@@ -154,7 +157,9 @@ def _edit_image(
 
 
 def _with_image(visit: Visit, image: VisitImage) -> Visit:
-    return replace(visit, images=tuple(image if i.id == image.id else i for i in visit.images))
+    return replace(
+        visit, images=in_chart_order(image if i.id == image.id else i for i in visit.images)
+    )
 
 
 def _edit_site(visit: Visit, name: str, changes: SiteEdit, protocol: Protocol) -> Visit:

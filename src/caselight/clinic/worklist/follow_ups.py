@@ -61,9 +61,10 @@ def track(db: Transaction, report: Report, before: Report | None) -> None:
         person = known_as(db, record)
         latest = db.reports.latest_of([visit.id for visit in db.visits.of_person(person)])
         theirs = [each for each in latest.values() if each.record.identity in person]
-        if last := max(theirs, key=_day, default=None):
-            db.follow_ups.meet([r.visit for r in theirs if _day(r) < _day(last)], last.visit)
+        if last := max(theirs, key=_order, default=None):
+            db.follow_ups.meet([r.visit for r in theirs if _order(r) < _order(last)], last.visit)
 
 
-def _day(report: Report) -> datetime.date:
-    return report.record.date or report.signed_at.date()
+def _order(report: Report) -> tuple[datetime.date, int]:
+    """Returns a key that sorts visits by their day and, as for a retake, then by their arrival."""
+    return report.record.date or report.signed_at.date(), report.visit

@@ -91,5 +91,6 @@ def take_in(
         db.visits.update_image(image.id, visit_id=visit.id, due=True)
     db.visits.delete(other.id)
     db.log.add(f"joined visit {other.id} to", f"visit {visit.id}")
-    decisions, drafted = visit.decisions.joined(other.decisions), visit.drafted + other.drafted
+    decisions = visit.decisions.joined(other.decisions, db.settings.protocol)
+    drafted = visit.drafted + other.drafted
     return db.visits.update(visit.id, record, edited=edited, decisions=decisions, drafted=drafted)

@@ -5,6 +5,7 @@ import uuid
 from dataclasses import replace
 
 from caselight.assessment.conclusion import Conclusion, SiteText
+from caselight.assessment.findings import findings_in_keywords
 from caselight.assessment.outcome import dated
 from caselight.assessment.wording import conclusion as site_conclusion
 from caselight.assessment.wording import is_normal
@@ -12,7 +13,7 @@ from caselight.clinic.worklist.checks import blockers, confirmations
 from caselight.clinic.worklist.editing import changing
 from caselight.clinic.worklist.follow_ups import track
 from caselight.clinic.worklist.signed_cases import keep_cases
-from caselight.domain.decisions import Decisions, Override, SiteNotes
+from caselight.domain.decisions import Decisions, FindingStatus, Override, SiteNotes
 from caselight.domain.errors import ConflictError, InvalidValueError
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Status
@@ -147,7 +148,7 @@ def _settle(db: Transaction, visit: Visit, report: Report) -> Visit:
             grades={slots.get(key, key): grade for key, grade in site.grades.items()},
             gradable=None if site.gradable else False,
             normal=site.normal,
-            findings=site.findings,
+            findings=_ticked(site, protocol),
             keywords=site.keywords,
             text=site.text or None if not site.grades else site.text,
             in_doubt=site.in_doubt,
@@ -160,9 +161,17 @@ def _settle(db: Transaction, visit: Visit, report: Report) -> Visit:
         override = Override(*chosen, report.proposed_action)
     impression = report.impression if report.is_impression_written else None
     decisions = Decisions(notes, override, impression)
+    settled = db.visits.conclusion(replace(db.visits.get(visit.id), decisions=decisions))
+    decisions = replace(decisions, impression_instead_of=settled.drafted_impression)
     return db.visits.update(
         visit.id, report.record, decisions=decisions, state=VisitState.SIGNED, reason=None
     )
+
+
+def _ticked(site: SiteReport, protocol: Protocol) -> dict[str, FindingStatus]:
+    """Returns the findings that no keyword gives, so that those still follow their keywords."""
+    typed = findings_in_keywords(site.keywords, protocol.findings_at(site.name))
+    return {name: status for name, status in site.findings.items() if typed.get(name) != status}
 
 
 def _count_changes(db: Transaction, conclusion: Conclusion) -> None:

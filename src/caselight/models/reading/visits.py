@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from caselight.assessment.conclusion import SiteText, conclude
+from caselight.assessment.conflicts import beyond_the_rules, grade_conflicts
 from caselight.assessment.outcome import refers
 from caselight.domain.decisions import Decisions
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Prediction, Reading, SiteSummary
 from caselight.domain.record import Record
-from caselight.domain.visit import MOST_CANDIDATES, Visit, VisitImage, same_visit
+from caselight.domain.visit import MOST_CANDIDATES, Visit, VisitImage, in_chart_order, same_visit
 from caselight.drafting.visit import visit_draft
 from caselight.intake.entry import Entry, LeftOut
 from caselight.models.extraction import ImageFeatures
@@ -58,11 +59,11 @@ def read_visit(
         organ = protocol.find_organ(getattr(item, "organ", None) or "")
         image = VisitImage(at, features.image, item.source, item.record.eye, organ)
         held.append(replace(image, reading=reading, due=False))
-    held.sort(key=lambda image: (image.eye != "right", image.eye is None))
-    visit = Visit(number, replace(record, eye=None), tuple(held), decisions)
+    visit = Visit(number, replace(record, eye=None), in_chart_order(held), decisions)
     readings = read_sites(model, visit, protocol, lambda image: images[image.id][2], beams)
     conclusion = conclude(replace(visit, readings=readings), protocol, has_model=True)
     whole = visit_draft(conclusion, protocol)
+    doubts = {part.site.name: _doubts(part, protocol) for part in conclusion.parts}
     return [
         replace(
             reading,
@@ -70,9 +71,17 @@ def read_visit(
             visit_draft=whole,
             site=_summary(conclusion.of_image(at), protocol),
             outcome=conclusion.outcome,
+            warnings=(*reading.warnings, *doubts[conclusion.of_image(at).site.name]),
         )
         for at, (_, reading, _) in enumerate(images)
     ]
+
+
+def _doubts(part: SiteText, protocol: Protocol) -> list[str]:
+    """Returns what signing would ask about keywords that the outcome does not count."""
+    unknown = beyond_the_rules(part.site, protocol) if protocol.rules else ()
+    doubts = [*grade_conflicts(part, protocol), *(f"no rule knows “{k}”." for k in unknown)]
+    return [f"{part.site.title}: {doubt}" for doubt in doubts]
 
 
 def _summary(part: SiteText, protocol: Protocol) -> SiteSummary:
