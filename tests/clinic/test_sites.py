@@ -185,7 +185,7 @@ def test_a_retake_on_the_same_day_answers_the_first_visit(tmp_path, store):
 
 def test_a_field_that_comes_after_the_grade_is_asked_about(tmp_path, desk):
     desk.grade()
-    queue(desk.store, [entry(tmp_path, eye=Eye.LEFT)])
+    queue(desk.store, [replace(entry(tmp_path, eye=Eye.LEFT), keywords=("no drusen",))])
     desk.read({"grade": "none"}, {"grade": "severe"}, {"grade": "moderate"})
     desk.edit(sites={"left": {"text": "Clear."}})
     assert desk.questions() == [

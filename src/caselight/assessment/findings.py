@@ -95,7 +95,7 @@ def _said_of(mask: re.Match[str], clause: str) -> _Said:
 
 
 def _masked(text: str, kinds: Iterable[FindingKind]) -> tuple[str, dict[str, list[str]]]:
-    """Returns the text with one word for each mention, and the findings in each, the longest first.
+    """Returns the text with one word for each mention, and the findings in each, the narrowest first.
 
     So no word of a term, such as the "suspicious" of "suspicious mass", is read as doubt or denial.
     """
@@ -106,7 +106,8 @@ def _masked(text: str, kinds: Iterable[FindingKind]) -> tuple[str, dict[str, lis
         if found.start() >= done:
             mask = f"xmark{str(len(names)).translate(str.maketrans('0123456789', 'abcdefghij'))}x"
             pieces += [text[done : found.start()], mask]
-        names.setdefault(mask, []).append(name)
+        held = names.setdefault(mask, [])
+        held.insert(0 if found.end() > done else len(held), name)
         done = max(done, found.end())
     return "".join([*pieces, text[done:]]), names
 

@@ -218,7 +218,8 @@ def _merged(notes: Sequence[SiteNotes], scales: Sequence[Scale], protocol: Proto
     said = {each.gradable for each in notes} - {None}
     return replace(
         notes[0],
-        images=tuple(image for each in notes for image in each.images),
+        # Only the images that a grade was chosen for, so that signing can ask about the others.
+        images=tuple(image for each in notes if each.grades or not grades for image in each.images),
         grades=grades,
         gradable=all(said) if said else None,
         normal=all(each.normal for each in notes),
