@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from caselight.assessment.conclusion import conclude
+from caselight.assessment.conflicts import beyond_the_rules
 from caselight.assessment.findings import findings_in_keywords
 from caselight.domain.decisions import Decisions, SiteNotes
 from caselight.domain.protocol_file import ProtocolSource, built_in_protocols, named_protocol
@@ -180,8 +181,14 @@ def test_grades_are_understood_as_graders_type_them(keyword, grades, action):
 
 def test_an_organ_is_not_normal_beside_words_that_describe_disease():
     notes = SiteNotes(organ="stomach", normal=True, text="Large ulcerated lesion in the antrum.")
-    impression = concluded(GUT, (None, read_as("normal")), notes=[notes]).impression
-    assert impression.splitlines()[-1] == "Stomach: See the findings."
+    fine = SiteNotes(organ="duodenum", normal=True, text="Normal duodenum. No ulcer.")
+    conclusion = concluded(GUT, (None, read_as("normal")), notes=[notes, fine])
+    assert conclusion.impression.splitlines()[1:] == [
+        "Stomach: See the findings.",
+        "Duodenum: Normal.",
+    ]
+    unknown = [list(beyond_the_rules(part.site, GUT)) for part in conclusion.parts]
+    assert unknown == [[], [notes.text], []]
 
 
 def test_a_procedure_has_one_grade_and_a_part_for_each_organ():

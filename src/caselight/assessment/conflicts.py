@@ -12,13 +12,13 @@ from caselight.assessment.findings import (
 from caselight.assessment.keywords import keyword_grade, says_ungradable, single_keywords
 from caselight.assessment.outcome import by_the_rules
 from caselight.assessment.sites import Site, implied_grades, prediction_on
-from caselight.assessment.wording import is_normal
+from caselight.assessment.wording import calls_normal, is_normal
 from caselight.domain.decisions import Decisions
 from caselight.domain.outcome import Outcome
 from caselight.domain.protocol import FindingKind, Protocol
-from caselight.text.conflicts import says_all_is_normal
 from caselight.text.grades import apparent_claims, contradicts_grade
 from caselight.text.negation import contradicts, is_affirmed, reflects
+from caselight.text.sentences import sentences
 from caselight.text.sides import Side, sides_in
 
 
@@ -33,12 +33,16 @@ def eye_conflicts(part: SiteText) -> Iterator[str]:
 
 
 def beyond_the_rules(site: Site, protocol: Protocol) -> Iterator[str]:
-    """Gives each keyword that may name a disease, but is no grade or finding of the protocol."""
-    for keyword in single_keywords(site.notes.keywords, protocol):
+    """Gives each keyword that may name a disease, but is no grade or finding of the protocol.
+
+    An organ with no scale and no finding has only its text to go by, so its sentences count too.
+    """
+    written = [] if site.scales or site.present else sentences(site.notes.text or "")
+    for keyword in (*single_keywords(site.notes.keywords, protocol), *written):
         is_grade = any(keyword_grade(scale, [keyword], protocol) for scale in site.scales)
         is_finding = findings_in_keywords([keyword], protocol.findings_at(site.name))
         is_known = is_grade or is_finding or says_ungradable([keyword], protocol)
-        if is_affirmed(keyword) and not (is_known or says_all_is_normal(keyword)):
+        if is_affirmed(keyword) and not (is_known or calls_normal(keyword, site)):
             yield keyword
 
 

@@ -95,7 +95,7 @@ def _said_of(mask: re.Match[str], clause: str) -> _Said:
 
 
 def _masked(text: str, kinds: Iterable[FindingKind]) -> tuple[str, dict[str, list[str]]]:
-    """Returns the text with one word for each mention, and the findings in each, the narrowest first.
+    """Returns the text with one word for each mention, and its findings, the narrowest first.
 
     So no word of a term, such as the "suspicious" of "suspicious mass", is read as doubt or denial.
     """

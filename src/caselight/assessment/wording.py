@@ -59,8 +59,12 @@ def is_normal(site: Site, protocol: Protocol) -> bool:
     if not (site.notes.normal and site.gradable and (normal := protocol.site(site.name).normal)):
         return False
     said = (*statements(site, protocol), *sentences_of(site.notes.text or ""))
-    found = (each for each in said if each != normal and not says_all_is_normal(each))
+    found = (each for each in said if each != normal and not calls_normal(each, site))
     return not (any(map(is_affirmed, found)) or diseases(site))
+
+
+def calls_normal(text: str, site: Site) -> bool:
+    return says_all_is_normal(text.casefold().replace(site.name, ""))
 
 
 def diseases(site: Site) -> list[str]:
