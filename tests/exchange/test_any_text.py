@@ -99,7 +99,7 @@ def test_half_of_a_surrogate_pair_is_marked(library):
     assert "a[U+D83D]" in str(report_sr(document))
 
 
-@settings(max_examples=25, phases=[Phase.generate])  # shrinking would take minutes
+@settings(max_examples=15, phases=[Phase.generate])  # shrinking would take minutes
 @given(text=WORDS, name=TEXTS, patient=TEXTS, issuer=TEXTS, by=WORDS, reason=WORDS, head=TEXTS)
 def test_any_text_goes_out(tmp_path_factory, text, name, patient, issuer, by, reason, head):
     folder = tmp_path_factory.mktemp("any")

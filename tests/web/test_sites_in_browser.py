@@ -172,6 +172,8 @@ def test_a_twelve_still_procedure_from_upload_to_letter_and_amendment(clinic, tm
         page.get_by_label("Duodenum: keywords").fill("active bleeding")
         page.get_by_label("Why is it amended?").fill("The bleeding was left out.")
         press_sign(page)
+        expect(page.get_by_role("dialog")).to_contain_text("Duodenum: the text calls it normal")
+        page.keyboard.press("Enter")
         expect(page.locator("#signed-outcome")).to_have_text("Refer urgently")
         assert dciodvfy_errors(downloaded(page, "sr"), tmp_path) == []
         assert_accessible(page)
