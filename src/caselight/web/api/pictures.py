@@ -39,15 +39,13 @@ def similar_picture(case: Id, store: Viewed, size: Size = Size.FULL) -> Response
 @router.get("/images/{image}/heat-map", **_PICTURE)
 def heat_map(image: Id, room: InRoom, store: Viewed) -> Response:
     """Where the model sees the site's main grade: transparent, to lay over the picture."""
-    visit = store.ask(lambda db: db.visits.holding(image))
-    found, site = (
-        visit.image(image),
-        store.ask(lambda db: db.visits.conclusion(visit)).of_image(image).site,
-    )
+    with store.read() as db:
+        visit = db.visits.holding(image)
+        site = db.visits.conclusion(visit).of_image(image).site
     if (grade := site.given[site.scales[0].key] if site.scales else None) is None:
         raise CaselightError("A heat map shows where a grade is seen. Choose a grade first.")
     store.log_seen(f"visit {visit.id}")
-    layer = room.second_reader.reader().heat_map(store.images.path(found.image), grade)
+    layer = room.second_reader.reader().heat_map(store.images.path(visit.image(image).image), grade)
     return Response(as_png(layer), media_type="image/png")
 
 

@@ -31,8 +31,9 @@ class Exports:
 
 @router.get("/visits/{visit}/exports")
 def list_exports(visit: Id, store: Viewed) -> Exports:
-    removals = [each for each in store.ask(lambda db: db.outbox.removals()) if each.visit == visit]
-    versions = store.ask(lambda db: db.reports.of_visit(visit))
+    with store.read() as db:
+        removals = [each for each in db.outbox.removals() if each.visit == visit]
+        versions = db.reports.of_visit(visit)
     formats = [
         FormatName(name, format.title, reports_that_give(name, versions))
         for name, format in FORMATS.items()
