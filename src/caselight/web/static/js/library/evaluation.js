@@ -1,6 +1,6 @@
 // The last evaluation, and how often doctors changed what the model gave them.
 
-import { api } from "../api.js";
+import { address, api } from "../api.js";
 import { $, el, fill, table } from "../dom.js";
 import { moment, percent } from "../words.js";
 import { startJob } from "./shared.js";
@@ -19,11 +19,6 @@ export async function showEvaluation() {
     : el("p", { class: "empty" }, "Not evaluated yet. The evaluation holds out the patients in turn, and gives every figure an interval. It takes about as long as five trainings."));
 }
 
-// The charts are those of evaluation.html, which is white.
-const ON_PAPER = { alignSelf: "start", maxWidth: "100%", padding: ".5rem", borderRadius: "6px", background: "#fff" };
-
-const address = (path) => new URL(path, $("#full-evaluation").href);
-
 function figures({ at, sections, figures: { headline } }) {
   const [first, ...rest] = sections.map((each) => section(each, at));
   if (headline) $("p", first).className = "figure";
@@ -36,19 +31,15 @@ function figures({ at, sections, figures: { headline } }) {
 }
 
 function section({ title, text, header, rows, pictures = {} }, at) {
-  const charts = Object.entries(pictures).map(([name, alt]) => {
-    const chart = el("img", { src: address(`evaluation/${name}?at=${encodeURIComponent(at)}`), alt });
-    Object.assign(chart.style, ON_PAPER);
-    return chart;
-  });
+  const charts = Object.entries(pictures).map(([name, alt]) =>
+    el("img", { class: "on-paper", src: address(`evaluation/${name}?at=${encodeURIComponent(at)}`), alt }));
   const cells = rows.length > 0 && table(header, rows);
   const isWide = "roc.svg" in pictures || (!charts.length && header.length > 5);
   const body = charts.length && cells && !isWide
     ? [charts, el("details", {}, el("summary", {}, "As a table"), cells)]
     : (charts.length > 0 || cells) && el("div", { class: "columns" }, cells, charts);
-  const panel = el("article", { class: "panel stack" }, el("h3", {}, title), text && el("p", { class: "muted small" }, text), body);
-  if (isWide) panel.style.gridColumn = "1 / -1";
-  return panel;
+  return el("article", { class: `panel stack ${isWide ? "whole-row" : ""}` },
+    el("h3", {}, title), text && el("p", { class: "muted small" }, text), body);
 }
 
 $("#evaluate")?.addEventListener("click", () => startJob("jobs/evaluate"));
