@@ -11,6 +11,8 @@ from PIL import Image
 from caselight.images.drawing import draw_esophagus, draw_fundus
 
 Row = dict[str, object]
+Drawn = tuple[str, Image.Image, Row]
+"""A picture's name, the picture, and its cells in the table."""
 SCALES = {"fundus": "cataract", "esophagus": "savary-miller"}
 _TEST_EVERY = 6
 
@@ -80,7 +82,7 @@ def patient_record(number: int, tested: bool, rng: np.random.Generator) -> Row:
     }
 
 
-def write_cases(folder: Path, cases: Iterable[tuple[str, Image.Image, Row]]) -> Path:
+def write_cases(folder: Path, cases: Iterable[Drawn]) -> Path:
     """Saves each picture under its name, and returns the table that holds their rows."""
     (folder / "images").mkdir(parents=True, exist_ok=True)
     rows = []
@@ -95,9 +97,7 @@ def write_cases(folder: Path, cases: Iterable[tuple[str, Image.Image, Row]]) -> 
     return table
 
 
-def _cases(
-    kind: str, patients: int, rng: np.random.Generator
-) -> Iterator[tuple[str, Image.Image, Row]]:
+def _cases(kind: str, patients: int, rng: np.random.Generator) -> Iterator[Drawn]:
     wording = _FUNDUS if kind == "fundus" else _ESOPHAGUS
     for number in range(1, patients + 1):
         tested = number % _TEST_EVERY == 0

@@ -1,15 +1,12 @@
 """Synthetic visits of several images each, as a case table beside its images."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from caselight.demo.synthetic import Row, patient_record, write_cases
+from caselight.demo.synthetic import Drawn, Row, patient_record, write_cases
 from caselight.images.drawing import draw_duodenum, draw_esophagus, draw_retina, draw_stomach
-
-_Still = tuple[str, Image.Image, Row]
 
 # For each grade: its keywords and its report.
 _RETINOPATHY = {
@@ -60,14 +57,14 @@ def draw_endoscopy(folder: Path, seed: int = 0) -> Path:
     """Draws upper endoscopies. Those to be read have twelve stills, and name no organ."""
     rng = np.random.default_rng(seed)
     archive = [list(_stills(level, (2, 1, 1), rng)) for level in _SCOPED]
-    new: list[list[_Still]] = [
+    new: list[list[Drawn]] = [
         [(name, picture, {}) for name, picture, _ in _stills(level, (3, 6, 3), rng)]
         for level in _TO_SCOPE
     ]
-    return _write(folder, iter([*archive, *new]), len(archive), rng)
+    return _write(folder, [*archive, *new], len(archive), rng)
 
 
-def _fields(levels: tuple[int, int], rng: np.random.Generator) -> list[_Still]:
+def _fields(levels: tuple[int, int], rng: np.random.Generator) -> list[Drawn]:
     fields = []
     for eye, level in zip(("right", "left"), levels, strict=True):
         grade, (keywords, report) = list(_RETINOPATHY.items())[level]
@@ -85,7 +82,7 @@ def _fields(levels: tuple[int, int], rng: np.random.Generator) -> list[_Still]:
     return fields
 
 
-def _stills(level: int, counts: tuple[int, int, int], rng: np.random.Generator) -> Iterator[_Still]:
+def _stills(level: int, counts: tuple[int, int, int], rng: np.random.Generator) -> Iterator[Drawn]:
     grade, (keywords, report) = list(_ESOPHAGITIS.items())[level]
     said: Row = {"esophagitis": grade, "keywords": keywords, "report": report}
     draw = {
@@ -100,9 +97,9 @@ def _stills(level: int, counts: tuple[int, int, int], rng: np.random.Generator) 
 
 
 def _write(
-    folder: Path, visits: Iterator[list[_Still]], archived: int, rng: np.random.Generator
+    folder: Path, visits: Iterable[list[Drawn]], archived: int, rng: np.random.Generator
 ) -> Path:
-    def cases() -> Iterator[tuple[str, Image.Image, Row]]:
+    def cases() -> Iterator[Drawn]:
         for number, stills in enumerate(visits, 1):
             record = patient_record(number, number > archived, rng)
             for name, picture, known in stills:
