@@ -122,7 +122,7 @@ class Outbox(Queries):
         erased = self._db.execute(sa.select(removals).where(_IS_OPEN, _IS_ERASED))
         return [_removal(row.report, row.visit, row.version, None) for row in erased] + [
             _removal(row.uid, row.visit_id, row.version, str(_record(row).identity))
-            for row in self._misfiled()
+            for row in self._misfiled(sa.true())
             if row.sends and row.uid not in confirmed
         ]
 
@@ -146,7 +146,7 @@ class Outbox(Queries):
         self._db.execute(sa.update(outbox).where(outbox.c.report == uid).values(values))
 
     def _states(self, condition: Condition) -> dict[str, Delivery]:
-        misfiled = [row.uid for row in self._misfiled()]
+        misfiled = [row.uid for row in self._misfiled(condition)]
         state = sa.case(
             (~_IS_OPEN, "removed"),
             (reports.c.uid.in_(misfiled) & (outbox.c.sends > 0), "to_remove"),
@@ -161,12 +161,17 @@ class Outbox(Queries):
         query = query.outerjoin(removals, removals.c.report == reports.c.uid).where(condition)
         return {row.uid: Delivery(*list(row)[1:]) for row in self._db.execute(query)}
 
-    def _misfiled(self) -> list[sa.Row[Any]]:
-        """Returns the versions that name another patient than their visit's latest version does."""
+    def _misfiled(self, condition: Condition) -> list[sa.Row[Any]]:
+        """Returns the versions that name another patient than their visit's latest version does.
+
+        Only the visits with a report that meets the condition are looked at.
+        """
+        wanted = _with_outbox(reports.c.visit_id).where(condition).order_by(None).correlate(None)
         other, record = reports.alias(), reports.c.content["record"].label("record")
         amended = reports.c.visit_id.in_(sa.select(other.c.visit_id).where(other.c.version > 1))
         columns = *reports.c["uid", "visit_id", "version"], record, *outbox.c["sends", "issuer"]
-        rows = self._db.execute(_with_outbox(*columns).where(amended)).all()
+        query = _with_outbox(*columns).where(amended, reports.c.visit_id.in_(wanted))
+        rows = self._db.execute(query).all()
         latest = {row.visit_id: row for row in rows}
         return [
             row
