@@ -14,8 +14,8 @@ from caselight.text.negation import is_negation
 ERASED = "[erased]"
 _SHORTEST_PLAIN_ID = 4  # a shorter one, such as 42, is as likely to be a count
 _SHORTEST_LOOSE_WORD = 5  # Mueller may be written Muller, but Noe is never No
-_IDEOGRAPHS = "\u3040-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"[{_IDEOGRAPHS}]+|(?:[^\W_{_IDEOGRAPHS}]|[\u0300-\u036f])+")
+IDEOGRAPHS = "\u3040-\u9fff\uac00-\ud7af"
+_WORD = re.compile(rf"[{IDEOGRAPHS}]+|(?:[^\W_{IDEOGRAPHS}]|[\u0300-\u036f])+")
 _NAME_WORD = re.compile(rf"(?:{_WORD.pattern})(?:['’](?!s\b)[^\W\d_]+)?")  # O'Neil, but Neil's
 _WITHIN_A_NAME = re.compile(r"[ ,^_(-]*|\.")
 _TITLE = re.compile(r"(?i)\b(?:mrs?|ms|miss|herrn?|frau|sra?|mme)\.? $")
@@ -133,7 +133,7 @@ def _forms(word: str) -> frozenset[str]:
 def _runs_of(name: str, text: str) -> Iterator[tuple[list[tuple[int, int]], bool]]:
     """Gives each run of the name's words, in any order, and whether it has two of them or all."""
     # Chinese has no spaces, so such a name is looked for as it stands.
-    if re.fullmatch(f"[{_IDEOGRAPHS}]{{2,}}", whole := re.sub(r"[\W_]", "", name)):
+    if re.fullmatch(f"[{IDEOGRAPHS}]{{2,}}", whole := re.sub(r"[\W_]", "", name)):
         yield from (([found.span()], True) for found in re.finditer(whole, text))
     parts = [
         forms for word in _NAME_WORD.findall(name) if len(word) > 1 and (forms := _forms(word))
@@ -157,11 +157,8 @@ def _runs_of(name: str, text: str) -> Iterator[tuple[list[tuple[int, int]], bool
 def _id_pattern(patient: str) -> re.Pattern[str]:
     """Returns a pattern for an ID. A long one may have any zeros and separators, as AB-077 has."""
     key, forms = id_key(patient), [re.escape(patient)]
-    if len(key) >= _SHORTEST_PLAIN_ID:
-        runs = re.findall(r"\d+|[^\W\d_]+", key)
-        forms += [r"[\W_]?".join(rf"0*{run}" if run.isdigit() else run for run in runs)] * bool(
-            runs
-        )
+    if len(key) >= _SHORTEST_PLAIN_ID and (runs := re.findall(r"\d+|[^\W\d_]+", key)):
+        forms.append(r"[\W_]?".join(rf"0*{run}" if run.isdigit() else run for run in runs))
     # Only Latin letters and digits mark its edge, and it is no part of 6/12 or 0.12.
     return re.compile(
         rf"(?<![a-z0-9])(?<!\d[./])(?:{'|'.join(forms)})(?![a-z0-9]|[./]\d{{1,3}}(?![\w-]))", re.I

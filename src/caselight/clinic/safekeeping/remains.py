@@ -12,9 +12,8 @@ _MOST_LISTED = 30
 def remains(db: Transaction, mentions: Mentions) -> list[str]:
     """Returns a note on the texts that surely name the patient, and one on those that may."""
     places: dict[bool, dict[str, None]] = {True: {}, False: {}}
-    may_be_in = cache(
-        partial(mentions.found_in, loosely=True)
-    )  # most texts are those of many cases
+    # Most texts are those of many cases.
+    may_be_in = cache(partial(mentions.found_in, loosely=True))
     for place, texts in _texts(db):
         for text in filter(may_be_in, filter(None, texts)):
             places[mentions.found_in(text)][place] = None

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from itertools import pairwise
 
-from caselight.clinic.safekeeping.mentions import Mentions, words_of
+from caselight.clinic.safekeeping.mentions import IDEOGRAPHS, Mentions, words_of
 from caselight.domain.groups import related
 from caselight.domain.identity import Identity
 from caselight.domain.record import Record
@@ -57,7 +57,7 @@ class Redactor:
 
 def _clues(text: str) -> set[str]:
     """Returns the words of a text or name, and its Chinese characters alone and in pairs."""
-    ideographs = re.findall("[\u3040-\u9fff\uac00-\ud7af]", text)
+    ideographs = re.findall(f"[{IDEOGRAPHS}]", text)
     return words_of(text).union(ideographs, map("".join, pairwise(ideographs)))
 
 
