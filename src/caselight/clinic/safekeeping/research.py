@@ -151,10 +151,12 @@ def _options(protocol: Protocol, source: ProtocolSource) -> Iterator[str]:
     """Gives the options of `add` that make a library with the same protocol and scales."""
     if given := source.name or (source.own_text and _PROTOCOL_FILE):
         yield from ("--protocol", given)
-    if (main := protocol.scale) and main.name != getattr(source.protocol().scale, "name", None):
+    brought = source.protocol()
+    if (main := protocol.scale) and main.name != getattr(brought.scale, "name", None):
         yield from ("--scale", str(main.name))
-    elif main and main.ordered and not main.name and not source.protocol().scales:
+    elif main and main.ordered and not main.name and not brought.scales:
         yield from ("--scale", ",".join(main.grades))
-    brought = [scale.key for scale in source.protocol().scales]
+    keys = {scale.key for scale in brought.scales}
     for scale in protocol.scales[1:]:
-        yield from () if scale.key in brought else ("--also-grade", scale.key)
+        if scale.key not in keys:
+            yield from ("--also-grade", scale.key)
