@@ -1,7 +1,7 @@
 """The protocol's findings that keywords or a text name."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -39,6 +39,14 @@ def findings_in_keywords(
         found += [each for each in mentions if each[1] == "absent" or not follows_denial]
         follows_denial |= any(each.denied for each in findings(keyword))
     return _settled(found)
+
+
+def beyond_keywords(
+    findings: Mapping[str, FindingStatus], keywords: Sequence[str], kinds: Sequence[FindingKind]
+) -> dict[str, FindingStatus]:
+    """Returns the findings that the keywords do not already give."""
+    typed = findings_in_keywords(keywords, kinds)
+    return {name: status for name, status in findings.items() if typed.get(name) != status}
 
 
 def findings_in_text(text: str, kinds: Sequence[FindingKind]) -> dict[str, FindingStatus]:

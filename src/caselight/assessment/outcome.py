@@ -28,7 +28,7 @@ def by_the_rules(sites: Sequence[Site], protocol: Protocol) -> Outcome | None:
 
 def as_chosen(override: Override, protocol: Protocol) -> Outcome | None:
     """Returns None where the protocol has since lost that outcome."""
-    if all(outcome.name != override.action for outcome in protocol.outcomes):
+    if not protocol.has_outcome(override.action):
         return None
     outcome = _outcome(override.action, override.within_days, override.reason.strip(), protocol)
     return replace(outcome, overridden=True)
@@ -52,6 +52,11 @@ def refers(site: Site, protocol: Protocol) -> bool | None:
     if site.in_doubt or any(protocol.outcome(r.outcome).referral for r in _rules(site, protocol)):
         return True
     return protocol.needs_referral(site.given)
+
+
+def is_referred_on_doubt(site: Site, protocol: Protocol) -> bool:
+    """Tells whether the model would refer though the grades would not."""
+    return site.in_doubt and not protocol.needs_referral(site.given)
 
 
 def urgency(site: Site, protocol: Protocol) -> float:

@@ -46,7 +46,7 @@ class Site:
     findings: dict[str, FindingStatus]
     """Those that were ticked, and those that keywords name."""
     implied: dict[str, str]
-    """By scale, the worst grade that a finding implies. It counts where there is no grade."""
+    """By scale, the worst grade that a finding or keyword gives. It counts where there is none."""
     in_doubt: bool
     """Whether the model would refer, and no doctor has graded it."""
 
@@ -123,6 +123,10 @@ def usable_readings(images: Iterable[VisitImage]) -> list[Reading]:
     return [i.reading for i in images if i.reading and i.reading.status == Status.READ]
 
 
+def are_all_refused(images: Iterable[VisitImage]) -> bool:
+    return all(image.reading and image.reading.reason for image in images)
+
+
 def worst_prediction(readings: Sequence[Reading], protocol: Protocol, site: str) -> SitePrediction:
     """Returns on each scale the worst image's prediction: what one field shows, the eye has."""
     grades = {}
@@ -152,7 +156,7 @@ def _assessed(
     grades = {s.key: _grade(s, notes, prediction.grades, implied, protocol) for s in scales}
     gradable = notes.gradable
     if gradable is None:
-        is_refused = bool(scales and images) and all(i.reading and i.reading.reason for i in images)
+        is_refused = bool(scales and images) and are_all_refused(images)
         main = grades[scales[0].key] if scales else SiteGrade(None, None)
         is_said = says_ungradable(notes.keywords, protocol)
         is_graded = main.grade and (main.by == "doctor" or (main.is_doctors and not is_said))

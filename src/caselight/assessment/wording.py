@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from caselight.assessment.findings import findings_in_keywords
+from caselight.assessment.findings import beyond_keywords
 from caselight.assessment.keywords import keyword_grade, says_ungradable, single_keywords
 from caselight.assessment.sites import Site
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Draft, Ground, Sentence
-from caselight.domain.scale import Scale
+from caselight.domain.scale import MAIN, Scale
 from caselight.text.conflicts import rules_out, says_all_is_normal, undermines
 from caselight.text.negation import is_affirmed, reflects
 from caselight.text.sentences import as_sentence, as_text
@@ -20,12 +20,11 @@ _UNGRADABLE = "The images do not allow a grade."
 def statements(site: Site, protocol: Protocol) -> tuple[str, ...]:
     """Returns what a draft must say in the doctor's name: the keywords, and what was ticked."""
     kinds = {kind.name: kind for kind in protocol.findings_at(site.name)}
-    typed = findings_in_keywords(site.notes.keywords, list(kinds.values()))
+    untyped = beyond_keywords(site.notes.findings, site.notes.keywords, list(kinds.values()))
     ticked = []
-    for name, status in site.notes.findings.items():
+    for name, status in untyped.items():
         wording = (kinds[name].wording if name in kinds else None) or name
-        if typed.get(name) != status:
-            ticked.append(wording.rstrip(".") if status == "present" else f"no {name}")
+        ticked.append(wording.rstrip(".") if status == "present" else f"no {name}")
     # A further scale's grade gets the protocol's own sentence.
     keywords = single_keywords(site.notes.keywords, protocol)
     return (*(k for k in keywords if not _is_grade(k, site.scales[1:], site, protocol)), *ticked)
@@ -111,7 +110,7 @@ def coverage(sites: Sequence[Site], protocol: Protocol) -> str:
             undone.append(f"{name} (ungradable)")
         elif graded or not site.notes.is_empty:
             images = f"{count or 'no'} image{'s' * (count > 1)}"
-            scales = ", ".join(key for key in graded if key != "grade")
+            scales = ", ".join(key for key in graded if key != MAIN)
             done.append(f"{name} ({'; '.join(filter(None, [scales, images]))})")
             undone += [f"{s.key} in {site.place}" for s in site.scales if s.key not in graded]
         else:

@@ -76,7 +76,7 @@ class Decisions:
         """Returns those of two visits as one, with every word and the more urgent outcome."""
         impressions = dict.fromkeys(filter(None, (self.impression, other.impression)))
         chosen = [each for each in (self.outcome, other.outcome) if each]
-        known = [each for each in chosen if any(o.name == each.action for o in protocol.outcomes)]
+        known = [each for each in chosen if protocol.has_outcome(each.action)]
         outcome = max(known, key=lambda o: protocol.urgency(o.action, o.within_days), default=None)
         reason = " ".join(dict.fromkeys(each.reason for each in chosen)).strip()
         return replace(

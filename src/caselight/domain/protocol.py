@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,9 +13,13 @@ from caselight.domain.scale import MAIN, Scale
 WHOLE = "examination"
 """The one site of a library that has neither eyes nor organs."""
 
+MOST_DAYS = 3660
+"""How far ahead an outcome can be due."""
+
 Name = Annotated[str, Field(min_length=1, max_length=200)]
-Days = Annotated[int, Field(ge=0, le=3660, strict=True)]
+Days = Annotated[int, Field(ge=0, le=MOST_DAYS, strict=True)]
 Section = Literal["impression", "outcome", "sites", "coverage"]
+_Value = TypeVar("_Value")
 
 
 class Table(BaseModel):
@@ -131,6 +135,9 @@ class Protocol:
         """Returns the key that a grade is stored under. The main scale may get another name."""
         return MAIN if scale.key == self.scales[0].key else scale.key
 
+    def on_main_scale(self, by_scale: Mapping[str, _Value]) -> _Value | None:
+        return by_scale.get(self.scale.key) if self.scale else None
+
     def site_of(self, eye: Eye | None, organ: str | None = None) -> str | None:
         """Returns the name of an image's site. It is None for an eye that is not known."""
         if self.organs:
@@ -154,6 +161,9 @@ class Protocol:
 
     def means_ungradable(self, text: str) -> bool:
         return text.strip(" .").casefold() in map(str.casefold, self.ungradable_words)
+
+    def has_outcome(self, name: str) -> bool:
+        return any(outcome.name == name for outcome in self.outcomes)
 
     def outcome(self, name: str) -> OutcomeKind:
         for outcome in self.outcomes:

@@ -19,6 +19,7 @@ from caselight.text.words import tidy, words
 
 MOST_KEYWORDS = 40
 LONGEST_KEYWORD = 400
+FOLLOWS_YOUR_GRADE = "The draft follows your grade"
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def settle_grade(
     if model_grade is not None:
         yours = " or ".join(grade for grade in scale.grades if grade in allowed)
         warnings.append(
-            f"The draft follows your grade ({yours}). The model reads this image as {model_grade}."
+            f"{FOLLOWS_YOUR_GRADE} ({yours}). The model reads this image as {model_grade}."
         )
     if len(allowed) == 1:
         return Settled(tuple(kept), allowed.pop(), tuple(warnings))

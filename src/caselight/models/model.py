@@ -72,7 +72,7 @@ class Model:
         if refusal := self.predictor.refusal(image):
             return replace(reading, status=refusal[0], reason=refusal[1])
         found = self.predictor.predict_image(image, protocol, site)
-        main = found.grades.get(protocol.scale.key) if protocol.scale else None
+        main = protocol.on_main_scale(found.grades)
         return replace(
             reading,
             **vars(found) | (vars(main) if main else {}),

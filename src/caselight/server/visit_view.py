@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from caselight.assessment.conclusion import SiteText
 from caselight.assessment.findings import findings_in_text
 from caselight.assessment.keywords import keyword_grade
-from caselight.assessment.outcome import refers
+from caselight.assessment.outcome import is_referred_on_doubt, refers
 from caselight.assessment.sites import Site, SiteGrade
 from caselight.assessment.wording import conclusion as site_conclusion
 from caselight.assessment.wording import is_normal
@@ -161,10 +161,6 @@ def view_visit(store: Store, visit_id: int) -> VisitView:
     return _as_signed(view, visit) if visit.state == VisitState.SIGNED else view
 
 
-def is_referred_on_doubt(site: Site, protocol: Protocol) -> bool:
-    return site.in_doubt and not protocol.needs_referral(site.given)
-
-
 def _as_signed(view: VisitView, visit: Visit) -> VisitView:
     """Takes from the report what a later protocol, or the joining of two fields, would alter."""
     report = view.reports[-1]
@@ -231,7 +227,7 @@ def _image_view(
     site: SiteView,
     protocol: Protocol,
 ) -> ImageView:
-    grade = site.grades.get(protocol.scale.key) if protocol.scale else None
+    grade = protocol.on_main_scale(site.grades)
     offered = part.reading.suggested_keywords if part.reading else ()
     reading = image.reading and replace(image.reading, draft=site.draft, suggested_keywords=offered)
     return ImageView(

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from caselight.assessment.sites import Site
+from caselight.assessment.outcome import is_referred_on_doubt
+from caselight.assessment.sites import Site, are_all_refused
 from caselight.assessment.wording import conclusion as site_conclusion
 from caselight.domain.errors import CaselightError
 from caselight.domain.outcome import Outcome
@@ -14,7 +15,6 @@ from caselight.domain.record import Eye, Record
 from caselight.domain.report import Report, SiteReport
 from caselight.domain.visit import UNREAD, Visit, VisitImage, VisitState
 from caselight.exchange.clinic import read_clinic
-from caselight.server.visit_view import is_referred_on_doubt
 from caselight.store.outbox import Delivery, Removal
 from caselight.store.store import Store
 from caselight.store.transaction import Transaction
@@ -125,7 +125,7 @@ def _line(
 def _site_line(site: Site, protocol: Protocol) -> SiteLine:
     images = [image.id for image in site.worst_first()]
     by_model = any(each.by == "model" for each in site.grades.values())
-    is_refused = all(image.reading and image.reading.reason for image in site.images)
+    is_refused = are_all_refused(site.images)
     by_doctor = not by_model if site.gradable else site.notes.gradable is False or not is_refused
     said = site.gradable, site.given, site_conclusion(site, protocol)
     in_doubt = is_referred_on_doubt(site, protocol)
@@ -155,6 +155,6 @@ def _signed_lines(visit: Visit, report: Report) -> list[SiteLine]:
 
 def _image_line(image: VisitImage, site: Site, protocol: Protocol) -> ImageLine:
     status, reason = (image.reading.status, image.reading.reason) if image.reading else (None, None)
-    given = site.grades.get(protocol.scale.key) if protocol.scale else None
+    given = protocol.on_main_scale(site.grades)
     grade, chosen = (given.grade, given.is_doctors) if given else (None, False)
     return ImageLine(image.id, image.source, image.eye, grade, chosen, status, reason)

@@ -135,7 +135,7 @@ def _check_sites(db: Transaction, visits: list[Visit], old: Protocol, new: Proto
             )
     for visit in visits:
         chosen = visit.decisions.outcome
-        if chosen and all(outcome.name != chosen.action for outcome in new.outcomes):
+        if chosen and not new.has_outcome(chosen.action):
             raise ConflictError(
                 f"Visit {visit.id} was given the outcome '{chosen.action}', which that protocol "
                 "lacks. Nothing was changed. Sign that visit first, or keep the outcome."

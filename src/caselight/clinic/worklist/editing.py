@@ -11,7 +11,7 @@ from caselight.clinic.worklist.identity import held_twice
 from caselight.domain.decisions import FindingStatus, Override, SiteNotes
 from caselight.domain.errors import ConflictError, InvalidValueError, NotFoundError
 from caselight.domain.parsing import parse_eye
-from caselight.domain.protocol import Protocol
+from caselight.domain.protocol import MOST_DAYS, Protocol
 from caselight.domain.record import Eye
 from caselight.domain.scale import MAIN
 from caselight.domain.visit import EDITABLE, Visit, VisitImage, VisitState, in_chart_order
@@ -212,7 +212,7 @@ def _override(chosen: OutcomeEdit | None, visit: Visit, protocol: Protocol) -> O
         return None
     action = protocol.outcome(chosen["action"]).name
     days = chosen.get("within_days", usual_days(action, protocol))
-    if days is not None and not 0 <= days <= 3660:
-        raise InvalidValueError(f"An outcome is due within 0 to 3660 days, not {days}.")
+    if days is not None and not 0 <= days <= MOST_DAYS:
+        raise InvalidValueError(f"An outcome is due within 0 to {MOST_DAYS} days, not {days}.")
     proposed = by_the_rules(sites_of(visit, protocol), protocol)
     return Override(action, days, chosen.get("reason", ""), proposed.action if proposed else None)

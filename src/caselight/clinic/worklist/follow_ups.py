@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from caselight.clinic.worklist.identity import known_as
 from caselight.domain.errors import InvalidValueError, NotFoundError
 from caselight.domain.outcome import Outcome
+from caselight.domain.protocol import MOST_DAYS
 from caselight.domain.record import Record
 from caselight.domain.report import Report
 from caselight.store.store import Store
 from caselight.store.transaction import Transaction
-
-_MOST_DAYS = 3660
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,8 @@ class FollowUp:
 
 def follow_ups(store: Store, within_days: int) -> list[FollowUp]:
     """Returns what is overdue or falls due within so many days, the earliest first."""
-    if not 0 <= within_days <= _MOST_DAYS:
-        raise InvalidValueError(f"Look 0 to {_MOST_DAYS} days ahead, not {within_days}.")
+    if not 0 <= within_days <= MOST_DAYS:
+        raise InvalidValueError(f"Look 0 to {MOST_DAYS} days ahead, not {within_days}.")
     today = datetime.date.today()
     with store.read() as db:
         visits = db.follow_ups.open_until(today + datetime.timedelta(days=within_days))

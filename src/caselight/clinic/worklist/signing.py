@@ -5,18 +5,18 @@ import uuid
 from dataclasses import replace
 
 from caselight.assessment.conclusion import Conclusion, SiteText
-from caselight.assessment.findings import findings_in_keywords
-from caselight.assessment.outcome import dated
+from caselight.assessment.findings import beyond_keywords
+from caselight.assessment.outcome import dated, is_referred_on_doubt
+from caselight.assessment.sites import usable_readings
 from caselight.assessment.wording import conclusion as site_conclusion
 from caselight.assessment.wording import is_normal
 from caselight.clinic.worklist.checks import blockers, confirmations
 from caselight.clinic.worklist.editing import changing
 from caselight.clinic.worklist.follow_ups import track
 from caselight.clinic.worklist.signed_cases import keep_cases
-from caselight.domain.decisions import Decisions, FindingStatus, Override, SiteNotes
+from caselight.domain.decisions import Decisions, Override, SiteNotes
 from caselight.domain.errors import ConflictError, InvalidValueError
 from caselight.domain.protocol import Protocol
-from caselight.domain.reading import Status
 from caselight.domain.report import Part, Report, SiteReport
 from caselight.domain.scale import MAIN
 from caselight.domain.visit import Visit, VisitState
@@ -68,11 +68,11 @@ def _report(
     parts = []
     for image in visit.images:
         site = sites[conclusion.of_image(image.id).site.name]
-        grade = site.grades.get(protocol.scale.key) if protocol.scale else None
+        grade = protocol.on_main_scale(site.grades)
         frame = image.instance.frame if image.instance else None
         said = grade, site.text, site.keywords
         parts.append(Part(image.image, image.eye, *said, frame, image.organ))
-    readings = [i.reading for i in visit.images if i.reading and i.reading.status == Status.READ]
+    readings = usable_readings(visit.images)
     signed_at = datetime.datetime.now(datetime.UTC)
     first_signed = (earlier[0].signed_at if earlier else signed_at).astimezone().date()
     is_at_once = conclusion.outcome is not None and conclusion.outcome.within_days == 0
@@ -118,7 +118,7 @@ def _site_report(part: SiteText, protocol: Protocol) -> SiteReport:
         findings=site.findings,
         conclusion=site_conclusion(site, protocol),
         plain_findings=tuple(plain[name] for name in site.present if name in plain),
-        in_doubt=site.in_doubt and not protocol.needs_referral(site.given),
+        in_doubt=is_referred_on_doubt(site, protocol),
         model_grades={key: each.grade for key, each in site.prediction.grades.items()},
         code=kind.code.model_dump() if kind.code else None,
     )
@@ -148,7 +148,8 @@ def _settle(db: Transaction, visit: Visit, report: Report) -> Visit:
             grades={slots.get(key, key): grade for key, grade in site.grades.items()},
             gradable=None if site.gradable else False,
             normal=site.normal,
-            findings=_ticked(site, protocol),
+            # What a keyword gives is not stored as a tick, so that it still follows the keyword.
+            findings=beyond_keywords(site.findings, site.keywords, protocol.findings_at(site.name)),
             keywords=site.keywords,
             text=site.text or None if not site.grades else site.text,
             in_doubt=site.in_doubt,
@@ -166,12 +167,6 @@ def _settle(db: Transaction, visit: Visit, report: Report) -> Visit:
     return db.visits.update(
         visit.id, report.record, decisions=decisions, state=VisitState.SIGNED, reason=None
     )
-
-
-def _ticked(site: SiteReport, protocol: Protocol) -> dict[str, FindingStatus]:
-    """Returns the findings that no keyword gives, so that those still follow their keywords."""
-    typed = findings_in_keywords(site.keywords, protocol.findings_at(site.name))
-    return {name: status for name, status in site.findings.items() if typed.get(name) != status}
 
 
 def _count_changes(db: Transaction, conclusion: Conclusion) -> None:

@@ -10,6 +10,7 @@ from caselight.domain.errors import InvalidValueError
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Draft, SiteReading
 from caselight.domain.visit import Visit, VisitImage
+from caselight.drafting.keywords import FOLLOWS_YOUR_GRADE
 from caselight.models.extraction import ImageFeatures
 from caselight.models.model import Model
 from caselight.text.grades import grade_in_keywords
@@ -54,7 +55,7 @@ def _drafted(
     if (features := features_of(image := site.worst_first()[0])).unreadable:
         return reading
     scale, said = protocol.scale, statements(site, protocol)
-    predicted = reading.prediction.grades.get(scale.key) if scale else None
+    predicted = protocol.on_main_scale(reading.prediction.grades)
     given = site.grades[scale.key] if scale else None
     chosen = given.grade if given and given.by != "model" else None
     example = model.example(
@@ -76,5 +77,5 @@ def _own(draft: Draft | None) -> Draft | None:
     """Drops the warning that the doctor differs from the model, which the page shows anyway."""
     if draft is None:
         return None
-    kept = (each for each in draft.warnings if not each.startswith("The draft follows your grade"))
+    kept = (each for each in draft.warnings if not each.startswith(FOLLOWS_YOUR_GRADE))
     return replace(draft, warnings=tuple(kept))

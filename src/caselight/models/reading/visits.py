@@ -94,7 +94,7 @@ def _summary(part: SiteText, protocol: Protocol) -> SiteSummary:
     return SiteSummary(
         name=site.name if is_known else None,
         gradable=site.gradable,
-        grade=site.given.get(protocol.scale.key) if protocol.scale else None,
+        grade=protocol.on_main_scale(site.given),
         grades=grades,
         refer=refers(site, protocol),
         refer_probability=site.prediction.refer_probability,
