@@ -275,9 +275,9 @@ class Library:
             return clinic.queue_sources(opened, _paths(sources), options, self.progress)
 
     def visit(self, number: int) -> Visit:
-        with self._open() as opened, opened.read() as db:
-            found = db.visits.get(number)
-        self._do(store.Store.log_seen, f"visit {number}")
+        with self._open() as opened:
+            found = opened.ask(lambda db: db.visits.get(number))
+            opened.log_seen(f"visit {number}")
         return found
 
     def conclusion(self, visit: Visit) -> Conclusion:

@@ -91,8 +91,13 @@ def search_worklist(store: Store, held: Mapping[int, str], wanted: VisitFilter) 
         found, total = db.visits.search(wanted)
         deliveries = db.outbox.latest_of([visit.id for visit in found]) if has_pacs else {}
         due = db.outbox.due() if has_pacs else {}
+        protocol = db.settings.protocol
+        signed = db.reports.latest_of([v.id for v in found if v.state == VisitState.SIGNED])
         return Worklist(
-            visits=[_line(db, v, held.get(v.id), deliveries.get(v.id)) for v in found],
+            visits=[
+                _line(db, v, protocol, signed.get(v.id), held.get(v.id), deliveries.get(v.id))
+                for v in found
+            ],
             total=total,
             page_size=PAGE,
             counts={state: db.visits.count(state) for state in StateFilter},
@@ -106,13 +111,17 @@ def search_worklist(store: Store, held: Mapping[int, str], wanted: VisitFilter) 
 
 
 def _line(
-    db: Transaction, visit: Visit, open_by: str | None, delivery: Delivery | None
+    db: Transaction,
+    visit: Visit,
+    protocol: Protocol,
+    report: Report | None,
+    open_by: str | None,
+    delivery: Delivery | None,
 ) -> VisitLine:
-    conclusion, protocol = db.visits.conclusion(visit), db.settings.protocol
+    conclusion = db.visits.conclusion(visit)
     worst_first = sorted(conclusion.parts, key=lambda part: -part.urgency)
     sites, outcome = [_site_line(part.site, protocol) for part in worst_first], conclusion.outcome
-    if visit.state == VisitState.SIGNED:
-        report = db.reports.of_visit(visit.id)[-1]
+    if report:
         sites, outcome = _signed_lines(visit, report), report.outcome
     elif conclusion.urgency == UNREAD:
         outcome = None
