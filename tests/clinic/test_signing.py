@@ -19,17 +19,11 @@ from tests.clinic.visits import (
     DAY,
     concluded,
     entry,
-    eye_library,
     fresh,
     queued_visit,
     signed_report,
     write,
 )
-
-
-@pytest.fixture
-def store(tmp_path):
-    return eye_library(tmp_path / "library")
 
 
 def cases(store):

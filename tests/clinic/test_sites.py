@@ -11,7 +11,7 @@ from caselight.clinic.worklist.checks import confirmations
 from caselight.clinic.worklist.queueing import queue
 from caselight.domain.reading import Reading, Status
 from caselight.domain.record import Eye, Record
-from tests.clinic.visits import DAY, entry, eye_library, queued_visit
+from tests.clinic.visits import DAY, entry, queued_visit
 
 TODAY = datetime.date.today()
 
@@ -51,11 +51,6 @@ class Desk:
         with self.store.read() as db:
             earlier = db.reports.of_visit(self.id)
             return confirmations(db, visit, db.visits.conclusion(visit), earlier)
-
-
-@pytest.fixture
-def store(tmp_path):
-    return eye_library(tmp_path / "library")
 
 
 @pytest.fixture

@@ -14,18 +14,12 @@ from tests.clinic.visits import (
     DAY,
     concluded,
     entry,
-    eye_library,
     fresh,
     queued_visit,
     signed_report,
     texts,
     write,
 )
-
-
-@pytest.fixture
-def store(tmp_path):
-    return eye_library(tmp_path / "library")
 
 
 def all_visits(store):
