@@ -46,7 +46,7 @@ class LearntScale:
         sources |= {name: g.probabilities([departures[name]]) for name, g in self.regional.items()}
         if main:
             sources[MAIN_SCALE] = np.array([[*main.probabilities.values()]])
-        return self.blended(self.blend, sources)
+        return self._blended(self.blend, sources)
 
     def pools(self, has_fellow: bool) -> bool:
         """Tells whether a site's prediction is more than its worst image's."""
@@ -60,10 +60,10 @@ class LearntScale:
         """
         worst = alone = max(own, key=self._severity)
         if self.pooling and self.pools_images:
-            alone = self.blended(self.pooling, self.site_sources(own, ()))
+            alone = self._blended(self.pooling, self.site_sources(own, ()))
         if not (self.pooling and fellow):
             return alone
-        together = self.blended(self.pooling, self.site_sources(own, fellow))
+        together = self._blended(self.pooling, self.site_sources(own, fellow))
         other = max(fellow, key=self._severity)
         is_in_doubt = worst.probabilities[worst.grade] < min(
             _SURE, other.probabilities[other.grade]
@@ -74,14 +74,7 @@ class LearntScale:
         self, own: Sequence[Prediction], fellow: Sequence[Prediction]
     ) -> dict[str, Matrix]:
         """Returns the one-row sources of `pooling`."""
-        sources = {OWN: own, ALL_IMAGES: own, FELLOW_EYE: fellow}
-        for name in (OWN, FELLOW_EYE):
-            sources[name] = [max(sources[name], key=self._severity)] if sources[name] else []
-        unknown = np.full((1, len(self.grader.grades)), np.nan)
-        return {name: self._mean(some) if some else unknown for name, some in sources.items()}
-
-    def blended(self, blend: Blend, sources: Mapping[str, Matrix]) -> Prediction:
-        return prediction(blend.calibration, blend.scores(sources), self.grader.grades, self.scale)
+        return {OWN: self._worst(own), ALL_IMAGES: self._mean(own), FELLOW_EYE: self._worst(fellow)}
 
     def state(self) -> State:
         parts = {"blend": self.blend, "pooling": self.pooling, "grader": self.grader}
@@ -107,9 +100,17 @@ class LearntScale:
             about["pools_images"],
         )
 
+    def _blended(self, blend: Blend, sources: Mapping[str, Matrix]) -> Prediction:
+        return prediction(blend.calibration, blend.scores(sources), self.grader.grades, self.scale)
+
     def _severity(self, each: Prediction) -> tuple[float, float]:
         # Where no grade is worse than another, the image that is surest speaks for the site.
         return self.scale.severity(each.grade, each.probabilities), max(each.probabilities.values())
+
+    def _worst(self, some: Sequence[Prediction]) -> Matrix:
+        if not some:
+            return np.full((1, len(self.grader.grades)), np.nan)
+        return self._mean([max(some, key=self._severity)])
 
     def _mean(self, some: Sequence[Prediction]) -> Matrix:
         chances = [[each.probabilities.get(g, 0.0) for g in self.grader.grades] for each in some]
