@@ -33,11 +33,11 @@ def learn_sites(
     ]
     chosen = np.sort(np.random.default_rng(seed).permutation(len(named))[:_MOST_CASES])
     cases, names = [named[row][0] for row in chosen], [named[row][1] for row in chosen]
-    patients = Counter(name for name, _ in set(zip(names, features.groups(cases), strict=True)))
+    arrays = replace(dataset, cases=cases).arrays(features, extractor)
+    patients = Counter(name for name, _ in set(zip(names, arrays.groups, strict=True)))
     if sum(count >= _FEWEST_PATIENTS for count in patients.values()) < 2:
         return None, None
     sites = tuple(sorted(patients))
-    arrays = replace(dataset, cases=cases).arrays(features, extractor)
     arrays = replace(arrays, labels=np.array([*map(sites.index, names)]), grades=sites)
     # A vector that is averaged with the mirror image's has lost the side, which the other keeps.
     inputs = {
