@@ -17,7 +17,7 @@ OUT = Path(__file__).parent / "out"
 
 
 def rows_of(folder):
-    with (folder / "cases.csv").open(encoding="utf-8") as table:
+    with (folder / "cases.csv").open(encoding="utf-8-sig") as table:
         return [{**row, "file": folder / row["image"]} for row in csv.DictReader(table)]
 
 

@@ -3,7 +3,6 @@
 python -m benchmarks.lettering DATA [SPLIT]
 """
 
-import csv
 import io
 import random
 import sys
@@ -14,6 +13,7 @@ from pathlib import Path
 from matplotlib import get_data_path
 from PIL import Image, ImageDraw, ImageFont
 
+from benchmarks.judging import rows_of
 from caselight.images.field import blank_outside_field, find_field
 from caselight.images.lettering import has_lettering
 
@@ -34,9 +34,7 @@ _MOST_IMAGES = 300
 
 
 def images_of(folder, split):
-    with (folder / "cases.csv").open(encoding="utf-8-sig") as table:
-        rows = [row for row in csv.DictReader(table) if row["split"] == split]
-    return [folder / row["image"] for row in rows[:_MOST_IMAGES]]
+    return [row["file"] for row in rows_of(folder) if row["split"] == split][:_MOST_IMAGES]
 
 
 def lettered(picture, chance):
