@@ -169,5 +169,5 @@ def _altered(square: Image.Image, rng: np.random.Generator) -> Image.Image:
 
 def _has_quick_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported())
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
