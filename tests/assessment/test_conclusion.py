@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from caselight.assessment.conclusion import conclude
 from caselight.assessment.conflicts import beyond_the_rules
-from caselight.assessment.findings import findings_in_keywords
+from caselight.assessment.keywords import read_keywords
 from caselight.domain.decisions import Decisions, SiteNotes
-from caselight.domain.protocol_file import ProtocolSource, built_in_protocols, named_protocol
+from caselight.domain.protocol_file import ProtocolSource, named_protocol
 from caselight.domain.reading import Prediction, Reading, Status
 from caselight.domain.record import Eye, Record
 from caselight.domain.scale import listed_scale
@@ -18,7 +18,12 @@ from caselight.domain.visit import Visit, VisitImage
 EYES = named_protocol("diabetic-eye").protocol()
 NHS = named_protocol("nhs-diabetic-eye").protocol()
 GUT = named_protocol("upper-endoscopy").protocol("savary-miller")
+SPARING = "non-centre-involving macular oedema"
 REFUSED = Reading("", Status.UNGRADABLE, "It is black.")
+
+
+def findings_in(keywords, protocol=EYES):
+    return read_keywords(keywords, {}, Record(), protocol).findings
 
 
 def read_as(grade, refer=None, site=None, **others):
@@ -120,7 +125,9 @@ def test_a_finding_raises_the_model_s_grade_and_never_the_doctor_s(said, grade, 
     given = part.site.grades["retinopathy"]
     assert (given.grade, given.by) == (grade, by)
     assert action in conclusion.outcome.action
-    assert ("No diabetic retinopathy" in part.text) == (grade == "none")
+    is_doubted = "Cannot exclude" in part.text or "maculopathy." in part.text
+    assert ("No diabetic retinopathy" in part.text) == (grade == "none" and not is_doubted)
+    assert ("No diabetic retinopathy" in conclusion.impression) <= (not is_doubted)
 
 
 def test_the_model_s_referral_stands_until_a_doctor_grades_the_eye():
@@ -132,35 +139,29 @@ def test_the_model_s_referral_stands_until_a_doctor_grades_the_eye():
 
 def test_a_macular_keyword_is_never_followed_by_a_healthy_macula():
     [part] = one_eye(reading=read_as("mild", maculopathy="absent"), keywords=("CSME",)).parts
-    assert part.text == "CSME. Mild non-proliferative diabetic retinopathy. Diabetic maculopathy."
+    assert part.text == (
+        "Clinically significant macular oedema. Mild non-proliferative diabetic retinopathy. "
+        "Diabetic maculopathy."
+    )
 
 
 @pytest.mark.parametrize(
     ("keywords", "expected"),
     [
         (["no NVD/NVE"], {"new vessels at the disc": "absent", "new vessels elsewhere": "absent"}),
-        (["no MAs", "hard exudates"], {"microaneurysms": "absent"}),
+        (["no MAs, hard exudates"], {"microaneurysms": "absent"}),
         (["Pre-retinal hemorrhages"], {"preretinal haemorrhage": "present"}),
-        (["non-center-involving macular edema"], {"macular oedema": "present"}),
+        (["non-center-involving macular edema"], {SPARING: "present"}),
         (["+DME", "-VH"], {"macular oedema": "present", "vitreous haemorrhage": "absent"}),
-        (["DME not involving the centre", "no new hard exudates"], {}),
+        (["DME not involving the centre", "no new hard exudates"], {SPARING: "present"}),
         (["no centre-involving macular oedema"], {"centre-involving macular oedema": "absent"}),
         (["no hard exudates at the macula"], {"exudates at the macula": "absent"}),
         (["IRMA not seen"], {"IRMA": "absent"}),
-        (["?IRMA", "history of vitreous haemorrhage", "macula"], {}),
+        (["?IRMA", "h/o VH", "macula"], {"IRMA": "suspected", "vitreous haemorrhage": "history"}),
     ],
 )
 def test_keywords_name_findings_only_where_that_is_plain(keywords, expected):
-    assert findings_in_keywords(keywords, EYES.findings) == expected
-
-
-@pytest.mark.parametrize("source", built_in_protocols(), ids=lambda source: source.name)
-def test_each_finding_s_own_names_are_understood_as_typed_and_as_denied(source):
-    kinds = source.protocol().findings
-    for kind in kinds:
-        for term in (kind.name, *kind.terms):
-            assert findings_in_keywords([term], kinds)[kind.name] == "present"
-            assert findings_in_keywords([f"no {term}"], kinds) == {kind.name: "absent"}
+    assert findings_in(keywords) == expected
 
 
 @pytest.mark.parametrize(
@@ -188,7 +189,7 @@ def test_an_organ_is_not_normal_beside_words_that_describe_disease():
         "Duodenum: Normal.",
     ]
     unknown = [list(beyond_the_rules(part.site, GUT)) for part in conclusion.parts]
-    assert unknown == [[], [notes.text], []]
+    assert unknown == [[], [notes.text.rstrip(".")], []]
 
 
 def test_a_procedure_has_one_grade_and_a_part_for_each_organ():

@@ -99,14 +99,19 @@ def test_questions_come_gravest_first(desk):
 
 
 def test_a_routine_outcome_beside_a_disease_with_no_rule_is_asked_about(desk):
-    keywords = ["retinal detachment", "?NVD", "no drusen", "normal fundus", "laser scars", "no DR"]
-    desk.grade().edit(sites={"left": {"keywords": keywords, "text": "As listed."}})
+    keywords = ["vitelliform lesion", "?NVD", "no drusen", "zorb", "asteroid hyalosis", "no DR"]
+    desk.grade().edit(sites={"left": {"keywords": keywords, "text": "Also angioid streaks."}})
     assert desk.questions() == [
         "Left eye: the outcome is a routine one, and the protocol has no rule for "
-        "“retinal detachment”, “?NVD”.",
+        "“vitelliform lesion”, “zorb”, “angioid streaks”.",
         "Left eye: “new vessels at the disc” implies retinopathy proliferative, but the grade is "
         "none.",
     ]
+
+
+def test_an_emergency_that_is_no_grade_has_its_own_rule(desk):
+    desk.grade().edit(sites={"left": {"keywords": ["mac off RD"]}})
+    assert desk.do("sign").outcome.action == "refer_urgently"
 
 
 def test_an_urgent_referral_is_due_on_the_day_of_signing(desk):
@@ -116,7 +121,7 @@ def test_an_urgent_referral_is_due_on_the_day_of_signing(desk):
 @pytest.mark.parametrize(
     ("said", "question"),
     [
-        ({"keywords": ["DME not involving the centre"]}, "“macular oedema” is named but not"),
+        ({"keywords": ["DME zorbled"]}, "“macular oedema” is named but not"),
         ({"text": "Clinically significant macular oedema."}, "“macular oedema” is named but not"),
         ({"keywords": ["VH not clearing"]}, "“vitreous haemorrhage” implies"),
         ({"gradable": False, "text": "Dense vitreous haemorrhage."}, "If it is there: Refer urg"),

@@ -27,8 +27,6 @@ DAY = datetime.date(2024, 3, 25)
         (parsing.parse_date, ["2024-03-25", "20240325", "2024/3/25", "2024年3月25日"], DAY),
         (parsing.parse_date, ["25.03.2024", "3/25/24", "25-Mar-24", "March 25th, 2024"], DAY),
         (parsing.parse_date, ["2024-03-25T23:10:00+01:00", "3/25/2024 9:05 AM"], DAY),
-        (parsing.parse_keywords, ["a b, c", "a  b;c;", "a b，c，A B"], ("a b", "c")),
-        (parsing.parse_keywords, ["cup ratio 0,7"], ("cup ratio 0,7",)),
     ],
 )
 def test_values_are_understood_as_people_type_them(parse, texts, meaning):

@@ -39,7 +39,11 @@ def test_a_rival_scale_brings_its_own_rules():
         ("within_days = 28", "within_days = -1", "'within_days' is wrong"),
         ('{ retinopathy = ["moderate"] }', '{ retinopathy = ["modrate"] }', "no grade 'modrate'"),
         ('{ maculopathy = ["present"] }', '{ macula = ["present"] }', "no scale 'macula'"),
-        ('{ retinopathy = "mild" }', '{ retinopathy = "R1" }', "no grade 'R1'"),
+        (
+            'name = "microaneurysms"',
+            'implies = { retinopathy = "R1" }\nname = "microaneurysms"',
+            "no grade 'R1'",
+        ),
         ('findings = ["centre-involving macular oedema"]', 'findings = ["x"]', "no finding 'x'"),
         ('outcome = "retake"', 'outcome = "recall"', "no outcome 'recall'"),
         ('outcome = "retake"', 'outcome = "rescreen"', "ungradable site cannot end as a healthy"),
@@ -57,7 +61,7 @@ def test_a_mistake_is_named_with_its_line(old, new, cause):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('["1", "mild NPDR"]', '["2", "mild NPDR"]', "'2' could mean two grades"),
+        ('["1", "mild NPDR"', '["2", "mild NPDR"', "'2' could mean two grades"),
         ('name = "left"', 'name = "other"', "'right' and 'left'"),
         ("[otherwise]", "[[rules]]", "needs"),
         ("{outcome}", "", "a letter needs both"),

@@ -5,12 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from caselight.domain.protocol_file import named_scale
+from caselight.assessment.sites import reassessed, site_of_image
+from caselight.domain.protocol_file import ProtocolSource, named_protocol
+from caselight.domain.reading import Reading, Status
 from caselight.domain.record import Eye, Record, Sex
 from caselight.drafting.base import Example
+from caselight.drafting.writer import Writer
 
-ICDR = named_scale("icdr")
-LOS_ANGELES = named_scale("los-angeles")
+EYES = named_protocol("diabetic-eye").protocol()
+GUT = named_protocol("upper-endoscopy").protocol()
+PLAIN = ProtocolSource().protocol()
+PLAIN_EYES = ProtocolSource().protocol(paired=True)
+ICDR, LOS_ANGELES = EYES.scale, GUT.scale
 
 RETINA = {
     "none": ("normal fundus", "Disc pink, macula flat. No haemorrhages or exudates. No DR."),
@@ -46,6 +52,31 @@ def case(number, kind, patient=None, record=None, **known):
     patient = number if patient is None else patient
     record = replace(record or Record(), patient=f"p{patient}")
     return picture(kind, number + 1, case=number, group=patient, record=record, **known)
+
+
+class Clinic:
+    """A trained writer with its protocol. An example's grade is the model's."""
+
+    def __init__(self, cases, protocol, writer=None, **options):
+        self.protocol, self.writer = protocol, writer or Writer.fit(cases, protocol, **options)
+
+    def site(self, example, chosen=None):
+        reading = Reading("", Status.READ, grade=example.grade)
+        site = site_of_image(reading, example.record, example.keywords, None, self.protocol)
+        if chosen:
+            site = replace(site, notes=replace(site.notes, grades={"grade": chosen}))
+        return reassessed(site, self.protocol)
+
+    def draft(self, example, chosen=None):
+        return self.writer.draft(example, self.site(example, chosen), self.protocol)
+
+    def suggest(self, example):
+        return self.writer.suggest(example, self.site(example), self.protocol)
+
+    def held(self, text, example):
+        """Returns what the guard makes of a text that a drafter might write."""
+        assessed = self.writer.assessed(self.site(example), self.protocol)
+        return self.writer.guard(example, *assessed).completed(text)
 
 
 def two_eye_clinic(patients=18, layout="OD: {right} OS: {left}"):

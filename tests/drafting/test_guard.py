@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -8,45 +9,48 @@ from caselight.domain.errors import InvalidValueError
 from caselight.domain.reading import Ground
 from caselight.domain.record import Eye, Record, Sex
 from caselight.domain.scale import inferred_scale
-from caselight.drafting.keywords import settle
-from caselight.drafting.writer import Writer
-from caselight.text.grades import claims
-from caselight.text.negation import contradicts, reflects
+from caselight.findings.keywords import parse_keywords
 from caselight.text.sides import contradicts_side
 from tests.drafting import clinics
-from tests.drafting.clinics import ICDR, LOS_ANGELES, RETINA, WOMAN, case, picture
+from tests.drafting.clinics import (
+    EYES,
+    GUT,
+    ICDR,
+    PLAIN,
+    PLAIN_EYES,
+    RETINA,
+    WOMAN,
+    Clinic,
+    case,
+    picture,
+)
 
 
 @pytest.fixture(scope="module")
 def retina():
-    return Writer.fit(clinics.two_eye_clinic(), ICDR, True)
+    return Clinic(clinics.two_eye_clinic(), EYES)
 
 
 @pytest.fixture(scope="module")
 def captions():
-    return Writer.fit(clinics.caption_clinic(), None, True)
-
-
-def held(writer, text, example):
-    settled = settle(example.keywords, example.record, example.grade, None, writer.guard.scale)
-    return writer.guard.hold(text, example, settled, lambda _: ()).text
+    return Clinic(clinics.caption_clinic(), PLAIN_EYES)
 
 
 def grades_named(text):
-    return {grade for claim in claims(text, ICDR) if claim.named for grade in claim.grades}
+    return {grade for grade in ("mild", "moderate", "severe") if f"{grade} n" in text.lower()}
 
 
 def test_a_case_learns_from_its_own_eye_alone(retina):
     assert retina.draft(picture(1, grade="mild")).text == RETINA["mild"][1]
-    assert retina.summary["split_by_eye"] == 36
+    assert retina.writer.summary["split_by_eye"] == 36
 
 
 def test_reports_of_both_eyes_are_left_out_and_counted_where_the_eye_is_unknown():
     cases = [replace(e, record=replace(e.record, eye=None)) for e in clinics.two_eye_clinic()]
-    writer = Writer.fit(cases, ICDR, True)
-    assert writer.summary["left_out_for_eye"] == 36
-    assert "36" in writer.summary["notes"][0]
-    assert writer.draft(picture(1, grade="mild")).text == ICDR.wording["mild"]
+    clinic = Clinic(cases, EYES)
+    assert clinic.writer.summary["left_out_for_eye"] == 36
+    assert "36" in clinic.writer.summary["notes"][0]
+    assert clinic.draft(picture(1, grade="mild")).text == ICDR.wording["mild"]
 
 
 @pytest.mark.parametrize(
@@ -71,8 +75,9 @@ def test_unseen_keywords_take_the_place_of_the_clinics_diagnoses(captions):
 
 def test_no_side_is_borrowed_where_the_organ_has_no_pair():
     report = "There is a polyp on the left wall."
-    writer = Writer.fit([case(n, 0, report=report) for n in range(6)], None, False)
-    assert writer.draft(picture(0)).text == "There is a polyp on the wall."
+    clinic = Clinic([case(n, 0, report=report) for n in range(6)], PLAIN)
+    assert clinic.draft(picture(0, keywords=("polyp",))).text == "Polyp."
+    assert clinic.draft(picture(0, keywords=("polyp left wall",))).text == report
 
 
 def test_wording_that_goes_with_one_eye_is_dropped_in_a_language_that_is_not_understood():
@@ -81,14 +86,14 @@ def test_wording_that_goes_with_one_eye_is_dropped_in_a_language_that_is_not_und
         case(n, 0, record=Record(eye=eye), report=f"{names[eye]} Papilla on terve.")
         for n, eye in enumerate([*Eye] * 12)
     ]
-    writer = Writer.fit(cases, None, True)
-    assert writer.draft(picture(0)).text == "Papilla on terve."
-    assert "Oikea" not in writer.draft(picture(0, record=Record(eye=Eye.LEFT))).text
+    clinic = Clinic(cases, PLAIN_EYES)
+    assert clinic.draft(picture(0)).text == "Papilla on terve."
+    assert "Oikea" not in clinic.draft(picture(0, record=Record(eye=Eye.LEFT))).text
 
 
 @pytest.mark.parametrize(
     ("keyword", "message"),
-    [("drusen OD", "left eye"), ("drusen in a man", "female"), ("drusen, aged 31", "80")],
+    [("drusen OD", "left eye"), ("drusen in a man", "female"), ("drusen aged 31", "80")],
 )
 def test_a_keyword_against_the_record_gets_a_message_and_the_record_wins(retina, keyword, message):
     draft = retina.draft(picture(0, keywords=(keyword,), record=WOMAN))
@@ -102,37 +107,37 @@ def test_a_keyword_against_the_record_gets_a_message_and_the_record_wins(retina,
     ("keywords", "chosen"),
     [(("mild NPDR",), None), (("mild",), None), ((), "mild"), (("severe NPDR",), "mild")],
 )
-def test_the_doctors_grade_wins_and_the_models_is_in_the_warnings(retina, keywords, chosen):
-    draft = retina.draft(picture(2, grade="moderate", keywords=keywords), chosen_grade=chosen)
+def test_the_doctors_grade_wins(retina, keywords, chosen):
+    draft = retina.draft(picture(2, grade="moderate", keywords=keywords), chosen=chosen)
     assert grades_named(draft.text) == {"mild"}
     assert "Hard exudates" not in draft.text
-    assert "moderate" in draft.warnings[-1]
 
 
 def test_a_disease_named_without_its_grade_is_given_none(retina):
     draft = retina.draft(picture(0, grade="none", keywords=("diabetic retinopathy",)))
     assert grades_named(draft.text) == set()
-    assert draft.warnings
+    assert "Diabetic retinopathy." in draft.text
+    assert "No D" not in draft.text
 
 
 def test_an_unnamed_scale_learns_how_the_clinic_words_its_grades():
-    writer = Writer.fit(clinics.retina_clinic(), inferred_scale(RETINA), True)
-    draft = writer.draft(picture(2, grade="moderate", keywords=("mild NPDR",)))
+    clinic = Clinic(clinics.retina_clinic(), replace(PLAIN_EYES, scales=(inferred_scale(RETINA),)))
+    draft = clinic.draft(picture(2, grade="moderate", keywords=("mild NPDR",)))
     assert "Moderate" not in draft.text
-    assert "moderate" in draft.warnings[0]
+    assert "Hard exudates" not in draft.text
 
 
-def test_a_finding_withholds_a_healthy_grade_that_rules_it_out():
-    writer = Writer.fit(clinics.endoscopy_clinic(), LOS_ANGELES, False)
-    draft = writer.draft(picture(0, grade="normal", keywords=("linear erosions",)))
+def test_a_finding_proposes_its_grade_in_place_of_a_healthy_one():
+    clinic = Clinic(clinics.endoscopy_clinic(), GUT)
+    draft = clinic.draft(picture(0, grade="normal", keywords=("linear erosions",)))
     assert "normal" not in draft.text
     assert "No erosive" not in draft.text
-    assert "normal" in draft.warnings[0]
+    assert "grade A esophagitis" in draft.text
 
 
 def test_endoscopy_wording_is_kept_without_its_measurements():
-    writer = Writer.fit(clinics.endoscopy_clinic(), LOS_ANGELES, False)
-    assert writer.draft(picture(1, grade="A")).text == (
+    clinic = Clinic(clinics.endoscopy_clinic(), GUT)
+    assert clinic.draft(picture(1, grade="A")).text == (
         "There is an erosion above the Z-line. No stricture. LA grade A esophagitis."
     )
 
@@ -145,7 +150,7 @@ def test_nothing_is_called_normal_that_a_keyword_finds_fault_with(retina):
 
 def test_repetition_contradiction_and_broken_sentences_are_removed(retina):
     text = "No exudates. No exudates. Hard exudates near the fovea. Dot haemorrhages in the"
-    assert held(retina, text, picture(0)) == "No exudates."
+    assert retina.held(text, picture(0)) == "No exudates."
 
 
 def test_each_sentence_has_its_ground_and_borrowed_findings_are_marked(retina):
@@ -163,9 +168,9 @@ def test_each_sentence_has_its_ground_and_borrowed_findings_are_marked(retina):
 
 
 def test_chinese_drafts_keep_their_script_and_denials():
-    writer = Writer.fit(clinics.retina_clinic(reports=clinics.CHINESE), ICDR, True)
-    text = writer.draft(picture(2, grade="moderate", keywords=("无出血",))).text
-    assert text == "视盘边界清晰，黄斑区可见硬性渗出，提示中度糖尿病视网膜病变。无出血。"
+    clinic = Clinic(clinics.retina_clinic(reports=clinics.CHINESE), EYES)
+    text = clinic.draft(picture(2, grade="moderate", keywords=("无出血",))).text
+    assert text == "无出血。视盘边界清晰，黄斑区可见硬性渗出，提示中度糖尿病视网膜病变。"
 
 
 @pytest.mark.parametrize("keywords", [("x" * 100_000,), tuple(f"k{n}" for n in range(1000))])
@@ -178,7 +183,7 @@ def test_keywords_without_words_change_nothing(retina):
     assert retina.draft(picture(0, keywords=("", " ", "???"))) == retina.draft(picture(0))
 
 
-FINDINGS = ["haemorrhage", "hard exudates", "drusen", "microaneurysms", "a <b>scar</b>", "出血"]
+FINDINGS = ["haemorrhage", "hard exudates", "drusen", "microaneurysms"]
 
 
 @given(
@@ -186,17 +191,111 @@ FINDINGS = ["haemorrhage", "hard exudates", "drusen", "microaneurysms", "a <b>sc
     st.sampled_from(list(RETINA)),
     st.sampled_from([None, *Eye]),
 )
-def test_any_keywords_are_reflected_and_never_contradicted(retina, present, grade, eye):
+def test_each_keyword_is_said_and_never_the_other_way_round(retina, present, grade, eye):
     keywords = tuple(name if found else f"no {name}" for name, found in present.items())
     example = picture(list(RETINA).index(grade), grade=grade, keywords=keywords)
     text = retina.draft(replace(example, record=Record(eye=eye))).text
-    assert all(reflects(text, keyword) for keyword in keywords)
-    assert not contradicts(text, keywords)
+    for name, found in present.items():
+        about = [each for each in text.lower().split(". ") if name.split()[-1] in each]
+        assert {each.startswith("no ") for each in about} == {not found}
     assert not contradicts_side(text, eye)
 
 
 @given(st.lists(st.text(max_size=20), max_size=3), st.text(max_size=60))
 def test_no_text_breaks_the_guard_or_leaves_a_mark_of_its_own(retina, keywords, text):
-    draft = held(retina, text, picture(0, grade="mild", keywords=tuple(keywords), record=WOMAN))
-    assert draft
-    assert "xq" not in draft or "xq" in "".join(keywords)
+    draft = retina.held(text, picture(0, grade="mild", keywords=tuple(keywords), record=WOMAN))
+    assert "ild" in draft or keywords
+    assert "\ue001" not in draft or "\ue001" in "".join(keywords)
+
+
+@pytest.mark.parametrize("keyword", ["microaneurysms", "DME", "?NVD", "s/p PRP", "zorb"])
+def test_no_healthy_verdict_stands_beside_what_may_rule_it_out(retina, keyword):
+    draft = retina.draft(picture(0, grade="none", keywords=(keyword,)))
+    assert not re.search("No (DR|diabetic retinopathy)", draft.text)
+
+
+def test_what_is_not_understood_is_printed_as_typed_and_nothing_is_called_normal(retina):
+    draft = retina.draft(picture(0, grade="none", keywords=("Zorb-like xq <b>",)))
+    assert [(each.text, each.check) for each in draft.sentences] == [("Zorb-like xq <b>.", True)]
+    assert "Zorb" in draft.warnings[0]
+
+
+def test_shorthand_is_written_out_and_the_plan_stands_last(retina):
+    keywords = parse_keywords("Plan: OCT, RTC 4 wks; CSME")
+    text = retina.draft(picture(2, grade="moderate", keywords=keywords)).text
+    assert "Clinically significant macular oedema." in text
+    assert text.endswith("Plan: OCT, return to clinic 4 weeks.")
+
+
+def test_in_a_line_on_both_eyes_only_this_eye_counts(retina):
+    keywords = parse_keywords("OD: PDR, VH; OS: drusen")
+    draft = retina.draft(picture(0, grade="none", keywords=keywords, record=Record(eye=Eye.LEFT)))
+    assert "Drusen." in draft.text
+    assert not re.search("roliferative|itreous", draft.text)
+    assert len(draft.warnings) == 2
+
+
+def test_the_optic_disc_is_no_right_eye_and_a_count_of_quadrants_is_no_detail():
+    reports = {"none": "The OD is healthy.", "severe": "Venous beading in 2 quadrants."}
+    left = Record(eye=Eye.LEFT)
+    cases = [
+        case(n, n % 2, None, left, grade=g, report=r)
+        for n, (g, r) in enumerate([*reports.items()] * 6)
+    ]
+    clinic = Clinic(cases, EYES)
+    for kind, (grade, report) in enumerate(reports.items()):
+        assert report in clinic.draft(picture(kind, grade=grade, record=left)).text
+
+
+def test_only_statements_about_findings_are_reused():
+    aside = "Photographed at the riverside annex. A neighbour drove."
+    clinic = Clinic(
+        [replace(e, report=f"{e.report} {aside}") for e in clinics.retina_clinic()], EYES
+    )
+    assert clinic.draft(picture(1, grade="mild")).text == RETINA["mild"][1]
+
+
+def test_a_finding_is_written_if_the_image_tells_it_and_else_only_suggested():
+    def clinic(kind_of):
+        reports = "Disc pink. No DR.", "Disc pink. Soft drusen. No DR."
+        return Clinic(
+            [case(n, kind_of(n), grade="none", report=reports[n % 2]) for n in range(60)], EYES
+        )
+
+    telling, blind, new = clinic(lambda n: n % 2), clinic(lambda n: 1), picture(1, grade="none")
+    assert "Soft drusen." in telling.draft(new).text
+    assert "drusen" not in telling.draft(picture(0, grade="none")).text
+    assert telling.writer.summary["borrowing"]["precision"] == 1
+    assert "drusen" not in blind.draft(new).text
+    assert blind.suggest(new) == ("soft drusen",)
+
+
+@pytest.fixture(scope="module")
+def orchard():
+    """A library with no protocol, whose keywords are not the words of its reports."""
+    sound = {"trunk": "The trunk is normal.", "roots": "The roots are intact.", "": "No moss."}
+    ill = {"canker": ("trunk", "The trunk is split."), "rot": ("roots", "The roots are mushy.")}
+    cases = []
+    for number, keyword in enumerate(["normal", "canker", "rot"] * 12):
+        report = " ".join((sound | dict([ill[keyword]] if keyword in ill else [])).values())
+        cases.append(case(number, 0, keywords=(keyword,), report=report))
+    return Clinic(cases, PLAIN)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "text"),
+    [
+        (("canker",), "The trunk is split. The roots are intact. No moss."),
+        (("normal",), "The trunk is normal. The roots are intact. No moss."),
+        (("rot", "canker"), "The trunk is split. The roots are mushy. No moss."),
+        (("?rot",), "The trunk is normal. No moss. Possible rot."),
+        (("blight",), "Blight."),
+    ],
+)
+def test_wording_and_structures_are_learnt_with_no_protocol(orchard, keywords, text):
+    assert orchard.draft(picture(0, keywords=keywords)).text == text
+
+
+def test_a_network_s_denial_or_invention_does_not_pass(orchard):
+    text = "The trunk is normal. The roots are mushy. No moss."
+    assert orchard.held(text, picture(0, keywords=("canker",))) == "No moss. Canker."

@@ -6,21 +6,28 @@ from dataclasses import replace
 import pytest
 
 from caselight.domain.record import Record
-from caselight.drafting.keywords import settle
-from caselight.drafting.writer import Writer
-from tests.drafting.clinics import CHINESE, ICDR, RETINA, case, picture, retina_clinic
+from tests.drafting.clinics import (
+    CHINESE,
+    EYES,
+    PLAIN,
+    RETINA,
+    Clinic,
+    case,
+    picture,
+    retina_clinic,
+)
 
 
 def all_that_gets_out(cases):
     """Every draft and suggestion, and what the guard leaves of each training report itself."""
-    writer = Writer.fit(cases, ICDR, True)
+    clinic = Clinic(cases, EYES)
     texts = []
     for known in cases[:6]:
         new = picture(known.case % 3, grade=known.grade)
-        settled = settle((), new.record, new.grade, None, ICDR)
-        parroted = writer.guard.hold(known.report, new, settled, lambda _: ())
-        texts += [writer.draft(new).text, parroted.text, *writer.suggest(new)]
-    return " ".join(texts).casefold(), json.dumps(writer.state().metadata, ensure_ascii=False)
+        texts += [clinic.draft(new).text, clinic.held(known.report, new), *clinic.suggest(new)]
+    return " ".join(texts).casefold(), json.dumps(
+        clinic.writer.state().metadata, ensure_ascii=False
+    )
 
 
 @pytest.mark.parametrize(
@@ -95,13 +102,13 @@ def test_chinese_reports_lose_their_details_and_keep_their_findings():
 )
 def test_a_detail_among_the_training_keywords_is_never_suggested(keyword):
     record = Record(name="Zanele Mbeki")
-    cases = [replace(e, keywords=(RETINA[e.grade][0], keyword)) for e in retina_clinic()]
+    cases = [replace(e, keywords=(keyword, RETINA[e.grade][0])) for e in retina_clinic()]
     cases[0] = replace(cases[0], record=record)
-    writer = Writer.fit(cases, ICDR, True)
-    assert writer.suggest(picture(1, grade="mild")) == ("microaneurysms",)
+    clinic = Clinic(cases, EYES)
+    assert clinic.suggest(picture(1, grade="mild")) == ("microaneurysms",)
 
 
 def test_clinical_terms_with_digits_stay():
     report = "The lesion is bright on T2. There are grade 3 varices."
-    writer = Writer.fit([case(n, 0, report=report) for n in range(6)], None, False)
-    assert writer.draft(picture(0)).text == report
+    clinic = Clinic([case(n, 0, report=report) for n in range(6)], PLAIN)
+    assert clinic.draft(picture(0)).text == report

@@ -63,7 +63,7 @@ def test_each_letter_names_the_patient_each_eye_the_next_step_and_the_signer(lib
         (eye(), eye("mild"), REFER, plain.NOT_CLEARED),
         (eye(), eye(), {"action": "retake", "reason": "One field."}, plain.NOT_CLEARED),
         (eye(keywords=["?melanoma"]), eye("moderate"), None, plain.NOTED),
-        (eye(keywords=["no drusen but a naevus"]), eye("moderate"), None, plain.NOTED),
+        (eye(keywords=["no drusen but a zorb"]), eye("moderate"), None, plain.NOTED),
         (eye(findings={"centre-involving macular oedema": "present"}), eye(), None, plain.NOTED),
         ({"gradable": False}, eye(), None, plain.UNGRADABLE),
         ({"text": "Hazy."}, eye(), None, plain.NOTED),
@@ -96,7 +96,7 @@ def test_a_procedures_letter_has_plain_words_for_its_findings_and_clears_no_more
     library = new_library(tmp_path / "library", "los-angeles", paired=False)
     sites = {"esophagus": {"grade": "normal", "keywords": ["varices"]}, "stomach": {"normal": True}}
     assert told(library, assessed(library, [still(tmp_path)], {"sites": sites})) == {
-        "Esophagus": "We saw enlarged veins.",
+        "Esophagus": "We saw enlarged veins in your gullet.",
         "Stomach": plain.NORMAL,
         "Duodenum": plain.NO_RESULT,
     }

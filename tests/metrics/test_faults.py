@@ -2,11 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from caselight.domain.protocol_file import named_scale
+from caselight.domain.protocol_file import named_protocol
 from caselight.domain.record import Eye, Record, Sex
+from caselight.findings.reader import reader_of
 from caselight.metrics.faults import FAULTS, Drafted, against_inputs, against_reference, identical
 
-SCALE = named_scale("cataract")
+READER = reader_of(named_protocol("cataract").protocol())
 TEXT = "43-year-old female. Mild cataract in the left eye. No haemorrhage."
 SOUND = Drafted(
     TEXT, TEXT, Record(eye=Eye.LEFT, age=43, sex=Sex.FEMALE), ("no haemorrhage",), "mild", "mild"
@@ -21,7 +22,7 @@ PLANTED = {
 
 
 def fired(case):
-    counts = (against_inputs(case, SCALE), against_reference(case, SCALE))
+    counts = (against_inputs(case, READER), against_reference(case, READER))
     return [[fault for fault in FAULTS if found[fault]] for found in counts]
 
 

@@ -7,6 +7,7 @@ import json
 import shutil
 import tarfile
 from pathlib import Path
+from unittest.mock import ANY
 
 import pydicom
 import pypdf
@@ -20,6 +21,7 @@ HERE = Path(__file__).parent
 THEN = json.loads((HERE / "expected.json").read_text())
 FORMATS = ("pdf", "sr", "dicom-pdf", "fhir")
 NETWORK_DRAFTERS = ("attention", "context")
+REWRITTEN = ("warnings", "draft", "sentences")
 IN_EIGHT_BITS = ("dinov2", "tuned", "network kept")
 """The models whose numbers differ a little from one kind of processor to another."""
 
@@ -84,13 +86,17 @@ def test_they_are_whole_and_hold_what_they_held(folder, cli):
 )
 def test_each_model_reads_as_it_did(folder, name):
     for now, then in zip(readings_of(folder, name), THEN["models"][name]["readings"], strict=True):
-        # A warning's wording may be bettered.
-        then = {key: value for key, value in then.items() if key != "warnings"}
+        # A draft keeps the clinic's wording, but no finding that nothing gives grounds for.
+        has_keyword = "drusen" in [finding["name"] for finding in now["findings"]]
+        assert has_keyword == ("rusen" in now["draft"]) == (not then["suggested_keywords"])
+        if name not in (*IN_EIGHT_BITS, *NETWORK_DRAFTERS, "drafting only"):
+            assert now["draft"].count(then["draft"].removeprefix("Left eye. ").split(". ")[0]) == 1
+        then = {key: value for key, value in then.items() if key not in REWRITTEN}
         if name in IN_EIGHT_BITS:
             then = {key: then[key] for key in ("status", "grade", "probabilities")} | {
                 "nearest": [{"distance": case["distance"]} for case in then["nearest"]]
             }
-            assert f"{then['grade']} cataract" in now["draft"].lower()
+        assert not then["grade"] or f"{then['grade']} cataract" in now["draft"].lower()
         assert as_then(now, then) == roughly(then, 0.1 if name in IN_EIGHT_BITS else 0.005)
 
 
@@ -106,6 +112,7 @@ def test_the_account_finds_its_reports_and_finishes_its_unsigned_edit(folder):
             now = client.get(f"visits/{then['id']}").json()
             if not now["edited_revision"]:  # nobody has begun it, so it is drafted anew
                 now = client.post(f"visits/{then['id']}/reading").json()
+                then = then | {"images": [{**i, "text": ANY} for i in then["images"]]}
             assert as_then(now, then) == then
         address = f"visits/{THEN['visits']['unsigned']['id']}"
         visit = client.get(address).json()

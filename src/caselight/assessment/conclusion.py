@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from caselight.assessment import outcome as rules
 from caselight.assessment.sites import Site, evidence_of, sites_of, usable_readings
-from caselight.assessment.wording import coverage, impression, site_draft, statements
+from caselight.assessment.wording import coverage, impression, site_draft
 from caselight.domain.hashing import content_hash
 from caselight.domain.outcome import Outcome
 from caselight.domain.protocol import Protocol
@@ -85,7 +85,8 @@ def can_be_drafted(site: Site, protocol: Protocol) -> bool:
 
 def request_of(site: Site, visit: Visit, protocol: Protocol, evidence: str) -> str:
     """Returns a fingerprint of all that a site's draft is written from."""
-    asked = evidence, visit.record, statements(site, protocol), site.gradable, site.grades
+    said = [(each.text, each.is_understood) for each in site.said.statements]
+    asked = evidence, visit.record, said, site.gradable, site.is_normal, site.grades
     return content_hash(repr(asked).encode())
 
 

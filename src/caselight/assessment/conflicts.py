@@ -4,21 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from caselight.assessment.conclusion import Conclusion, SiteText
-from caselight.assessment.findings import (
-    findings_in_keywords,
-    findings_in_text,
-    findings_not_denied,
-)
-from caselight.assessment.keywords import keyword_grade, says_ungradable, single_keywords
+from caselight.assessment.grades import implied_grade, is_explained, least_grade
 from caselight.assessment.outcome import by_the_rules
-from caselight.assessment.sites import Site, implied_grades, prediction_on
-from caselight.assessment.wording import calls_normal, is_normal
+from caselight.assessment.sites import Site, prediction_on
 from caselight.domain.decisions import Decisions
 from caselight.domain.outcome import Outcome
-from caselight.domain.protocol import FindingKind, Protocol
-from caselight.text.grades import apparent_claims, contradicts_grade
-from caselight.text.negation import contradicts, is_affirmed, reflects
-from caselight.text.sentences import sentences
+from caselight.domain.protocol import Protocol
+from caselight.domain.scale import Scale
+from caselight.findings.mention import Mention
+from caselight.findings.reader import reader_of
+from caselight.findings.relations import is_incidental, opposes
 from caselight.text.sides import Side, sides_in
 
 
@@ -33,32 +28,56 @@ def eye_conflicts(part: SiteText) -> Iterator[str]:
 
 
 def beyond_the_rules(site: Site, protocol: Protocol) -> Iterator[str]:
-    """Gives each keyword that may name a disease, but is no grade or finding of the protocol.
+    """Gives what the doctor has written that may be a disease, and that no rule has weighed.
 
-    An organ with no scale and no finding has only its text to go by, so its sentences count too.
+    Prose has many words that no list holds. So of the text only findings count, unless the site
+    has nothing else to go by.
     """
-    written = [] if site.scales or site.present else sentences(site.notes.text or "")
-    for keyword in (*single_keywords(site.notes.keywords, protocol), *written):
-        is_grade = any(keyword_grade(scale, [keyword], protocol) for scale in site.scales)
-        is_finding = findings_in_keywords([keyword], protocol.findings_at(site.name))
-        is_known = is_grade or is_finding or says_ungradable([keyword], protocol)
-        if is_affirmed(keyword) and not (is_known or calls_normal(keyword, site)):
-            yield keyword
+    written = reader_of(protocol).prose(site.notes.text or "", site.name)
+    named = {name for mention in site.said.mentions for name in mention.findings}
+    has_more = bool(site.scales or site.present)
+    written = [m for m in written if set(m.findings) - named or not (has_more or m.findings)]
+    for mention in (*site.said.mentions, *written):
+        if mention.refers or _is_unweighed(mention, site, protocol):
+            yield mention.alone
+
+
+def _is_unweighed(mention: Mention, site: Site, protocol: Protocol) -> bool:
+    if mention.status not in ("present", "suspected") and not mention.ambiguous:
+        return False
+    is_graded = any(scale.key in mention.claims for scale in site.scales)
+    if mention.ungradable or (is_graded and mention.is_understood and len(mention.findings) < 2):
+        return False
+    if not mention.findings:
+        return mention.is_sign and bool(mention.unknown or mention.structures)
+    diseases = [scale.disease for scale in site.scales if scale.disease and site.has_disease(scale)]
+    terms = protocol.terms
+    return not is_incidental(mention, terms) and any(
+        not any(least_grade(name, scale, terms) for scale in site.scales)
+        and not is_explained(name, diseases, terms)
+        and set(diseases).isdisjoint(terms.lineage(name))
+        and not terms.kind(name).incidental
+        for name in mention.findings
+    )
 
 
 def grade_conflicts(part: SiteText, protocol: Protocol) -> Iterator[str]:
-    site, kinds = part.site, protocol.findings_at(part.site.name)
-    named = findings_not_denied(part.text, site.notes.keywords, kinds)
-    for kind in (kind for kind in kinds if kind in named or kind.name in site.present):
-        yield from _finding_conflicts(kind, site, protocol)
+    site = part.site
+    written = reader_of(protocol).prose(site.notes.text or "", site.name)
+    undenied = [m for m in site.said.mentions if m.ambiguous or m.status not in ("absent", "other")]
+    undenied += [mention for mention in written if mention.status in ("present", "suspected")]
+    for name in dict.fromkeys(name for mention in undenied for name in mention.findings):
+        yield from _finding_conflicts(name, site, protocol)
     is_models = any(each.by == "model" for each in site.grades.values())
     if is_models and any(image.reading is None for image in site.images):
         yield "the grade is the model's, and it has not read every image yet."
     late = [i.reading for i in site.images if i.reading and i.id not in site.notes.images]
     for scale in site.scales:
-        grade, stated = site.given[scale.key], keyword_grade(scale, site.notes.keywords, protocol)
-        if grade and stated not in (None, grade):
-            yield f"a keyword says {stated}, which is not the grade you chose."
+        grade = site.given[scale.key]
+        for mention in (each for each in site.said.mentions if _differs(each, scale, grade)):
+            chose = " you chose" * (site.grades[scale.key].by == "doctor")
+            stated = " or ".join(g for g in scale.grades if g in mention.claims[scale.key].grades)
+            yield f"a keyword says {stated}, which is not the grade{chose}."
         seen = [p.grade for reading in late if (p := prediction_on(scale, reading, protocol))]
         worst = scale.worst([grade, *seen])
         if grade in scale.grades and site.grades[scale.key].by == "doctor" and worst != grade:
@@ -67,29 +86,35 @@ def grade_conflicts(part: SiteText, protocol: Protocol) -> Iterator[str]:
 
 def text_conflicts(part: SiteText, protocol: Protocol) -> Iterator[str]:
     site, text = part.site, part.text
+    written = reader_of(protocol).prose(text, site.name)
     if site.scales and not part.says_something:
         yield "the report says nothing of it."
+    for statement in site.said.typed if site.notes.text is None else ():
+        if any(mention.ambiguous for mention in statement.mentions) and not site.said.notes:
+            yield f"“{statement.text}” can be read in two ways."
+    yield from site.said.contradictions(site.scales)
     for scale in (scale for scale in site.scales if site.given[scale.key] in scale.grades):
-        grade, is_main = str(site.given[scale.key]), scale is protocol.scale
+        grade = str(site.given[scale.key])
         has_another = any(scale.sentence(each) in text for each in scale.grades if each != grade)
-        if is_main and (has_another or contradicts_grade(text, grade, scale)):
-            yield f"the text does not agree with the grade, which is {grade}."
-        elif has_another or (
-            not is_main and scale.wording and contradicts(text, [scale.sentence(grade)])
-        ):
-            yield f"the text does not agree with the {scale.key}, which is {grade}."
-    if not site.gradable and protocol.scale and apparent_claims(text, protocol.scale):
+        is_stated = any(
+            grade in each.claims[scale.key].grades for each in written if scale.key in each.claims
+        )
+        differs = any(_differs(each, scale, grade) for each in written)
+        if has_another or (differs and (scale.ordered or not is_stated)):
+            what = "grade" if scale is protocol.scale else scale.key
+            yield f"the text does not agree with the {what}, which is {grade}."
+    main = protocol.scale
+    if not site.gradable and main and any(main.key in each.claims for each in written):
         yield "it is ungradable, but the text gives a grade."
-    if site.gradable and any(site.given.values()) and says_ungradable([text], protocol):
+    if site.gradable and any(site.given.values()) and any(each.ungradable for each in written):
         yield "the text calls it ungradable, but it has a grade."
     normal = protocol.site(site.name).normal
-    is_found = site.present or (site.notes.normal and not is_normal(site, protocol))
-    if normal and normal in text and is_found:
+    if normal and normal in text and (site.present or (site.notes.normal and not site.is_normal)):
         yield "the text calls it normal, but something was found in it."
-    written = findings_in_text(text, protocol.findings_at(site.name))
-    for name, status in site.findings.items():
-        if written.get(name, status) != status:
-            yield f"“{name}” is noted as {status}, but the text says otherwise."
+    for noted in site.said.mentions if site.notes.text is not None else ():
+        is_denied = any(opposes(noted, each, protocol.terms) for each in written if each.findings)
+        if noted.findings and noted.is_understood and not noted.claims and is_denied:
+            yield f"“{noted.findings[0]}” is noted as {noted.status}, but the text says otherwise."
 
 
 def impression_conflicts(
@@ -100,30 +125,36 @@ def impression_conflicts(
     if decisions.impression_instead_of != conclusion.drafted_impression:
         yield "An eye, grade or finding has changed since you wrote the impression."
         return
+    written = reader_of(protocol).prose(text)
     for scale in protocol.scales:
         given = {part.site.given.get(scale.key) for part in conclusion.parts}
-        if (worst := scale.worst(given)) is None:
+        claimed = [each.claims[scale.key].grades for each in written if scale.key in each.claims]
+        if (worst := scale.worst(given)) is None or not claimed:
             continue
-        claimed = apparent_claims(text, scale) if scale is protocol.scale else []
-        denies = contradicts(text, [scale.sentence(worst)]) and worst not in scale.healthy
-        if (
-            any(given.isdisjoint(claim.grades) for claim in claimed)
-            or (claimed and all(worst not in claim.grades for claim in claimed))
-            or (not claimed and denies and not reflects(text, scale.sentence(worst)))
-        ):
+        if any(map(given.isdisjoint, claimed)) or all(worst not in each for each in claimed):
             yield f"Your impression does not agree with the {scale.key}, which is {worst}."
 
 
-def _finding_conflicts(kind: FindingKind, site: Site, protocol: Protocol) -> Iterator[str]:
-    for scale in site.scales:
+def _differs(mention: Mention, scale: Scale, grade: str | None) -> bool:
+    claim = mention.claims.get(scale.key)
+    if claim is None or grade is None or grade in claim.grades:
+        return False
+    return (
+        scale.ordered or grade in scale.healthy or claim.grades <= scale.healthy or not claim.named
+    )
+
+
+def _finding_conflicts(name: str, site: Site, protocol: Protocol) -> Iterator[str]:
+    terms = protocol.terms
+    for scale in () if is_explained(name, site.present, terms) else site.scales:
         grade = site.given[scale.key]
-        worse = scale.worst([grade, kind.implies.get(scale.key)])
+        worse = scale.worst([grade, least_grade(name, scale, terms)])
         if grade in scale.grades and worse != grade:
-            yield f"“{kind.name}” implies {scale.key} {worse}, but the grade is {grade}."
+            yield f"“{name}” implies {scale.key} {worse}, but the grade is {grade}."
             return
     findings = dict(site.findings)
-    findings[kind.name] = "present"
-    implied = implied_grades(findings, site.notes.keywords, protocol, site.name)
+    findings[name] = "present"
+    implied = {s.key: g for s in site.scales if (g := implied_grade(s, findings, site.said, terms))}
     counted = replace(site, findings=findings, implied=implied)
 
     def rank(outcome: Outcome | None) -> tuple[int, float]:
@@ -131,4 +162,4 @@ def _finding_conflicts(kind: FindingKind, site: Site, protocol: Protocol) -> Ite
 
     if rank(outcome := by_the_rules([counted], protocol)) > rank(by_the_rules([site], protocol)):
         assert outcome
-        yield f"“{kind.name}” is named but not ticked. If it is there: {outcome.summary}."
+        yield f"“{name}” is named but not ticked. If it is there: {outcome.summary}."

@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from caselight.assessment.grades import least_grade
 from caselight.assessment.sites import Site
 from caselight.domain.decisions import Override
 from caselight.domain.outcome import Outcome
@@ -103,11 +104,11 @@ def _grounds(site: Site, protocol: Protocol) -> Iterator[_Ground]:
 
 
 def _met_by(rule: Rule, site: Site, protocol: Protocol) -> str:
-    found = [name for name in rule.findings if name in site.present]
-    kinds = [kind for kind in protocol.findings_at(site.name) if kind.name in site.present]
+    terms = protocol.terms
+    found = [name for name in site.present if set(terms.lineage(name)) & set(rule.findings)]
     for scale in (scale for scale in site.scales if scale.key in rule.grades):
         grade = site.given[scale.key]
-        signs = [k.name for k in kinds if k.implies.get(scale.key) in rule.grades[scale.key]]
+        signs = [n for n in site.present if least_grade(n, scale, terms) in rule.grades[scale.key]]
         found += (
             signs if signs and not grade else [scale.diagnosis(grade or site.implied[scale.key])]
         )

@@ -1,32 +1,27 @@
 """A visit's images grouped into sites, and what is concluded of each."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
-from caselight.assessment.findings import findings_in_keywords
-from caselight.assessment.keywords import keyword_grade, says_ungradable
-from caselight.domain.decisions import FindingStatus, SiteNotes
+from caselight.assessment.grades import (
+    SiteGrade,
+    implied_grade,
+    speaks_against_health,
+    unchosen_grade,
+)
+from caselight.assessment.keywords import Said, read_keywords
+from caselight.domain.decisions import Decisions, FindingStatus, SiteNotes
 from caselight.domain.hashing import content_hash
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Prediction, Reading, SitePrediction, Status
-from caselight.domain.record import Eye
+from caselight.domain.record import Eye, Record
 from caselight.domain.scale import Scale
 from caselight.domain.visit import Visit, VisitImage
+from caselight.findings.mention import Mention
+from caselight.findings.reader import reader_of
 
 _BUILT_FROM_AN_IMAGE = "image-"
-
-
-@dataclass(frozen=True, slots=True)
-class SiteGrade:
-    grade: str | None
-    by: Literal["doctor", "keyword", "finding", "model"] | None
-    """Who says so, in the order of precedence. A finding only ever raises the model's grade."""
-
-    @property
-    def is_doctors(self) -> bool:
-        return self.by in ("doctor", "keyword")
 
 
 @dataclass(frozen=True)
@@ -35,9 +30,12 @@ class Site:
 
     name: str
     title: str
+    record: Record
     images: tuple[VisitImage, ...]
     notes: SiteNotes
     """All that the doctor has said of it, as one."""
+    said: Said
+    """The keywords and ticks, read into findings."""
     scales: tuple[Scale, ...]
     prediction: SitePrediction
     gradable: bool
@@ -49,6 +47,8 @@ class Site:
     """By scale, the worst grade that a finding or keyword gives. It counts where there is none."""
     in_doubt: bool
     """Whether the model would refer, and no doctor has graded it."""
+    is_normal: bool = False
+    """Whether the doctor called an organ normal, and nothing has been found in it since."""
 
     @property
     def eye(self) -> Eye | None:
@@ -67,6 +67,29 @@ class Site:
     @property
     def present(self) -> list[str]:
         return [name for name, status in self.findings.items() if status == "present"]
+
+    @property
+    def is_understood(self) -> bool:
+        return all(mention.is_understood for mention in self.said.mentions)
+
+    def has_disease(self, scale: Scale) -> bool:
+        return self.given[scale.key] not in (None, *scale.healthy)
+
+    def objection(self, scale: Scale) -> Mention | None:
+        """Returns what stands against saying that the grade is a healthy one."""
+        given = self.grades[scale.key]
+        if given.grade not in scale.healthy or (given.is_doctors and not scale.wording):
+            return None
+        # Maculopathy is a part of retinopathy, so the main scale answers to them all.
+        scales = [s for s in self.scales if s is scale or (scale is self.scales[0] and s.wording)]
+        against = (
+            m
+            for m in self.said.mentions
+            if any(speaks_against_health(m, s, self.said.terms) for s in scales)
+        )
+        if given.is_doctors:  # a doubt, or another grade that was overruled, is no objection then
+            against = (m for m in against if m.status == "present" and scale.key not in m.claims)
+        return next(against, None)
 
     def worst_first(self) -> list[VisitImage]:
         """Returns its images, from the one that the model finds worst to those it cannot read."""
@@ -115,7 +138,9 @@ def sites_of(visit: Visit, protocol: Protocol) -> list[Site]:
         if name.startswith(_BUILT_FROM_AN_IMAGE):
             title = f"Image {visit.images.index(its_images[0]) + 1}"
         merged = _merged(notes[name], scales, protocol)
-        sites.append(_assessed(name, title, tuple(its_images), merged, prediction, protocol))
+        sites.append(
+            _assessed(name, title, tuple(its_images), merged, prediction, visit.record, protocol)
+        )
     return sites
 
 
@@ -142,71 +167,87 @@ def prediction_on(scale: Scale, reading: Reading, protocol: Protocol) -> Predict
     return found if found and found.grade in scale.grades else None
 
 
+def site_of_image(
+    reading: Reading,
+    record: Record,
+    keywords: tuple[str, ...],
+    organ: str | None,
+    protocol: Protocol,
+) -> Site:
+    """Returns an image's site, assessed as in a visit that has this image alone."""
+    image = VisitImage(0, "", reading.source, record.eye, protocol.find_organ(organ or ""))
+    visit = Visit(
+        0, record, (replace(image, reading=reading),), Decisions().with_keywords(0, keywords)
+    )
+    return next(site for site in sites_of(visit, protocol) if site.images)
+
+
+def reassessed(site: Site, protocol: Protocol) -> Site:
+    return _assessed(
+        site.name, site.title, site.images, site.notes, site.prediction, site.record, protocol
+    )
+
+
 def _assessed(
     name: str,
     title: str,
     images: tuple[VisitImage, ...],
     notes: SiteNotes,
     prediction: SitePrediction,
+    record: Record,
     protocol: Protocol,
 ) -> Site:
-    scales, kinds = protocol.scales_at(name), protocol.findings_at(name)
-    findings = findings_in_keywords(notes.keywords, kinds) | notes.findings
-    implied = implied_grades(findings, notes.keywords, protocol, name)
-    grades = {s.key: _grade(s, notes, prediction.grades, implied, protocol) for s in scales}
-    gradable = notes.gradable
-    if gradable is None:
+    scales = protocol.scales_at(name)
+    record = replace(record, eye=Eye(name) if name in tuple(Eye) else None)
+    said = read_keywords(notes.keywords, notes.findings, record, protocol, name)
+    implied, grades = {}, {}
+    for scale in scales:
+        if least := implied_grade(scale, said.findings, said, protocol.terms):
+            implied[scale.key] = least
+        predicted = prediction.grades.get(scale.key)
+        if (slot := protocol.slot(scale)) in notes.grades:
+            grades[scale.key] = SiteGrade(notes.grades[slot], "doctor")
+        else:
+            grades[scale.key] = unchosen_grade(
+                scale, said, least, predicted.grade if predicted else None
+            )
+    main = grades[scales[0].key] if scales else SiteGrade(None, None)
+    if (gradable := notes.gradable) is None:
         is_refused = bool(scales and images) and are_all_refused(images)
-        main = grades[scales[0].key] if scales else SiteGrade(None, None)
-        is_said = says_ungradable(notes.keywords, protocol)
-        is_graded = main.grade and (main.by == "doctor" or (main.is_doctors and not is_said))
-        gradable = bool(is_graded) or not (is_refused or is_said)
+        is_graded = main.grade and (
+            main.by == "doctor" or (main.is_doctors and not said.is_ungradable)
+        )
+        gradable = bool(is_graded) or not (is_refused or said.is_ungradable)
     if not gradable:
         grades = dict.fromkeys(grades, SiteGrade(None, None))
-    is_unchecked = bool(scales) and not grades[scales[0].key].is_doctors
-    in_doubt = gradable and (notes.in_doubt or (bool(prediction.refer) and is_unchecked))
-    return Site(
-        name,
-        title,
-        images,
-        notes,
-        scales,
-        prediction,
-        gradable,
-        grades,
-        findings,
-        implied,
-        in_doubt,
+    is_unchecked = bool(scales) and not main.is_doctors
+    site = Site(
+        name=name,
+        title=title,
+        record=record,
+        images=images,
+        notes=notes,
+        said=said,
+        scales=scales,
+        prediction=prediction,
+        gradable=gradable,
+        grades=grades,
+        findings=said.findings,
+        implied=implied,
+        in_doubt=gradable and (notes.in_doubt or (bool(prediction.refer) and is_unchecked)),
     )
+    return replace(site, is_normal=True) if _is_normal(site, protocol) else site
 
 
-def _grade(
-    scale: Scale,
-    notes: SiteNotes,
-    predicted: Mapping[str, Prediction],
-    implied: Mapping[str, str],
-    protocol: Protocol,
-) -> SiteGrade:
-    if (slot := protocol.slot(scale)) in notes.grades:
-        return SiteGrade(notes.grades[slot], "doctor")
-    if stated := keyword_grade(scale, notes.keywords, protocol):
-        return SiteGrade(stated, "keyword")
-    models = predicted[scale.key].grade if scale.key in predicted else None
-    grade = scale.worst([models, implied.get(scale.key)])
-    return SiteGrade(grade, None if grade is None else "model" if grade == models else "finding")
-
-
-def implied_grades(
-    findings: Mapping[str, FindingStatus], keywords: Sequence[str], protocol: Protocol, site: str
-) -> dict[str, str]:
-    """Returns, by scale, the worst grade that a finding implies or a keyword states."""
-    implying = [k.implies for k in protocol.findings_at(site) if findings.get(k.name) == "present"]
-    implied = {}
-    for scale in protocol.scales_at(site):
-        stated = keyword_grade(scale, keywords, protocol)
-        if worst := scale.worst([stated, *(each.get(scale.key) for each in implying)]):
-            implied[scale.key] = worst
-    return implied
+def _is_normal(site: Site, protocol: Protocol) -> bool:
+    if not (site.notes.normal and site.gradable and protocol.site(site.name).normal):
+        return False
+    written = reader_of(protocol).prose(site.notes.text or "", site.name)
+    is_found = any(
+        mention.status in ("present", "suspected") and mention.may_be_abnormal
+        for mention in (*site.said.mentions, *written)
+    )
+    return not (is_found or any(map(site.has_disease, site.scales)))
 
 
 def _merged(notes: Sequence[SiteNotes], scales: Sequence[Scale], protocol: Protocol) -> SiteNotes:

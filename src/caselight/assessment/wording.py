@@ -1,100 +1,75 @@
 """The sentences that follow from an assessment alone, with no drafter."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from caselight.assessment.findings import beyond_keywords
-from caselight.assessment.keywords import keyword_grade, says_ungradable, single_keywords
+from caselight.assessment.grades import least_grade
+from caselight.assessment.keywords import in_words
+from caselight.assessment.points import points_of, warnings_of
 from caselight.assessment.sites import Site
 from caselight.domain.protocol import Protocol
-from caselight.domain.reading import Draft, Ground, Sentence
-from caselight.domain.scale import MAIN, Scale
-from caselight.text.conflicts import rules_out, says_all_is_normal, undermines
-from caselight.text.negation import is_affirmed, reflects
+from caselight.domain.reading import Draft, Finding, Ground, Sentence
+from caselight.domain.scale import MAIN
+from caselight.findings.reader import reader_of
 from caselight.text.sentences import as_sentence, as_text
-from caselight.text.sentences import sentences as sentences_of
 from caselight.text.sides import sides_in
-
-_UNGRADABLE = "The images do not allow a grade."
-
-
-def statements(site: Site, protocol: Protocol) -> tuple[str, ...]:
-    """Returns what a draft must say in the doctor's name: the keywords, and what was ticked."""
-    kinds = {kind.name: kind for kind in protocol.findings_at(site.name)}
-    untyped = beyond_keywords(site.notes.findings, site.notes.keywords, list(kinds.values()))
-    ticked = []
-    for name, status in untyped.items():
-        wording = (kinds[name].wording if name in kinds else None) or name
-        ticked.append(wording.rstrip(".") if status == "present" else f"no {name}")
-    # A further scale's grade gets the protocol's own sentence.
-    keywords = single_keywords(site.notes.keywords, protocol)
-    return (*(k for k in keywords if not _is_grade(k, site.scales[1:], site, protocol)), *ticked)
 
 
 def site_draft(site: Site, protocol: Protocol, drafted: Draft | None) -> Draft:
-    """Returns a drafter's text with the other scales' grades or, with no drafter, a plain one."""
-    said = statements(site, protocol)
+    """Returns a drafter's text as it stands under the site's heading or, with none, a plain one."""
     if drafted is None:
-        stating = [
-            k
-            for k in said
-            if not any(s.find(k) and s.find(k) == site.given[s.key] for s in site.scales)
-        ]
-        sentences = [Sentence(as_sentence([each]), Ground.KEYWORD) for each in stating]
+        sentences = [point.sentence for point in points_of(site, protocol)]
+        warnings = tuple(warnings_of(site, protocol))
     else:
-        # The site's heading names the eye, and stays right when the eye is corrected.
-        sentences = [s for s in drafted.sentences if not _only_names_the_eye(s)]
-    for scale in site.scales[drafted is not None :]:
-        sentences = _with_grade(sentences, scale, site, said)
-    if not site.gradable and not says_ungradable(said, protocol):
-        sentences.append(Sentence(_UNGRADABLE, Ground.GRADE))
-    if is_normal(site, protocol):
-        sentences.insert(0, Sentence(str(protocol.site(site.name).normal), Ground.KEYWORD))
-    text = as_text(sentence.text for sentence in sentences)
-    return Draft(text, tuple(sentences), drafted.warnings if drafted else ())
+        # The heading names the eye, and stays right when the eye is corrected.
+        sentences = [each for each in drafted.sentences if not _only_names_the_eye(each)]
+        warnings = drafted.warnings
+    return Draft(as_text(sentence.text for sentence in sentences), tuple(sentences), warnings)
 
 
-def is_normal(site: Site, protocol: Protocol) -> bool:
-    """Tells whether the doctor called an organ normal, and nothing has been found in it since."""
-    if not (site.notes.normal and site.gradable and (normal := protocol.site(site.name).normal)):
-        return False
-    said = (*statements(site, protocol), *sentences_of(site.notes.text or ""))
-    found = (each for each in said if each != normal and not calls_normal(each, site))
-    return not (any(map(is_affirmed, found)) or diseases(site))
-
-
-def calls_normal(text: str, site: Site) -> bool:
-    return says_all_is_normal(text.casefold().replace(site.name, ""))
-
-
-def diseases(site: Site) -> list[str]:
-    """Returns each grade that is not a healthy one, in words."""
-    graded = ((scale, site.given[scale.key]) for scale in site.scales)
-    return [
-        scale.diagnosis(grade) for scale, grade in graded if grade and grade not in scale.healthy
-    ]
+def findings_of(site: Site, draft: Draft, protocol: Protocol) -> Iterator[Finding]:
+    """Yields the findings that the doctor gave, and then those that the draft has borrowed."""
+    borrowed = (each.text for each in draft.sentences if each.cases)
+    written = [m for text in borrowed for m in reader_of(protocol).prose(text, site.name)]
+    given = {name for mention in site.said.mentions for name in mention.findings}
+    sure = (mention for mention in site.said.mentions if mention.is_understood)
+    for ground, mentions in ((Ground.KEYWORD, sure), (Ground.CASES, written)):
+        for mention in mentions:
+            if (status := mention.finding_status) and (
+                ground is Ground.KEYWORD or not mention.claims
+            ):
+                names = (n for n in mention.findings if ground is Ground.KEYWORD or n not in given)
+                yield from (Finding(name, status, ground, mention.qualifiers) for name in names)
 
 
 def conclusion(site: Site, protocol: Protocol) -> str:
     """Returns a site's assessment in a sentence or two. It is empty where there is none."""
-    kinds = {kind.name: kind for kind in protocol.findings_at(site.name)}
-    graded = {key for key, grade in site.given.items() if grade}
-    # A finding that only explains a grade is no conclusion of its own.
-    own = [n for n in site.present if n not in kinds or graded.isdisjoint(kinds[n].implies)]
-    found = diseases(site)
+    graded = [scale for scale in site.scales if site.given[scale.key]]
+    found = [
+        scale.diagnosis(str(site.given[scale.key])) for scale in graded if site.has_disease(scale)
+    ]
     if not site.gradable:
         found = ["Ungradable"]
-    elif not found and site.scales and (grade := site.given[site.scales[0].key]):
-        found = [site.scales[0].diagnosis(grade)]
-    elif is_normal(site, protocol):
+    elif (
+        not found and graded[:1] == [*site.scales[:1]] and graded and not site.objection(graded[0])
+    ):
+        found = [graded[0].diagnosis(str(site.given[graded[0].key]))]
+    elif site.is_normal:
         found = ["Normal"]
-    return as_text(as_sentence([each]) for each in (*found, *own))
+    diseased = [scale for scale in graded if site.has_disease(scale)]
+    for name, status in site.findings.items():
+        # A finding that only explains a grade is no conclusion of its own.
+        is_sign = any(least_grade(name, scale, protocol.terms) for scale in diseased)
+        is_grade = bool(diseased) and reader_of(protocol).is_name_of_a_grade(name)
+        if status == "suspected" or (status == "present" and not (is_sign or is_grade)):
+            found.append(in_words(name, status))
+    return as_text(as_sentence([each]) for each in found)
 
 
 def impression(sites: Sequence[Site], protocol: Protocol) -> str:
     """Returns a line for each site, in the order given. One with words alone points to them."""
     lines = []
     for site in sites:
-        has_words = statements(site, protocol) or (site.notes.text or "").strip()
+        has_words = site.said.statements or (site.notes.text or "").strip()
         if said := conclusion(site, protocol) or (has_words and "See the findings."):
             lines.append(f"{site.title}: {said}")
     return "\n".join(lines)
@@ -122,27 +97,5 @@ def coverage(sites: Sequence[Site], protocol: Protocol) -> str:
     return " ".join(f"{label}: {', '.join(items)}." for label, items in parts if items)
 
 
-def _is_grade(keyword: str, scales: Sequence[Scale], site: Site, protocol: Protocol) -> bool:
-    stated = ((scale.key, keyword_grade(scale, [keyword], protocol)) for scale in scales)
-    return any(grade and grade == site.given[key] for key, grade in stated)
-
-
 def _only_names_the_eye(sentence: Sentence) -> bool:
     return sentence.ground is Ground.RECORD and bool(sides_in(sentence.text))
-
-
-def _with_grade(
-    sentences: list[Sentence], scale: Scale, site: Site, said: Sequence[str]
-) -> list[Sentence]:
-    given = site.grades[scale.key]
-    if given.grade is None:
-        return sentences
-    wording = scale.sentence(given.grade)
-    if given.grade not in scale.healthy:
-        sentences = [s for s in sentences if not (s.check and undermines(s.text, wording))]
-    elif not given.is_doctors and any(
-        rules_out(wording, k) or undermines(wording, k) for k in said
-    ):
-        return sentences
-    is_said = scale.wording and any(reflects(s.text, wording) for s in sentences)
-    return sentences if is_said else [*sentences, Sentence(wording, Ground.GRADE)]

@@ -28,6 +28,11 @@ def show_model(number: int, summary: TrainingSummary) -> None:
         show(
             f"Drafter: {drafting['chosen']}, on {summary['features']['drafter']}. {drafting['why']}"
         )
+        if precision := drafting.get("borrowing", {}).get("precision"):
+            show(
+                "It adds a finding that no keyword gives only where the image tells it. On "
+                f"held-out patients {precision:.0%} of those were in the report."
+            )
     else:
         show(f"Drafter: none. {drafting['why']}")
 

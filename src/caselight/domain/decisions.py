@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from caselight.domain.protocol import Protocol
 
-FindingStatus = Literal["present", "absent"]
+FindingStatus = Literal["present", "absent", "suspected", "history"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -124,17 +124,6 @@ def evident_date_order(texts: Iterable[str]) -> str | None:
     return proofs.pop() if len(proofs) == 1 else None
 
 
-def parse_keywords(text: str | None) -> tuple[str, ...]:
-    """Keywords in their order, each once. A comma between digits is a decimal comma."""
-    if text is None or is_blank(text):
-        return ()
-    keywords: dict[str, str] = {}
-    for piece in re.split(r"[;，；、|\r\n]|(?<!\d),|,(?!\d)", text):
-        if keyword := " ".join(piece.split()):
-            keywords.setdefault(keyword.casefold(), keyword)
-    return tuple(keywords.values())
-
-
 def typed_record(
     patient: str | None = None,
     date: object = None,

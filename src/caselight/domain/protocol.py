@@ -4,11 +4,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.record import Eye
 from caselight.domain.scale import MAIN, Scale
+from caselight.domain.tables import Name, Table
+from caselight.domain.terms import FindingKind, Terms
 
 WHOLE = "examination"
 """The one site of a library that has neither eyes nor organs."""
@@ -16,16 +18,9 @@ WHOLE = "examination"
 MOST_DAYS = 3660
 """How far ahead an outcome can be due."""
 
-Name = Annotated[str, Field(min_length=1, max_length=200)]
 Days = Annotated[int, Field(ge=0, le=MOST_DAYS, strict=True)]
 Section = Literal["impression", "outcome", "sites", "coverage"]
 _Value = TypeVar("_Value")
-
-
-class Table(BaseModel):
-    """A table of a protocol's file. A misspelt key is a mistake, and is never passed over."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
 
 class Code(Table):
@@ -45,16 +40,6 @@ class SiteKind(Table):
     code: Code | None = None
 
 
-class FindingKind(Table):
-    name: Name
-    terms: tuple[Name, ...] = ()
-    sites: tuple[Name, ...] = ()
-    """Where it can be found. Empty stands for anywhere."""
-    implies: dict[str, str] = {}
-    wording: str | None = None
-    plain: str | None = None
-
-
 class OutcomeKind(Table):
     name: Name
     title: Name
@@ -71,7 +56,7 @@ class Consequence(Table):
 
 
 class Rule(Consequence):
-    grades: dict[str, tuple[str, ...]] = {}
+    grades: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """A site must have one of these grades on each scale named."""
     findings: tuple[Name, ...] = ()
     """A site must have one of these, if any are named."""
@@ -104,6 +89,8 @@ class Protocol:
     scales: tuple[Scale, ...]
     """The main scale first."""
     findings: tuple[FindingKind, ...]
+    """Those that the page offers to tick. Keywords can name any of the `terms`."""
+    terms: Terms
     outcomes: tuple[OutcomeKind, ...]
     """The least urgent first."""
     rules: tuple[Rule, ...]
@@ -118,6 +105,11 @@ class Protocol:
     @property
     def scale(self) -> Scale | None:
         return self.scales[0] if self.scales else None
+
+    @property
+    def is_plain(self) -> bool:
+        """Tells whether the library follows no protocol, so that its words are all its own."""
+        return not self.sites and not self.findings and not any(s.wording for s in self.scales)
 
     @property
     def organs(self) -> tuple[str, ...]:
@@ -181,6 +173,7 @@ class Protocol:
         self, grades: Mapping[str, str | None], findings: Collection[str] = ()
     ) -> list[Rule]:
         """Returns the rules that a site meets, given its grades by scale and its findings."""
+        findings = {wider for name in findings for wider in self.terms.lineage(name)}
         return [
             rule
             for rule in self.rules

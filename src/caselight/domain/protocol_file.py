@@ -4,9 +4,10 @@ import re
 import string
 import tomllib
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
@@ -18,23 +19,23 @@ from caselight.domain.errors import InvalidValueError
 from caselight.domain.protocol import (
     Code,
     Consequence,
-    FindingKind,
     Letters,
-    Name,
     OutcomeKind,
     Protocol,
     ReportLayout,
     Rule,
     SiteKind,
-    Table,
 )
 from caselight.domain.record import Eye
 from caselight.domain.scale import MAIN, Scale, listed_scale
+from caselight.domain.tables import Name, Table
+from caselight.domain.terms import EYE_TERMS, Terms, TermTables, specialties
 
 PLAIN = "plain"
 LETTER_FIELDS = ("name", "date", "results", "outcome", "coverage")
 _FOLDER = files("caselight.domain") / "protocols"
 _MOST_BYTES = 500_000
+_MOST_CHOICES = 20
 _Place = tuple[str | int, ...]
 _Mistakes = Iterator[tuple[_Place, str]]
 
@@ -58,12 +59,12 @@ class _Scale(Table):
     grades: Annotated[tuple[_Grade, ...], Field(min_length=2)]
 
 
-class _File(Table):
+class _File(TermTables):
     title: Name
+    terms: Name | None = None
     ungradable_words: tuple[Name, ...] = ()
     sites: tuple[SiteKind, ...] = ()
     scales: tuple[_Scale, ...] = ()
-    findings: tuple[FindingKind, ...] = ()
     outcomes: Annotated[tuple[OutcomeKind, ...], Field(min_length=1)]
     otherwise: Consequence | None = None
     when_ungradable: Consequence | None = None
@@ -83,9 +84,12 @@ class ProtocolSource:
     def text(self) -> str:
         return self.own_text or _built_in_text(self.name or PLAIN)
 
-    def protocol(self, standard: str | None = None) -> Protocol:
-        """Returns the protocol. Of scales with one name it has that `standard`, or the first."""
-        return _protocol(self.text, self.name, standard)
+    def protocol(self, standard: str | None = None, paired: bool | None = None) -> Protocol:
+        """Returns the protocol. Of scales with one name it has that `standard`, or the first.
+
+        `paired` tells whether the images are of eyes, where the protocol has no sites.
+        """
+        return _protocol(self.text, self.name, standard, paired)
 
     def standards(self) -> list[Scale]:
         """Returns each scale that can be the main one."""
@@ -94,7 +98,7 @@ class ProtocolSource:
 
 
 def built_in_protocols() -> list[ProtocolSource]:
-    names = sorted(path.name.removesuffix(".toml") for path in _FOLDER.iterdir())
+    names = sorted(p.name.removesuffix(".toml") for p in _FOLDER.iterdir() if p.is_file())
     return [ProtocolSource(name) for name in names if name != PLAIN]
 
 
@@ -119,7 +123,8 @@ def own_protocol(text: str, name: str = "The protocol") -> ProtocolSource:
     if len(text.encode()) > _MOST_BYTES:
         raise InvalidValueError(f"{name} is over {_MOST_BYTES // 1000} kB, the limit.")
     try:
-        _parse(text)
+        for place, mistake in _mistakes(_parse(text)):
+            raise InvalidValueError(f"line {_line(text, place)}: {mistake}.")
     except InvalidValueError as error:
         raise InvalidValueError(f"{name}, {error} Nothing was changed.") from error
     return ProtocolSource(own_text=text)
@@ -171,8 +176,6 @@ def _parse(text: str) -> _File:
         said = {"extra_forbidden": "is no key of this table", "missing": "is missing"}
         cause = said.get(fault["type"], f"is wrong. {fault['msg']}")
         raise InvalidValueError(f"line {_line(text, fault['loc'])}: '{key}' {cause}.") from error
-    for place, mistake in _mistakes(file):
-        raise InvalidValueError(f"line {_line(text, place)}: {mistake}.")
     return file
 
 
@@ -197,16 +200,16 @@ def _line(text: str, place: _Place) -> int:
 
 
 def _mistakes(file: _File) -> _Mistakes:
-    sites, findings = [s.name for s in file.sites], [f.name for f in file.findings]
-    for table in ("sites", "findings", "outcomes"):
+    if file.terms:
+        yield from _unknown(("terms",), [file.terms], specialties(), "set of terms")
+    sites, terms = [site.name for site in file.sites], _terms(file, _is_paired(file))
+    findings = list(terms.findings)
+    for table in ("sites", "structures", "findings", "outcomes"):
         yield from _repeated((table,), [each.name for each in getattr(file, table)])
     if set(sites) & set(Eye) and set(sites) != set(Eye):
         yield ("sites", 0), "a protocol for eyes has the sites 'right' and 'left', and no others"
     yield from _scale_mistakes(file, [] if set(sites) & set(Eye) else sites)
-    for at, finding in enumerate(file.findings):
-        yield from _unknown(("findings", at, "sites"), finding.sites, sites, "site")
-        for scale, grade in finding.implies.items():
-            yield from _grade_mistakes(("findings", at, "implies", scale), file, scale, [grade])
+    yield from _term_mistakes(file, terms)
     for at, rule in enumerate(file.rules):
         if not (rule.grades or rule.findings):
             yield ("rules", at), "a rule needs 'grades' or 'findings'"
@@ -221,6 +224,28 @@ def _mistakes(file: _File) -> _Mistakes:
         yield from _field_mistakes(place, letter.body, LETTER_FIELDS)
         if "{results}" not in letter.body or "{outcome}" not in letter.body:
             yield place, "a letter needs both {results} and {outcome}"
+
+
+def _term_mistakes(file: _File, terms: Terms) -> _Mistakes:
+    sites, structures = [site.name for site in file.sites], list(terms.structures)
+    for at, structure in enumerate(file.structures):
+        larger = filter(None, [structure.part_of])
+        yield from _unknown(("structures", at, "part_of"), larger, structures, "structure")
+    for at, finding in enumerate(file.findings):
+        references = (
+            ("sites", finding.sites, sites, "site"),
+            ("structure", [finding.structure], structures, "structure"),
+            ("kind_of", [finding.kind_of], terms.findings, "finding"),
+            ("explains", finding.explains, terms.findings, "finding"),
+        )
+        for key, names, known, what in references:
+            yield from _unknown(("findings", at, key), filter(None, names), known, what)
+        if terms.kind(terms.lineage(finding.name)[-1]).kind_of:
+            yield ("findings", at, "kind_of"), "a finding cannot be a kind of itself"
+        for scale, grade in finding.implies.items():
+            yield from _grade_mistakes(("findings", at, "implies", scale), file, scale, [grade])
+        for scale, grades in finding.states.items():
+            yield from _grade_mistakes(("findings", at, "states", scale), file, scale, grades)
 
 
 def _scale_mistakes(file: _File, organs: Sequence[str]) -> _Mistakes:
@@ -281,10 +306,11 @@ def _field_mistakes(place: _Place, text: str, known: Sequence[str]) -> _Mistakes
     yield from _unknown(place, used, known, "field")
 
 
-def _unknown(place: _Place, names: Iterable[str], known: Sequence[str], what: str) -> _Mistakes:
+def _unknown(place: _Place, names: Iterable[str], known: Collection[str], what: str) -> _Mistakes:
     for name in names:
         if name not in known:
-            yield place, f"there is no {what} '{name}'. Choose from {', '.join(known) or 'none'}"
+            few = known if len(known) <= _MOST_CHOICES else get_close_matches(name, known, 5, 0)
+            yield place, f"there is no {what} '{name}'. Choose from {', '.join(few) or 'none'}"
 
 
 def _repeated(place: _Place, names: Sequence[str]) -> _Mistakes:
@@ -299,7 +325,7 @@ def _scale(scale: _Scale, file: _File) -> Scale:
     def by_grade(field: str) -> dict[str, Any]:
         return {g.name: value for g in scale.grades if (value := g.model_dump(mode="json")[field])}
 
-    paired = any(site.name in tuple(Eye) for site in file.sites)
+    paired = bool(_is_paired(file))
     site = next((each for each in file.sites if scale.site in (None, each.name)), None)
     codes = {"site": site and site.code and site.code.model_dump(), "grades": by_grade("codes")}
     return Scale(
@@ -319,14 +345,23 @@ def _scale(scale: _Scale, file: _File) -> Scale:
     )
 
 
+def _is_paired(file: _File) -> bool | None:
+    return file.sites[0].name in tuple(Eye) if file.sites else None
+
+
+def _terms(file: _File, paired: bool | None, scale_keys: dict[str, str] | None = None) -> Terms:
+    return Terms(file.terms or (EYE_TERMS if paired else None), file, scale_keys or {})
+
+
 @lru_cache
-def _protocol(text: str, name: str | None, standard: str | None) -> Protocol:
+def _protocol(text: str, name: str | None, standard: str | None, paired: bool | None) -> Protocol:
     file = _parse(text)
+    paired = _is_paired(file) if file.sites else paired
     chosen: dict[str, _Scale] = {}
     for scale in file.scales:
         if scale.name not in chosen or (standard and scale.standard == standard):
             chosen[scale.name] = scale
-    keys = {known: key for key, scale in chosen.items() for known in (key, scale.standard)}
+    keys = {known: key for key, scale in chosen.items() for known in (key, scale.standard) if known}
 
     def in_use(by_scale: dict[str, Any]) -> dict[str, Any]:
         return {keys[scale]: value for scale, value in by_scale.items() if scale in keys}
@@ -337,6 +372,7 @@ def _protocol(text: str, name: str | None, standard: str | None) -> Protocol:
         file.sites,
         tuple(_scale(scale, file) for scale in chosen.values()),
         tuple(f.model_copy(update={"implies": in_use(f.implies)}) for f in file.findings),
+        _terms(file, paired, keys),
         file.outcomes,
         tuple(
             rule.model_copy(update={"grades": in_use(rule.grades)})
@@ -348,5 +384,5 @@ def _protocol(text: str, name: str | None, standard: str | None) -> Protocol:
         file.ungradable_words,
         file.report,
         file.letters,
-        paired=file.sites[0].name in tuple(Eye) if file.sites else None,
+        paired=paired,
     )

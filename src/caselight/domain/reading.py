@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from caselight.domain.decisions import FindingStatus
 from caselight.domain.outcome import Outcome
 from caselight.domain.record import Eye
 
@@ -33,7 +34,17 @@ class Sentence:
     ground: Ground
     cases: tuple[int, ...] = ()
     check: bool = False
-    """Whether only similar cases support it, so that the doctor must confirm it."""
+    """Whether the doctor must confirm it: it is borrowed, proposed or not understood."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A finding of the protocol, as a draft has it."""
+
+    name: str
+    status: FindingStatus
+    ground: Ground
+    qualifiers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +149,7 @@ class Reading:
     """The eye or organ that the picture shows, where the model has learnt that and is sure."""
     site: SiteSummary | None = None
     outcome: Outcome | None = None
+    findings: tuple[Finding, ...] = ()
 
     @property
     def prediction(self) -> Prediction | None:

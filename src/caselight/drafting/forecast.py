@@ -8,22 +8,23 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
-from sklearn.feature_extraction.text import TfidfTransformer
+from scipy.sparse import csr_array
 
 from caselight.domain.state import State
-from caselight.drafting.agreement import Expectation, grams
+from caselight.drafting.agreement import Expectation, SharedGrams, grams
 from caselight.drafting.base import Example
 from caselight.drafting.incidence import incidence, incidence_from, incidence_state
 from caselight.drafting.sharing import patient_of, shared_by_several
 from caselight.drafting.similarity import Floats, ImageSpace, unit
-from caselight.text.negation import findings
+from caselight.findings.mention import Statement
 from caselight.text.words import words
 
 # Chosen by cross-validation, by patient, on a small graded library and a large captioned one.
 _IMAGE_DIMENSIONS, _WORDING_DIMENSIONS = 256, 64
-_NEIGHBOURS = 300
+_NEIGHBOURS = 600
 _SHARPNESS = 3.0
+_TELLS_ENOUGH = 0.1
+_CASES_EACH = 5
 _MOST_WORDS = 500
 _GAP = "_"
 
@@ -34,6 +35,7 @@ class Forecast:
 
     space: ImageSpace
     embeddings: Floats
+    """They are the shorter, the less this library's images tell of its reports."""
     grades: list[str | None]
     terms: list[str]
     """The keywords' terms. A denied one is another term than the affirmed one."""
@@ -55,17 +57,19 @@ class Forecast:
             gram: round((1 - math.log(reports_with[gram], len(examples) + 1)) ** 2, 4)
             for gram in shared_by_several(held, examples)
         }
-        space = ImageSpace.learn(examples, _IMAGE_DIMENSIONS)
-        space = space.turned_to(examples, _word_table(said, rarities), _WORDING_DIMENSIONS)
+        space = ImageSpace.learn(
+            examples, min(_IMAGE_DIMENSIONS, max(8, len(examples) // _CASES_EACH))
+        )
+        space, telling = space.turned_to(examples, _word_table(said, rarities), _WORDING_DIMENSIONS)
         holders: dict[str, list[int]] = {}
         for row, example in enumerate(examples):
-            for term in _keyword_terms(example):
+            for term in _keyword_terms(example.statements):
                 holders.setdefault(term, []).append(row)
         patients = [patient_of(example, row) for row, example in enumerate(examples)]
         images = Counter(patients)
         return cls(
             space,
-            space.embed_all(examples),
+            space.embed_all(examples) * np.float32(np.clip(telling / _TELLS_ENOUGH, 0, 1)),
             [example.grade for example in examples],
             list(holders),
             incidence(holders.values(), len(examples)),
@@ -77,7 +81,7 @@ class Forecast:
     def weights(self, example: Example) -> Floats:
         """Returns a weight for each case that was learnt from. They sum to 1, and most are 0."""
         likeness = self.embeddings @ self.space.embed(example)
-        likeness += self.keyword_likeness(example)
+        likeness += self.keyword_likeness(example.statements)
         if example.grade:
             likeness += [grade == example.grade for grade in self.grades]
         nearest = np.argsort(-likeness, kind="stable")[:_NEIGHBOURS]
@@ -88,23 +92,28 @@ class Forecast:
 
     def expectation(self, weights: Floats) -> Expectation:
         rows = np.flatnonzero(weights)
-        return Expectation(
-            [self.reports[row].split() for row in rows], weights[rows], self.rarities
-        )
+        return Expectation([self.reports[row] for row in rows], weights[rows], self._grams)
 
-    def keyword_likeness(self, example: Example) -> Floats:
-        """Returns for each case the cosine of its keywords' TF-IDF vector and the example's."""
-        weighting, cases = self._tf_idf
-        numbers = [self._terms.get(term, len(self.terms)) for term in _keyword_terms(example)]
-        # Unknown terms share the last column, whose square must count them.
-        own = np.sqrt(np.bincount(numbers, minlength=len(self.terms) + 1))
-        return np.asarray(cases @ weighting.transform([own]).toarray()[0], np.float32)
+    def keyword_likeness(self, keywords: Sequence[Statement]) -> Floats:
+        """Returns for each case the cosine of its keywords' TF-IDF vector and that of these."""
+        rarities, lengths = self._tf_idf
+        known = [self._terms[term] for term in _keyword_terms(keywords) if term in self._terms]
+        unknown = (len(_keyword_terms(keywords)) - len(known)) * (
+            math.log(len(lengths) + 1) + 1
+        ) ** 2
+        length = math.sqrt(rarities[known].sum() + unknown) + 1e-9
+        return np.asarray(rarities[known] @ self.term_holders[known] / lengths / length, np.float32)
 
     @cached_property
-    def _tf_idf(self) -> tuple[TfidfTransformer, csr_array]:
-        counts = vstack([self.term_holders, csr_array((1, len(self.grades)))]).T
-        weighting = TfidfTransformer().fit(counts)
-        return weighting, weighting.transform(counts)
+    def _tf_idf(self) -> tuple[Floats, Floats]:
+        """Returns each term's squared inverse document frequency, and each case's length."""
+        cases = len(self.grades)
+        rarities = (np.log((cases + 1) / (np.diff(self.term_holders.indptr) + 1)) + 1) ** 2
+        return rarities, np.sqrt(rarities @ self.term_holders) + 1e-9
+
+    @cached_property
+    def _grams(self) -> SharedGrams:
+        return SharedGrams(self.rarities)
 
     @cached_property
     def _terms(self) -> dict[str, int]:
@@ -146,6 +155,12 @@ def _word_table(said: list[list[str]], shared: dict[str, float]) -> Floats:
     return np.array([unit(np.isin(common, text) * weights) for text in said], np.float32)
 
 
-def _keyword_terms(example: Example) -> list[str]:
-    found = (finding for keyword in example.keywords for finding in findings(keyword))
-    return sorted({f"no {term}" if f.denied else term for f in found for term in f.terms})
+def _keyword_terms(keywords: Sequence[Statement]) -> list[str]:
+    mentions = (mention for statement in keywords for mention in statement.mentions)
+    return sorted(
+        {
+            term if mention.status == "present" else f"no {term}"
+            for mention in mentions
+            for term in mention.terms or [""]
+        }
+    )

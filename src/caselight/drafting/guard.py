@@ -1,166 +1,134 @@
-"""The one step after any drafter: it holds the text to the record, the keywords and the grade.
+"""The one step after any drafter. It keeps the statements that have grounds, and adds the rest.
 
-It only takes away from what a drafter wrote, and adds nothing but what is known.
+Nothing is ever reworded: a statement stands whole, or up to a comma, or not at all.
 """
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from operator import itemgetter
+from statistics import mean
 
-from caselight.domain.reading import Draft, Ground, Sentence
-from caselight.domain.scale import Scale
-from caselight.drafting.base import Example
-from caselight.drafting.habits import Habits
-from caselight.drafting.keywords import Settled
-from caselight.drafting.preparation import ANY_EYE, fits_grade, kept_clauses
+from caselight.assessment.points import Point
+from caselight.domain.reading import Ground, Sentence
+from caselight.drafting.base import Admission, Brief, Example
+from caselight.drafting.grounds import Grounds
+from caselight.drafting.preparation import ANY_EYE
 from caselight.drafting.sharing import SharedWording
-from caselight.drafting.statements import Statements
-from caselight.text.conflicts import disagree, undermines
-from caselight.text.demographics import PATIENT, has_skin_colour, sexes_in, without_demographics
-from caselight.text.details import has_detail, without_asides
-from caselight.text.grades import beyond_grade, claims
+from caselight.text.demographics import has_skin_colour, sexes_in, without_demographics
+from caselight.text.details import has_detail
 from caselight.text.names import introduces_person
-from caselight.text.negation import contradicts, reflects, topics
 from caselight.text.sentences import (
     as_sentence,
     as_text,
-    is_dependent,
+    chains,
     is_finished,
-    listed,
+    joined,
     sentences,
+    without_joiner,
 )
-from caselight.text.sides import has_fixed_side, with_side, without_sides
-from caselight.text.words import UNSPACED, terms, words
+from caselight.text.sides import Side, has_fixed_side, sides_in, with_side, without_sides
+from caselight.text.words import words
 
 CasesBehind = Callable[[str], tuple[int, ...]]
 """The cases that a sentence came from."""
 
 
-@dataclass(frozen=True)
-class Guard:
-    wording: SharedWording
-    habits: Habits
-    scale: Scale | None
-
-    def hold(self, text: str, example: Example, settled: Settled, cases: CasesBehind) -> Draft:
-        """`settled` has the keywords and the grade that count; `example` has the record."""
-        example = replace(example, keywords=settled.keywords, grade=settled.grade)
-        sieve = _Sieve(self, example, _Masks(settled.keywords))
-        borrowed = [
-            _grounded(sentence, settled, self.scale, cases)
-            for sentence in map(sieve.sift, sentences(sieve.masks.hide(text)))
-            if sentence
-        ]
-        whole = Statements(example.record, settled, self.habits, self.scale).complete(borrowed)
-        return Draft(as_text(sentence.text for sentence in whole), tuple(whole), settled.warnings)
-
-
-class _Masks:
-    """Hides the doctor's keywords from the checks and rewritings, which are for borrowed words."""
-
-    def __init__(self, keywords: tuple[str, ...]) -> None:
-        longest_first = sorted(keywords, key=len, reverse=True)
-        self.keywords = {f"xq{'x' * place}q": k for place, k in enumerate(longest_first)}
-        self._found: dict[str, str] = {}
-
-    def hide(self, text: str) -> str:
-        for mask, keyword in self.keywords.items():
-            letter = rf"[^\W{UNSPACED}]"
-            if found := re.search(rf"(?<!{letter}){re.escape(keyword)}(?!{letter})", text, re.I):
-                self._found[mask] = found[0]
-                text = found.re.sub(mask, text)
-        return text
-
-    def show(self, text: str) -> str:
-        return re.sub("xqx*q", lambda mask: self._found.get(mask[0], ""), text)
-
-
 @dataclass
-class _Sieve:
-    """Passes one draft's clauses, each in the light of those that passed before it."""
+class Guard(Brief):
+    """The guard of one draft. A drafter may ask it beforehand what it would let through."""
 
-    guard: Guard
+    grounds: Grounds
+    wording: SharedWording
     example: Example
-    masks: _Masks
-    said: list[str] = field(default_factory=list)
+    is_of_eyes: bool
+    _admitted: dict[str, Admission | None] = field(default_factory=dict)
 
-    def sift(self, sentence: str) -> str | None:
-        kept = kept_clauses(without_demographics(sentence), self._passes)
-        return as_sentence(map(self._final, kept)) if kept else None
+    @property
+    def points(self) -> list[str]:
+        return [point.sentence.text for point in self.grounds.points]
 
-    def _passes(self, clause: str) -> bool:
-        final = self._final(clause)
-        passes = (
-            is_finished(final)
-            and self._is_nobodys(clause)
-            and self._fits_the_grade(final)
-            and self._fits_the_keywords(final)
-            and self._adds_to_the_draft(final)
-        )
-        if passes:
-            self.said.append(final)
-        return passes
+    def admit(self, statement: str) -> Admission | None:
+        if statement not in self._admitted:
+            passes = is_finished(statement) and self._is_nobodys(statement)
+            if passes and not self.is_of_eyes:  # an eye's side is set right, but no other can be
+                passes = sides_in(statement) <= {
+                    Side.BOTH,
+                    *sides_in(joined(self.example.keywords)),
+                }
+            sideless = without_sides(statement) if self.is_of_eyes and passes else statement
+            self._admitted[statement] = self.grounds.admit(sideless) if passes else None
+        return self._admitted[statement]
 
-    def _final(self, clause: str) -> str:
-        eye = self.example.record.eye
-        return self.masks.show(with_side(clause, eye) if eye else without_sides(clause))
+    def clash(self, one: Admission, other: Admission) -> bool:
+        return self.grounds.clash(one, other)
 
-    def _is_nobodys(self, clause: str) -> bool:
-        """Whether it is the clinic's common wording, with no trace of one patient."""
-        personal = (has_detail, introduces_person, has_fixed_side, has_skin_colour, sexes_in)
-        own = {*self.masks.keywords, *words(listed(list(self.example.keywords)))}
-        as_learnt = with_side(clause, ANY_EYE)
-        return (
-            not any(found(clause) for found in personal)
-            and self.guard.wording.has(as_learnt, own)
-            and not self.guard.wording.is_foreign(as_learnt, self.example, own)
-        )
+    def completed(self, text: str) -> str:
+        return as_text(sentence.text for sentence in self.hold(text, lambda _: ()))
 
-    def _fits_the_grade(self, final: str) -> bool:
-        keywords, grade, scale = self.example.keywords, self.example.grade, self.guard.scale
-        if scale is None or not (grade or keywords):
-            return True
-        given = {claim for keyword in keywords for claim in claims(keyword, scale)}
-        diagnosis = scale.wording.get(grade or "", "").partition(":")[0]
-        if claims(final, scale):
-            return fits_grade(final, grade, scale) or set(claims(final, scale)) <= given
-        return not undermines(final, diagnosis)
+    def hold(self, text: str, cases: CasesBehind) -> list[Sentence]:
+        """Returns what stands of a drafter's text, and then each point that it has not made."""
+        kept: list[Admission] = []
+        held = []
+        for sentence in sentences(text):
+            start = len(kept)
+            if passed := [*self._passing(without_demographics(sentence), kept)]:
+                held.append(self._sentence(passed, kept[start:], cases))
+        made = {number for each in kept for number in each.answers | each.implies}
+        placed = [((at + 0.5) / len(held), sentence) for at, sentence in enumerate(held)]
+        unmade = (point for n, point in enumerate(self.grounds.points) if n not in made)
+        placed += [(self._place(point) if held else 1, point.sentence) for point in unmade]
+        return [sentence for _, sentence in sorted(placed, key=itemgetter(0))]
 
-    def _fits_the_keywords(self, final: str) -> bool:
-        """A keyword that the clause does not say in full will follow, in the doctor's words."""
-        return not contradicts(final, self.example.keywords) and not any(
-            undermines(final, keyword)
-            or reflects(keyword, final)
-            or reflects(final, without_asides(keyword))
-            for keyword in self.example.keywords
-            if not reflects(final, keyword)
-        )
+    def _place(self, point: Point) -> float:
+        """Returns where the clinic's reports speak of a point. What they never do comes last."""
+        places = self.grounds.usage.places
+        terms = (term for each in point.mentions for term in each.terms - each.details)
+        return mean([places[term] for term in terms if term in places] or [1])
 
-    def _adds_to_the_draft(self, final: str) -> bool:
-        if not terms(without_sides(final).replace(PATIENT, "")):
-            return False
-        scale = self.guard.scale
-        if scale and scale.ordered and claims(final, scale):
-            return not any(claims(earlier, scale) for earlier in self.said)
-        if is_dependent(final) and self.said:  # "with blurred edges" is about its own subject
-            return not reflects(self.said[-1], final)
+    def _passing(self, sentence: str, kept: list[Admission]) -> Iterator[str]:
+        for chain in chains(sentence):
+            for length in range(len(chain), 0, -1):
+                admission = self.admit(statement := joined(chain[:length]))
+                if admission and not any(self.clash(admission, earlier) for earlier in kept):
+                    kept.append(admission)
+                    yield statement
+                    break
+
+    def _sentence(self, parts: list[str], said: list[Admission], cases: CasesBehind) -> Sentence:
+        text, eye = joined([without_joiner(parts[0]), *parts[1:]]), self.example.record.eye
+        if self.is_of_eyes:
+            text = with_side(text, eye) if eye else without_sides(text)
+        made = [self.grounds.points[n].sentence for each in said for n in each.answers]
+        is_guess = any(each.is_guess for each in said)
+        ground = Ground.GRADE if made and not is_guess else Ground.CASES
+        if any(point.ground is Ground.KEYWORD for point in made):
+            ground = Ground.KEYWORD
+        is_marked = is_guess or any(point.check for point in made)
+        return Sentence(as_sentence([text]), ground, cases(text) if is_guess else (), is_marked)
+
+    def _is_nobodys(self, statement: str) -> bool:
+        """Tells whether it is the clinic's common wording, with no trace of one patient."""
+        borrowed = [statement]
+        for keyword in self.example.keywords:
+            borrowed = [piece for each in borrowed for piece in _around(each, keyword)]
+        if self.is_of_eyes:
+            borrowed = [with_side(each, ANY_EYE) if sides_in(each) else each for each in borrowed]
+        own = {"and", *(word for keyword in self.example.keywords for word in words(keyword))}
         return not any(
-            reflects(clause, final) or (disagree(clause, final) and not is_dependent(clause))
-            for clause in self.said
+            _is_personal(piece)
+            or not self.wording.has(piece, own)
+            or self.wording.is_foreign(piece, self.example, own)
+            for piece in borrowed
         )
 
 
-def _grounded(text: str, settled: Settled, scale: Scale | None, cases: CasesBehind) -> Sentence:
-    keywords = [keyword for keyword in settled.keywords if reflects(text, keyword)]
-    graded = bool(scale and settled.grade and claims(text, scale))
-    plain = without_sides(text)
-    beyond = beyond_grade(plain, scale) if scale and graded else topics(plain)
-    beyond = beyond.difference(*map(topics, keywords))
-    doubtful = not settled.doubtful.isdisjoint(keywords)
-    if keywords:
-        return Sentence(
-            text, Ground.KEYWORD, cases(text) if beyond else (), doubtful or bool(beyond)
-        )
-    if graded and not beyond:
-        return Sentence(text, Ground.GRADE)
-    return Sentence(text, Ground.CASES, cases(text), check=True)
+def _around(text: str, keyword: str) -> list[str]:
+    start = text.casefold().find(keyword.casefold())
+    return [text] if start < 0 else [text[:start], text[start + len(keyword) :]]
+
+
+@lru_cache(maxsize=20_000)
+def _is_personal(text: str) -> bool:
+    signs = has_detail, introduces_person, has_fixed_side, has_skin_colour, sexes_in
+    return any(found(text) for found in signs)

@@ -6,18 +6,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from caselight.domain.protocol import Protocol
 from caselight.domain.record import Record
-from caselight.domain.scale import Scale
 from caselight.drafting.base import Example
 from caselight.drafting.sharing import SEVERAL
+from caselight.findings.reader import reader_of
 from caselight.text import demographics
-from caselight.text.grades import is_degree, known_disease
 from caselight.text.sides import sides_in
-from caselight.text.words import is_unspaced
+from caselight.text.words import is_unspaced, words
 
 _HABIT = 0.2
 """The share of reports that makes a habit."""
 _TRUE_TO_THE_GRADE = 0.7
+_MOST_EXAMPLES = 500
+_LONGEST_TEXT = 5_000
 
 
 @dataclass(frozen=True)
@@ -54,24 +56,33 @@ class Habits:
         return demographics.person(record, nouns)
 
 
-def with_clinics_disease(scale: Scale | None, examples: Sequence[Example]) -> Scale | None:
-    """Returns an unnamed scale with the disease that the clinic's text attaches to its grades.
+def clinics_disease(protocol: Protocol, examples: Sequence[Example]) -> str | None:
+    """Returns the disease that the clinic's texts attach to the grades of its own scale.
 
     It serves only to recognise a grade in a text, and is never written into one.
     """
-    if scale is None or scale.disease:
-        return scale
-    degrees = "|".join(re.escape(grade) for grade in scale.grades if is_degree(grade))
-    phrase = re.compile(rf"\b({degrees}) ((?:[\w-]+ ){{0,3}}[\w-]+)", re.I)
+    if (scale := protocol.scale) is None or scale.disease or not scale.ordered:
+        return None
+    reader, graded = reader_of(protocol), [example for example in examples if example.grade]
     seen: Counter[str] = Counter()
     true: Counter[str] = Counter()
-    for example in examples if degrees else ():
-        text = ". ".join([*example.keywords, example.report or ""])
-        for degree, following in phrase.findall(text) if example.grade else ():
-            subject = known_disease(following) or following.split()[0].casefold()
-            seen[subject] += 1
-            true[subject] += scale.find(degree) == example.grade
-    for subject, count in true.most_common():
-        if count >= max(SEVERAL, _TRUE_TO_THE_GRADE * seen[subject]):
-            return replace(scale, disease=subject)
-    return scale
+    for example in graded[:: len(graded) // _MOST_EXAMPLES + 1]:
+        text = "\n".join([*example.keywords, example.report or ""])[:_LONGEST_TEXT]
+        for mention in reader.prose(text):
+            degrees = {scale.find(word) for word in words(mention.text) if len(word) > 2} - {None}
+            kinds = [kind for name in mention.findings for kind in protocol.terms.lineage(name)]
+            for subject in (kinds or mention.unknown[:1]) if degrees else ():
+                seen[subject.casefold()] += 1
+                true[subject.casefold()] += example.grade in degrees
+    fitting = (
+        s for s, count in true.most_common() if count >= max(SEVERAL, _TRUE_TO_THE_GRADE * seen[s])
+    )
+    return next(fitting, None)
+
+
+def with_disease(protocol: Protocol, disease: str | None) -> Protocol:
+    if disease is None or protocol.scale is None or protocol.scale.disease:
+        return protocol
+    return replace(
+        protocol, scales=(replace(protocol.scale, disease=disease), *protocol.scales[1:])
+    )

@@ -4,19 +4,21 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from caselight.domain.protocol import Protocol
 from caselight.domain.record import Eye
-from caselight.domain.scale import Scale
 from caselight.drafting.base import Example
+from caselight.findings.keywords import LONGEST_KEYWORD, MOST_KEYWORDS
+from caselight.findings.reader import FindingReader, reader_of
 from caselight.text.demographics import PATIENT, without_demographics
 from caselight.text.details import has_detail, has_history, without_asides
-from caselight.text.grades import claims
 from caselight.text.names import Names, introduces_person
 from caselight.text.sentences import (
+    all_clauses,
     as_sentence,
     as_text,
-    clauses,
     is_dependent,
     sentences,
+    whole_clauses,
     without_joiner,
 )
 from caselight.text.sides import has_fixed_side, own_part, sides_in, with_side, without_sides
@@ -40,8 +42,8 @@ _NOTES = {
 class Prepared:
     examples: list[Example]
     """Every example, in order. Its report is None if nothing of it can be used."""
-    references: list[str | None]
-    """Each example's own part of its report, as it was written."""
+    originals: list[str]
+    """The reports as they were written."""
     names: Names
     counts: dict[str, int]
 
@@ -50,31 +52,43 @@ class Prepared:
         return [note.format(self.counts[key]) for key, note in _NOTES.items() if self.counts[key]]
 
 
-def prepare(examples: Sequence[Example], scale: Scale | None, paired: bool) -> Prepared:
+def prepare(examples: Sequence[Example], protocol: Protocol) -> Prepared:
+    reader = reader_of(protocol)
+    examples = [replace(e, keywords=_few(e.keywords)) for e in examples]
     reports = [_within_limits(example.report or "") for example in examples]
     keywords = [tidy(keyword) for example in examples for keyword in example.keywords]
     names = Names.learn((example.record for example in examples), [*reports, *keywords])
     counts = Counter(reports=0, split_by_eye=0, left_out_for_eye=0, left_out_for_details=0)
-    prepared, references = [], []
+    prepared = []
     for example, report in zip(examples, reports, strict=True):
-        by_eye = paired or example.record.eye is not None
+        by_eye = bool(protocol.paired) or example.record.eye is not None
         own = own_part(report, example.record.eye) if by_eye and sides_in(report) else report
-        text = as_text(_reusable(own, example, names, scale, by_eye))
+        text = as_text(_reusable(own, example, names, reader, by_eye))
         counts["reports"] += bool(report)
         counts["split_by_eye"] += bool(by_eye and own and len(sides_in(report)) > 1)
         counts["left_out_for_eye"] += bool(report and not own)
         counts["left_out_for_details"] += bool(own and not text)
         nameless = tuple(k for k in example.keywords if not names.known_in(k))
-        prepared.append(replace(example, report=text or None, keywords=nameless))
-        references.append(own or None)
-    return Prepared(_grouped(prepared, reports), references, names, dict(counts))
+        said = tuple(each for each in reader.keywords(nameless, None) if not each.is_plan)
+        written = tuple(statement.text for statement in said)
+        plain = tuple(c for c in all_clauses(text) if _is_about_findings(c, reader))
+        prepared.append(
+            replace(
+                example,
+                report=text or None,
+                keywords=written,
+                statements=said,
+                about_findings=plain,
+            )
+        )
+    return Prepared(_grouped(prepared, reports), [*filter(None, reports)], names, dict(counts))
 
 
-def kept_clauses(sentence: str, is_kept: Callable[[str], bool]) -> list[str]:
+def _kept_clauses(sentence: str, is_kept: Callable[[str], bool]) -> list[str]:
     """Returns the clauses that pass, less those that depend on one that does not."""
     kept: list[str] = []
     after_gap = False
-    for clause in clauses(sentence):
+    for clause in whole_clauses(sentence):
         leans = after_gap and is_dependent(clause) and not is_unspaced(clause)
         after_gap = leans or not is_kept(clause)
         if not after_gap:
@@ -84,12 +98,23 @@ def kept_clauses(sentence: str, is_kept: Callable[[str], bool]) -> list[str]:
     return kept
 
 
-def fits_grade(clause: str, grade: str | None, scale: Scale | None) -> bool:
-    """Whether a clause names no grade but this one: "mild to moderate" fits neither."""
-    return scale is None or all(
-        claim.grades == {grade} if claim.named else grade in claim.grades
-        for claim in claims(clause, scale)
+def _fits_grade(clause: str, grade: str, reader: FindingReader) -> bool:
+    """Tells whether a clause names no grade but this one: "mild to moderate" fits neither."""
+    claims = (
+        m.claims.get(scale.key) for m in reader.sentence(clause) for scale in reader.scales[:1]
     )
+    return all(c.grades == {grade} if c.named else grade in c.grades for c in claims if c)
+
+
+def _is_about_findings(clause: str, reader: FindingReader) -> bool:
+    mentions = reader.sentence(clause)
+    is_named = any(mention.findings or mention.structures for mention in mentions)
+    return is_named and all(m.findings or m.structures or m.is_understood for m in mentions)
+
+
+def _few(keywords: tuple[str, ...]) -> tuple[str, ...]:
+    """Returns them cut to size, so that one overlong row cannot stop a training."""
+    return tuple(each for each in keywords if len(each) <= LONGEST_KEYWORD)[:MOST_KEYWORDS]
 
 
 def _within_limits(report: str) -> str:
@@ -100,25 +125,25 @@ def _within_limits(report: str) -> str:
 
 
 def _reusable(
-    report: str, example: Example, names: Names, scale: Scale | None, by_eye: bool
+    report: str, example: Example, names: Names, reader: FindingReader, by_eye: bool
 ) -> Iterator[str]:
     def is_reusable(clause: str) -> bool:
         return not (
             has_detail(clause)
             or names.likely_in(clause, example.record)
             or has_fixed_side(clause)
-            or (example.grade and not fits_grade(clause, example.grade, scale))
+            or (example.grade and not _fits_grade(clause, example.grade, reader))
         )
 
     for sentence in sentences(report):
         if len(sentence) > LONGEST_SENTENCE:
             continue
         plain = without_asides(without_demographics(sentence))
-        kept = kept_clauses(plain, is_reusable)
+        kept = _kept_clauses(plain, is_reusable)
         if not is_unspaced(plain) and introduces_person(plain):
             # What follows "Reported by Dr Jones," is as a rule more of the signature.
             kept = [c for c in kept if not introduces_person(plain.partition(c)[0])]
-        kept = [with_side(c, ANY_EYE) if by_eye else without_sides(c) for c in kept]
+        kept = [with_side(c, ANY_EYE) if by_eye else c for c in kept]
         if kept := [c for c in kept if terms(without_sides(c).replace(PATIENT, ""))]:
             yield as_sentence(kept)
 

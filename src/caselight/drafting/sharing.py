@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -56,7 +57,12 @@ class SharedWording:
             {run for clause in all_clauses(report) for run in runs(words(clause), longest)}
             for report in reports
         ]
-        holders: dict[str, list[int]] = {run: [] for run in shared_by_several(held, examples)}
+        shared = set(shared_by_several(held, examples))
+        # Common words about findings tell of nobody, in whatever order one report has them.
+        for clause in (clause for example in examples for clause in example.about_findings):
+            if shared.issuperset(said := words(clause)):
+                shared.update(runs(said, longest))
+        holders: dict[str, list[int]] = {run: [] for run in sorted(shared)}
         for row, own in enumerate(held):
             for run in own & holders.keys():
                 holders[run].append(row)
@@ -72,16 +78,24 @@ class SharedWording:
 
         It needs no knowledge of the language, so it also works where the other checks are blind.
         """
-        held = self.holders[[self.numbers[run] for run in self._borrowed(clause, own)]]
-        uses = np.diff(held.indptr)
+        traits = tuple(_trait(example, trait) for trait in _TRAITS)
+        if traits not in self._foreign:
+            self._foreign[traits] = self._foreign_runs(example)
+        return not self._foreign[traits].isdisjoint(self._borrowed(clause, own))
+
+    def _foreign_runs(self, example: Example) -> frozenset[str]:
+        uses, is_foreign = np.diff(self.holders.indptr), np.zeros(len(self.runs), bool)
         for trait, cases_of in self._cases_by_trait.items():
             value = _trait(example, trait)
             for name, cases in cases_of.items():
                 if value == name or (value is None and trait != "grade"):
                     expected = _SURPRISING_ABSENCE / cases.mean()
-                    if np.any((uses >= expected) & (held @ cases == 0)):
-                        return True
-        return False
+                    is_foreign |= (uses >= expected) & (self.holders @ cases == 0)
+        return frozenset(compress(self.runs, is_foreign))
+
+    @cached_property
+    def _foreign(self) -> dict[tuple[str | None, ...], frozenset[str]]:
+        return {}
 
     def coverage(self, text: str) -> NDArray[np.int64]:
         """Returns for each example how many of the text's shared runs its report has."""
@@ -89,8 +103,7 @@ class SharedWording:
         return np.asarray(self.holders[[self.numbers[run] for run in shared]].sum(axis=0))
 
     def _borrowed(self, clause: str, own: Collection[str]) -> list[str]:
-        every = runs(words(clause), self.longest)
-        return [run for run in every if not any(word in own for word in run.split())]
+        return [run for run, its in _runs_of(clause, self.longest) if its.isdisjoint(own)]
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -113,6 +126,12 @@ class SharedWording:
         return cls(
             holders=incidence_from(state, len(state.metadata["traits"]["grade"])), **state.metadata
         )
+
+
+@lru_cache(maxsize=20_000)
+def _runs_of(text: str, longest: int) -> list[tuple[str, frozenset[str]]]:
+    found = (run for clause in all_clauses(text) for run in runs(words(clause), longest))
+    return [(run, frozenset(run.split())) for run in found]
 
 
 def _trait(example: Example, trait: str) -> str | None:

@@ -39,18 +39,26 @@ class ImageSpace:
 
     def turned_to(
         self, examples: Sequence[Example], targets: Floats, dimensions: int
-    ) -> "ImageSpace":
-        """Returns a space in which images are near if a ridge regression gives like `targets`."""
-        embeddings = self.embed_all(examples)
+    ) -> tuple["ImageSpace", float]:
+        """Returns a space in which images are near if a ridge regression gives like `targets`.
+
+        With it comes how much images tell: the mean cosine of held-out estimates and targets.
+        """
+        embeddings, targets = self.embed_all(examples), targets - targets.mean(axis=0)
         spread = embeddings.T @ embeddings
         ridge = np.trace(spread) / len(spread) + 1e-6
-        weights = np.linalg.solve(
-            spread + ridge * np.eye(len(spread)), embeddings.T @ (targets - targets.mean(axis=0))
-        )
+        solved = np.linalg.solve(spread + ridge * np.eye(len(spread)), embeddings.T)
+        weights = solved @ targets
+        leverages = np.einsum("ij,ji->i", embeddings, solved)[:, None]
+        held_out = embeddings @ weights - leverages * targets
+        cosines = [
+            unit(estimate) @ unit(target)
+            for estimate, target in zip(held_out, targets, strict=True)
+        ]
         # Only inner products matter, so a square root of their matrix serves, and is smaller.
         powers, turns = np.linalg.eigh(weights @ weights.T)
         root = (turns * np.sqrt(np.maximum(powers, 0)))[:, -dimensions:]
-        return ImageSpace(self.mean, (self.axes @ root).astype(np.float32))
+        return ImageSpace(self.mean, (self.axes @ root).astype(np.float32)), float(np.mean(cosines))
 
     def embed(self, example: Example) -> Floats:
         return unit((example.vector.astype(np.float32) - self.mean) @ self.axes)

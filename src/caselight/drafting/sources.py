@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,17 +16,32 @@ from caselight.drafting.similarity import Floats
 
 @dataclass(frozen=True)
 class Sources:
-    """Each report's case, patient and embedding, in the order of `SharedWording`'s columns."""
+    """Each report's case, patient, embedding and grade, as in `SharedWording`'s columns."""
 
     cases: NDArray[np.int64]
     patients: NDArray[np.int64]
     embeddings: Floats
+    grades: list[str | None]
 
     @classmethod
     def of(cls, examples: Sequence[Example], embeddings: Floats) -> Self:
         cases = [row if e.case is None else e.case for row, e in enumerate(examples)]
         patients = [patient_of(example, row) for row, example in enumerate(examples)]
-        return cls(np.array(cases, np.int64), np.array(patients, np.int64), embeddings)
+        return cls(
+            np.array(cases, np.int64),
+            np.array(patients, np.int64),
+            embeddings,
+            [e.grade for e in examples],
+        )
+
+    def of_grade(self, grade: str | None) -> NDArray[np.intp]:
+        """Returns the rows with this grade, or with no grade asked for, all rows."""
+        rows = np.arange(len(self.cases))
+        return rows if grade is None else rows[self._grades == grade]
+
+    @cached_property
+    def _grades(self) -> NDArray[np.object_]:
+        return np.array(self.grades, object)
 
     def behind(self, wording: SharedWording, embedding: Floats, sentence: str) -> tuple[int, ...]:
         """Returns different patients' cases with most of its wording, the nearest image first."""
@@ -43,5 +59,5 @@ class Sources:
         )
 
     @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(state.arrays["cases"], state.arrays["patients"], state.arrays["places"])
+    def from_state(cls, state: State, grades: list[str | None]) -> Self:
+        return cls(state.arrays["cases"], state.arrays["patients"], state.arrays["places"], grades)

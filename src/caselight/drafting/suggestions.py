@@ -1,4 +1,4 @@
-"""Keywords that the image suggests, learnt from the library's own."""
+"""Keywords that the image suggests, learnt from the library's keywords and reports."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,19 +7,20 @@ from typing import Self
 
 import numpy as np
 
-from caselight.domain.scale import Scale
+from caselight.assessment.grades import speaks_against_health
+from caselight.assessment.sites import Site
 from caselight.domain.state import State
 from caselight.drafting.base import Example
 from caselight.drafting.sharing import shared_by_several
 from caselight.drafting.similarity import Floats
-from caselight.text.conflicts import says_all_is_normal, undermines
+from caselight.findings.mention import Mention
+from caselight.findings.reader import FindingReader
+from caselight.findings.relations import are_akin, opposes
 from caselight.text.demographics import without_demographics
 from caselight.text.details import has_detail
-from caselight.text.grades import claims, contradicts_grade
 from caselight.text.names import Names
-from caselight.text.negation import findings, reflects
 from caselight.text.sides import has_fixed_side, without_sides
-from caselight.text.words import terms, tidy, words
+from caselight.text.words import terms, words
 
 MOST_SUGGESTIONS = 3
 _MOST_KEYWORDS = 300
@@ -37,18 +38,26 @@ class Suggester:
     """The coefficients, with the intercept last: (keywords, dimensions + 1)."""
 
     @classmethod
-    def learn(cls, examples: Sequence[Example], embeddings: Floats, names: Names) -> Self:
+    def learn(
+        cls, examples: Sequence[Example], embeddings: Floats, names: Names, reader: FindingReader
+    ) -> Self:
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
         held = []
         for example in examples:
-            usable = {_key(k): k for k in _impersonal(example, names)}
+            usable = {
+                _key(k): k for k in (*_impersonal(example, names), *_reported(example, reader))
+            }
             for key, keyword in usable.items():
                 spellings[key][keyword] += 1
             held.append(set(usable))
         keys = shared_by_several(held, examples)
         keys = sorted(keys, key=lambda key: -spellings[key].total())[:_MOST_KEYWORDS]
-        # A case without keywords does not say that the findings are absent.
-        rows = [row for row, example in enumerate(examples) if example.keywords]
+        # A case with neither keywords nor a report does not say that the findings are absent.
+        rows = [
+            row
+            for row, example in enumerate(examples)
+            if example.keywords or example.about_findings
+        ]
         weights = [_fit(embeddings[rows], [key in held[row] for row in rows]) for key in keys]
         return cls(
             [spellings[key].most_common(1)[0][0] for key in keys],
@@ -61,19 +70,20 @@ class Suggester:
         chances = (1 + np.tanh(odds / 2)) / 2
         return {self.keywords[i]: float(chances[i]) for i in np.argsort(-odds, kind="stable")}
 
-    def suggest(self, embedding: Floats, grade: str | None, scale: Scale | None) -> tuple[str, ...]:
-        """Returns the likely keywords that agree with each other and with the grade."""
+    def suggest(self, embedding: Floats, site: Site, reader: FindingReader) -> tuple[str, ...]:
+        """Returns the likely keywords that are new, and agree with the site and each other."""
         chosen: list[str] = []
+        said = list(site.said.mentions)
         for keyword, chance in self.chances(embedding).items():
-            gives_grade = bool(scale and grade and claims(keyword, scale))
-            if scale and grade and contradicts_grade(keyword, grade, scale):
-                continue
-            if gives_grade and scale and any(claims(other, scale) for other in chosen):
-                continue
-            names_grade = gives_grade and not chosen
-            if (chance >= _LEAST_CHANCE or names_grade) and _goes_with(keyword, chosen):
+            if len(chosen) == MOST_SUGGESTIONS or (chance < _LEAST_CHANCE and said):
+                break
+            mentions = reader.sentence(keyword, site.name)
+            names_grade = any(site.given.get(key) for each in mentions for key in each.claims)
+            fits = all(_fits(mention, said, site) for mention in mentions)
+            if fits and (chance >= _LEAST_CHANCE or names_grade):
                 chosen.append(keyword)
-        return tuple(chosen[:MOST_SUGGESTIONS])
+                said += mentions
+        return tuple(chosen)
 
     def state(self) -> State:
         return State({"keywords": self.keywords}, {"weights": self.weights})
@@ -84,7 +94,7 @@ class Suggester:
 
 
 def _impersonal(example: Example, names: Names) -> list[str]:
-    keywords = [tidy(k) for k in example.keywords if len(k) <= _LONGEST_KEYWORD]
+    keywords = [k for k in example.keywords if len(k) <= _LONGEST_KEYWORD]
     return [
         plain
         for keyword in keywords
@@ -93,6 +103,16 @@ def _impersonal(example: Example, names: Names) -> list[str]:
         and without_demographics(keyword) == keyword
         and terms(plain := without_sides(keyword).rstrip("."))
     ]
+
+
+def _reported(example: Example, reader: FindingReader) -> list[str]:
+    """Returns the protocol's findings that the report has, and the keywords do not."""
+    typed = {name for each in example.statements for m in each.mentions for name in m.findings}
+    found = (
+        m for m in reader.prose(example.report or "") if m.status == "present" and not m.claims
+    )
+    names = (name for mention in found for name in mention.findings if name not in typed)
+    return [name for name in names if not reader.terms.kind(name).incidental]
 
 
 def _key(keyword: str) -> str:
@@ -109,13 +129,22 @@ def _fit(embeddings: Floats, present: list[bool]) -> Floats:
     return np.append(model.coef_, model.intercept_)
 
 
-def _goes_with(keyword: str, chosen: list[str]) -> bool:
-    def clash(one: str, other: str) -> bool:
-        is_finding = any(not finding.denied for finding in findings(other))
-        return (
-            undermines(one, other)
-            or reflects(one, other)
-            or (says_all_is_normal(one) and is_finding)
-        )
-
-    return not any(clash(keyword, other) or clash(other, keyword) for other in chosen)
+def _fits(mention: Mention, said: list[Mention], site: Site) -> bool:
+    terms = site.said.terms
+    for scale in (scale for scale in site.scales if site.given[scale.key]):
+        claim, grade = mention.claims.get(scale.key), site.grades[scale.key]
+        if claim and (grade.grade not in claim.grades or any(scale.key in m.claims for m in said)):
+            return False
+        if (
+            grade.is_doctors
+            and grade.grade in scale.healthy
+            and speaks_against_health(mention, scale, terms)
+        ):
+            return False
+    return not any(
+        mention.terms <= other.terms
+        or are_akin(mention, other, terms)
+        or opposes(mention, other, terms)
+        or {mention.status, other.status} == {"normal", "present"}
+        for other in said
+    )

@@ -10,8 +10,7 @@ from caselight.drafting.base import Drafter
 from caselight.drafting.paper.settings import DECODERS, FEATURES, GRID_DECODERS
 
 AUTO = "auto"
-REPORTS_FOR_NETWORK = 500
-"""The fewest reports on which `auto` spends minutes trying a network."""
+DEFAULT = "phrases"
 _PAPER = "caselight.drafting.paper.drafter:PaperDrafter"
 
 
@@ -61,13 +60,6 @@ def check_drafter(name: str) -> None:
         require("torch", f"The drafter '{name}'")
 
 
-def would_try_network(drafter: str, reports: int) -> bool:
-    """Whether training on this many reports would fit a network, were PyTorch installed."""
-    if drafter == AUTO:
-        return reports >= REPORTS_FOR_NETWORK
-    return reports > 0 and drafter in DRAFTERS and DRAFTERS[drafter].network
-
-
 def default_features(name: str) -> str:
     return _row(name).features
 
@@ -89,4 +81,4 @@ def new_drafter(name: str, **options: Any) -> Drafter:
 
 def _row(name: str) -> Row:
     check_drafter(name)
-    return DRAFTERS["attention" if name == AUTO else name]  # the most that `auto` can need
+    return DRAFTERS[DEFAULT if name == AUTO else name]

@@ -3,7 +3,7 @@
 from caselight.assessment.conclusion import Conclusion, SiteText
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import BLANK, Ground
-from caselight.drafting.statements import eye_heading
+from caselight.drafting.opening import eye_heading
 from caselight.text.sentences import as_text
 from caselight.text.words import is_unspaced
 

@@ -1,26 +1,37 @@
-"""A model's whole drafting: the drafter, the guard after it, and keyword suggestions."""
+"""A model's whole drafting: what it has learnt of the clinic, its drafter, and the guard."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
+
+from caselight.assessment.points import Point, points_of, warnings_of
+from caselight.assessment.sites import Site, reassessed
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.progress import Progress, silent
+from caselight.domain.protocol import Protocol
 from caselight.domain.reading import BLANK, Draft, Ground, Sentence
-from caselight.domain.scale import Scale
 from caselight.domain.state import State
 from caselight.drafting.base import Drafter, Example
-from caselight.drafting.choice import choose
+from caselight.drafting.chances import Trust, nearest
+from caselight.drafting.grounds import Grounds
 from caselight.drafting.guard import Guard
-from caselight.drafting.habits import Habits, with_clinics_disease
-from caselight.drafting.keywords import LONGEST_KEYWORD, MOST_KEYWORDS, settle
-from caselight.drafting.preparation import LONGEST_REPORT, prepare
+from caselight.drafting.habits import Habits, clinics_disease, with_disease
+from caselight.drafting.opening import with_record
+from caselight.drafting.preparation import prepare
 from caselight.drafting.sharing import SEVERAL, SharedWording
-from caselight.drafting.similarity import ImageSpace
+from caselight.drafting.similarity import Floats, ImageSpace
 from caselight.drafting.sources import Sources
 from caselight.drafting.suggestions import Suggester
 from caselight.drafting.table import AUTO, check_drafter, drafter_class
+from caselight.drafting.training import train_drafter
+from caselight.drafting.usage import Usage
+from caselight.findings.keywords import check_limits
+from caselight.findings.mention import Mention
+from caselight.findings.reader import reader_of
+from caselight.text.sentences import as_text
 
 MOST_BEAMS = 100
 _DIMENSIONS = 256
@@ -34,19 +45,23 @@ _NOTHING_TO_SAY = "No shared wording fits this image. Give keywords to get a dra
 @dataclass(frozen=True)
 class Writer:
     drafter: Drafter | None
-    guard: Guard
+    wording: SharedWording
+    usage: Usage
+    trust: Trust
+    habits: Habits
+    disease: str | None
+    """What the clinic's own scale grades, by its reports."""
     space: ImageSpace
     sources: Sources
     suggester: Suggester
     summary: dict[str, Any]
-    """The drafter that was `chosen` and `why`, the `candidates`' scores, and counts of reports."""
+    """The drafter that was `chosen` and `why`, and counts of reports."""
 
     @classmethod
     def fit(
         cls,
         examples: Sequence[Example],
-        scale: Scale | None,
-        paired: bool,
+        protocol: Protocol,
         *,
         drafter: str = AUTO,
         fusion: str = "lstm",
@@ -54,73 +69,129 @@ class Writer:
         progress: Progress = silent,
     ) -> Self:
         check_drafter(drafter)
-        examples = [_within_limits(example) for example in examples]
-        scale = with_clinics_disease(scale, examples)
-        prepared = prepare(examples, scale, paired)
+        disease = clinics_disease(protocol, examples)
+        protocol = with_disease(protocol, disease)
+        reader, prepared = reader_of(protocol), prepare(examples, protocol)
         space = ImageSpace.learn(examples, _DIMENSIONS)
         embeddings = space.embed_all(examples)
         rows = [row for row, example in enumerate(prepared.examples) if example.report]
         reported = [prepared.examples[row] for row in rows]
-        habits = Habits.learn([example.report for example in examples if example.report])
-        guard = Guard(SharedWording.learn(reported), habits, scale)
+        wording, usage = SharedWording.learn(reported), Usage.learn(reported, reader)
+        sources = Sources.of(reported, embeddings[rows])
+        trust = Trust.learn(usage, sources, reader.terms_of_grades)
 
-        choice = None
+        trained, notes = None, prepared.notes
         summary: dict[str, Any] = {"chosen": None, "why": "The library has no reports."}
-        notes = prepared.notes
-        if guard.wording.runs:
-            references = [prepared.references[row] or "" for row in rows]
-            options = {"fusion": fusion, "seed": seed}
-            judge = partial(_guarded_drafts, guard)
-            choice = choose(drafter, reported, references, judge, options, progress)
-            summary = choice.summary
+        if wording.runs:
+            trained, summary = train_drafter(drafter, reported, fusion, seed, progress)
         elif prepared.counts["reports"]:
             summary["why"] = _NOTHING_SHARED
             notes.append(_NOTHING_SHARED)
         return cls(
-            choice.drafter if choice else None,
-            guard,
+            trained,
+            wording,
+            usage,
+            trust,
+            Habits.learn(prepared.originals),
+            disease,
             space,
-            Sources.of(reported, embeddings[rows]),
-            Suggester.learn(prepared.examples, embeddings, prepared.names),
-            {**summary, **prepared.counts, "notes": notes},
+            sources,
+            Suggester.learn(prepared.examples, embeddings, prepared.names, reader),
+            {**summary, **prepared.counts, "borrowing": asdict(trust), "notes": notes},
         )
 
     def draft(
-        self, example: Example, *, chosen_grade: str | None = None, beams: int = 3
+        self, example: Example, site: Site, protocol: Protocol, beams: int = 3
     ) -> Draft | None:
-        """Returns the draft, or None if the library only grades. `example.grade` is the model's."""
-        scale = self.guard.scale
-        if not self.summary["reports"] and not (scale and scale.wording):
+        """Returns the site's draft, or None if the library only grades. `example` is its image."""
+        if not self.summary["reports"] and not (protocol.scale and protocol.scale.wording):
             return None
         if not 1 <= beams <= MOST_BEAMS:
             raise InvalidValueError(f"Use 1 to {MOST_BEAMS} beams, not {beams}.")
-        settled = settle(example.keywords, example.record, example.grade, chosen_grade, scale)
-        case = settled.applied_to(example)
-        text = self.drafter.draft([case], beams)[0] if self.drafter else ""
-        cases = partial(self.sources.behind, self.guard.wording, self.space.embed(example))
-        draft = self.guard.hold(text, case, settled, cases)
+        check_limits(site.notes.keywords)
+        site, protocol = self.assessed(site, protocol)
+        guard, embedding = self.guard(example, site, protocol), self.space.embed(example)
+        text = (
+            self.drafter.draft([replace(guard.example, brief=guard)], beams)[0]
+            if self.drafter
+            else ""
+        )
+        body = guard.hold(text, partial(self.sources.behind, self.wording, embedding))
+        warnings = [*warnings_of(site, protocol)]
         if self.summary["reports"] and not self.drafter:
-            draft = replace(draft, warnings=(*draft.warnings, _NOTHING_SHARED))
-        if not draft.text:
+            warnings.append(_NOTHING_SHARED)
+        if not body:
             blank = Sentence(BLANK, Ground.RECORD, check=True)
-            return Draft(BLANK, (blank,), (*draft.warnings, _NOTHING_TO_SAY))
-        return draft
+            return Draft(BLANK, (blank,), (*warnings, _NOTHING_TO_SAY))
+        whole = with_record(body, example.record, self.habits)
+        return Draft(as_text(sentence.text for sentence in whole), tuple(whole), tuple(warnings))
 
-    def suggest(self, example: Example) -> tuple[str, ...]:
+    def assessed(self, site: Site, protocol: Protocol) -> tuple[Site, Protocol]:
+        """Returns them with what the clinic's reports tell of its own scale and keywords."""
+        if (ours := with_disease(protocol, self.disease)) is not protocol:
+            site = reassessed(site, ours)
+        if protocol.is_plain:
+            site = replace(site, said=site.said.knowing(self._is_learnt))
+        return site, ours
+
+    def guard(self, example: Example, site: Site, protocol: Protocol) -> Guard:
+        said = [each for each in site.said.statements if not each.is_plan]
+        grade = protocol.on_main_scale(site.given)
+        keywords = tuple(each.text for each in said)
+        example = replace(example, keywords=keywords, statements=tuple(said), grade=grade)
+        points = points_of(site, protocol, self.habits.chinese)
+        grounds = self._grounds(self.space.embed(example), grade, site, points, protocol)
+        return Guard(grounds, self.wording, example, bool(protocol.paired or example.record.eye))
+
+    def suggest(self, example: Example, site: Site, protocol: Protocol) -> tuple[str, ...]:
         """Returns keywords for the doctor to accept. They never enter a draft by themselves."""
-        return self.suggester.suggest(self.space.embed(example), example.grade, self.guard.scale)
+        site, protocol = self.assessed(site, protocol)
+        return self.suggester.suggest(self.space.embed(example), site, reader_of(protocol))
+
+    def _is_learnt(self, mention: Mention) -> bool:
+        known = {*mention.details, *mention.findings, *mention.structures}
+        return all(map(self.usage.is_keyword, mention.terms - known))
+
+    def _grounds(
+        self,
+        embedding: Floats,
+        grade: str | None,
+        site: Site,
+        points: list[Point],
+        protocol: Protocol,
+    ) -> Grounds:
+        usage, reader = self.usage, reader_of(protocol)
+        chances = usage.shares(nearest(self.sources, embedding, grade))
+        groups = [self.sources.of_grade(grade)] if grade else []
+        for mention in (each for each in site.said.mentions if not each.claims):
+            learnt = map(
+                usage.cases_with, filter(usage.is_keyword, sorted(mention.terms - mention.details))
+            )
+            groups += sorted(learnt, key=len)[:1]
+        usual = np.max([0 * chances, *map(usage.shares, groups)], axis=0)
+        return Grounds(
+            site,
+            points,
+            reader,
+            usage,
+            dict(zip(usage.terms, chances.tolist(), strict=True)),
+            dict(zip(usage.terms, usual.tolist(), strict=True)),
+            self.trust.threshold or float("inf"),
+            knows_terms=usage.speaks_in({*reader.terms.findings, *reader.terms.structures}),
+        )
 
     def state(self) -> State:
-        scale = self.guard.scale
         metadata = {
             "summary": self.summary,
-            "habits": asdict(self.guard.habits),
-            "scale": scale and scale.to_json(),
+            "habits": asdict(self.habits),
+            "trust": asdict(self.trust),
+            "disease": self.disease,
         }
         return State.of(
             writer=State(metadata),
             drafter=self.drafter.state() if self.drafter else State(),
-            wording=self.guard.wording.state(),
+            wording=self.wording.state(),
+            usage=self.usage.state(),
             space=self.space.state(),
             sources=self.sources.state(),
             suggester=self.suggester.state(),
@@ -129,35 +200,20 @@ class Writer:
     @classmethod
     def from_state(cls, state: State) -> Self:
         metadata = state.part("writer").metadata
-        name = metadata["summary"]["chosen"]
+        name, wording = (
+            metadata["summary"]["chosen"],
+            SharedWording.from_state(state.part("wording")),
+        )
+        sources = Sources.from_state(state.part("sources"), wording.traits["grade"])
         return cls(
             drafter_class(name).from_state(state.part("drafter")) if name else None,
-            Guard(
-                SharedWording.from_state(state.part("wording")),
-                Habits(**metadata["habits"]),
-                Scale.from_json(metadata["scale"]) if metadata["scale"] else None,
-            ),
+            wording,
+            Usage.from_state(state.part("usage"), len(sources.cases)),
+            Trust(**metadata["trust"]),
+            Habits(**metadata["habits"]),
+            metadata["disease"],
             ImageSpace.from_state(state.part("space")),
-            Sources.from_state(state.part("sources")),
+            sources,
             Suggester.from_state(state.part("suggester")),
             metadata["summary"],
         )
-
-
-def _within_limits(example: Example) -> Example:
-    """Returns the example cut to size, so that one overlong row cannot stop a training."""
-    keywords = tuple(k for k in example.keywords if len(k) <= LONGEST_KEYWORD)[:MOST_KEYWORDS]
-    report = example.report and example.report[: 2 * LONGEST_REPORT]
-    return replace(example, keywords=keywords, report=report)
-
-
-def _guarded_drafts(
-    guard: Guard, drafter: Drafter, train: list[Example], valid: list[Example]
-) -> list[str]:
-    guard = replace(guard, wording=SharedWording.learn(train))
-    drafts = []
-    for example in valid:
-        settled = settle(example.keywords, example.record, example.grade, None, guard.scale)
-        case = settled.applied_to(example)
-        drafts.append(guard.hold(drafter.draft([case])[0], case, settled, lambda _: ()).text)
-    return drafts

@@ -10,6 +10,8 @@ FOLLOW_UP_DATE = {"system": "DCM", "code": "111054", "display": "Recommended Fol
 STATUSES = {
     "present": {"system": "SCT", "code": "52101004", "display": "Present"},
     "absent": {"system": "SCT", "code": "2667000", "display": "Absent"},
+    "suspected": {"system": "SCT", "code": "415684004", "display": "Suspected"},
+    "history": {"system": "SCT", "code": "392521001", "display": "History of"},
 }
 EYE = {"system": "SCT", "code": "81745001", "display": "Eye"}
 LATERALITY = {"system": "SCT", "code": "272741003", "display": "Laterality"}

@@ -11,7 +11,7 @@ from caselight.domain.protocol import Protocol
 from caselight.domain.record import Eye
 from caselight.domain.report import Report, SiteReport
 from caselight.exchange.wording import Graded, day_words, grades_of
-from caselight.text.negation import findings
+from caselight.findings.reader import reader_of
 
 REFERRED = "You need further care. Please follow the advice below."
 REFERRED_BY_CHOICE = (
@@ -106,14 +106,17 @@ def _is_healthy(graded: Graded) -> bool:
 
 def _says_more(report: Report, site: SiteReport, protocol: Protocol) -> bool:
     """Tells whether the doctor said something of a site for which there are no plain words."""
-    if len(site.findings_that_are("present")) > len(site.plain_findings):
-        return True
-    worded = (kind for kind in protocol.findings if kind.plain in site.plain_findings)
-    told = {term.casefold() for kind in worded for term in (kind.name, *kind.terms)}
-    for keyword in site.keywords:
-        is_grade = any(scale.find(keyword) for scale in report.scales.values())
-        is_told = is_grade or keyword.casefold() in told or protocol.means_ungradable(keyword)
-        if not is_told and not all(each.denied for each in findings(keyword)):
+    reader = reader_of(protocol)
+    for name, status in site.findings.items():
+        is_told = protocol.terms.kind(
+            name
+        ).plain in site.plain_findings or reader.is_name_of_a_grade(name)
+        if status == "suspected" or (status == "present" and not is_told):
             return True
+    for statement in reader.keywords(site.keywords, site.name):
+        for mention in (each for each in statement.mentions if each.may_be_abnormal):
+            is_finding = mention.is_understood and (mention.findings or mention.claims)
+            if not (is_finding or mention.ungradable):
+                return True
     is_only_text = not (any(site.grades.values()) or site.findings or site.normal)
     return is_only_text and site.gradable and bool(site.text)

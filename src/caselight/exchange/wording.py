@@ -37,9 +37,11 @@ def text_of(site: SiteReport) -> str:
 
 
 def findings_of(site: SiteReport) -> list[tuple[str, str]]:
-    """Returns the findings that are present and those that are absent, each with its label."""
+    """Returns the findings of each status, with its label."""
     lists = {
         "Present": site.findings_that_are("present"),
+        "Suspected": site.findings_that_are("suspected"),
+        "History": site.findings_that_are("history"),
         "Absent": site.findings_that_are("absent"),
     }
     return [(label, ", ".join(names)) for label, names in lists.items() if names]

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from caselight.domain.errors import CaselightError
-from caselight.domain.parsing import parse_keywords
 from caselight.domain.progress import Progress, silent
+from caselight.findings.keywords import parse_keywords
 from caselight.intake.entry import Entry
 from caselight.intake.folders import is_document, is_hidden, printable, walk
 from caselight.intake.locate import locate

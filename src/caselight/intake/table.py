@@ -12,6 +12,7 @@ from caselight.domain import parsing
 from caselight.domain.errors import CaselightError, InvalidValueError
 from caselight.domain.hashing import content_hash, file_hash
 from caselight.domain.record import Record
+from caselight.findings.keywords import parse_keywords
 from caselight.intake import columns
 from caselight.intake.entry import DETAIL, GRADE_ON, Entry, LeftOut, cells_under
 from caselight.intake.folders import organ_of, passed_over, printable
@@ -253,7 +254,7 @@ def _entry(row: _Row, file: Path, options: SourceOptions) -> Entry:
         row.cells["image"],
         file,
         record,
-        parsing.parse_keywords(cell("keywords")),
+        parse_keywords(cell("keywords")),
         grade,
         report and re.sub(r"\r\n?", "\n", report),
         split and split_name(split),

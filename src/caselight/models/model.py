@@ -1,18 +1,17 @@
 """One result of `train`: a predictor, a drafter, and the index of the library's cases."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from caselight.assessment.sites import Site, sites_of
-from caselight.assessment.wording import site_draft
+from caselight.assessment.sites import Site, site_of_image
+from caselight.assessment.wording import findings_of, site_draft
 from caselight.domain.case import Case
-from caselight.domain.decisions import Decisions
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Reading, Status
 from caselight.domain.record import Record
-from caselight.domain.visit import Visit, VisitImage
 from caselight.drafting.base import Example
 from caselight.drafting.table import needs_grid
 from caselight.drafting.writer import Writer
@@ -87,34 +86,40 @@ class Model:
         record, keywords = entry.record, entry.keywords
         if (reading := self.predict(image, entry.source, record, protocol)).status != Status.READ:
             return reading
-        site = _site_of(reading, entry, protocol)
+        site = site_of_image(reading, record, keywords, entry.organ, protocol)
         if site.scales != protocol.scales:
             reading = self.predict(image, entry.source, record, protocol, site.name)
-        example, draft = self.example(image, record, keywords, reading.grade), None
+        example, draft = self.example(image, record), None
         if protocol.scale is None or protocol.scale in site.scales:
             if not keywords:
-                reading = replace(reading, suggested_keywords=self.writer.suggest(example))
+                suggested = self.writer.suggest(example, site, protocol)
+                reading = replace(reading, suggested_keywords=suggested)
             try:
-                draft = self.writer.draft(example, beams=beams)
+                draft = self.writer.draft(example, site, protocol, beams)
             except InvalidValueError as error:
                 return replace(reading, warnings=(*reading.warnings, f"No draft: {error}"))
-        if draft is None or len(reading.grades) > 1:
-            draft = site_draft(site, protocol, draft)
-        warnings = (*reading.warnings, *draft.warnings)
+            site, protocol = self.writer.assessed(site, protocol)
+        draft = draft or site_draft(site, protocol, None)
         return replace(
-            reading, draft=draft.text or None, sentences=draft.sentences, warnings=warnings
+            reading,
+            draft=draft.text or None,
+            sentences=draft.sentences,
+            findings=tuple(findings_of(site, draft, protocol)),
+            warnings=(*reading.warnings, *draft.warnings, *_differences(site)),
         )
 
-    def example(
-        self, image: ImageFeatures, record: Record, keywords: tuple[str, ...], grade: str | None
-    ) -> Example:
+    def example(self, image: ImageFeatures, record: Record) -> Example:
         features = image[self.drafting_extractor]
-        return Example(features.vector.astype(np.float32), features.grid, keywords, grade, record)
+        return Example(features.vector.astype(np.float32), features.grid, record=record)
 
 
-def _site_of(reading: Reading, entry: Entry | Case, protocol: Protocol) -> Site:
-    """Returns the image's site, assessed as in a visit that has this image alone."""
-    organ = protocol.find_organ(entry.organ or "")
-    image = replace(VisitImage(0, "", entry.source, entry.record.eye, organ), reading=reading)
-    visit = Visit(0, entry.record, (image,), Decisions().with_keywords(0, entry.keywords))
-    return next(site for site in sites_of(visit, protocol) if site.images)
+def _differences(site: Site) -> Iterator[str]:
+    """Yields a warning for each grade of the draft that is not the model's."""
+    for key, predicted in site.prediction.grades.items():
+        given = site.grades[key]
+        if given.grade and given.grade != predicted.grade:
+            whose = "your grade" if given.is_doctors else "the grade that your keywords imply"
+            yield (
+                f"The draft follows {whose} ({given.grade}). "
+                f"The model reads this image as {predicted.grade}."
+            )

@@ -2,22 +2,22 @@
 
 from dataclasses import dataclass, replace
 
+from caselight.assessment.chips import Chip, chips_of
 from caselight.assessment.conclusion import SiteText
-from caselight.assessment.findings import findings_in_text
-from caselight.assessment.keywords import keyword_grade
+from caselight.assessment.grades import SiteGrade, least_grade
 from caselight.assessment.outcome import is_referred_on_doubt, refers
-from caselight.assessment.sites import Site, SiteGrade
+from caselight.assessment.sites import Site
 from caselight.assessment.wording import conclusion as site_conclusion
-from caselight.assessment.wording import is_normal
 from caselight.clinic.worklist.checks import blockers, confirmations, disputed_site, image_label
 from caselight.clinic.worklist.identity import mismatch, under_another_patient
 from caselight.domain.decisions import FindingStatus, Override
 from caselight.domain.outcome import Outcome
-from caselight.domain.protocol import FindingKind, Protocol
+from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Reading, Sentence, SitePrediction
 from caselight.domain.record import Eye, Record
 from caselight.domain.report import Report
 from caselight.domain.visit import EDITABLE, Visit, VisitImage, VisitState
+from caselight.findings.reader import reader_of
 from caselight.server.history import EarlierVisit, history_of
 from caselight.server.protocol_view import ProtocolView, view_protocol
 from caselight.store.store import Store
@@ -48,6 +48,8 @@ class SiteView:
     """Those that were ticked, and those that keywords name."""
     ticked: dict[str, FindingStatus]
     keywords: tuple[str, ...]
+    understood: list[Chip]
+    """How the keywords were read."""
     suggested_findings: list[str]
     suggested_keywords: list[str]
     """Those that name neither a finding nor a grade."""
@@ -175,14 +177,15 @@ def _as_signed(view: VisitView, visit: Visit) -> VisitView:
 
 def _site_view(part: SiteText, protocol: Protocol, editable: bool) -> SiteView:
     site, reading, kinds = part.site, part.reading, protocol.findings_at(part.site.name)
-    fitting = [k.name for k in kinds if k.name not in site.findings and _fits_grades(k, site)]
     suggested_findings, suggested_keywords = [], []
     for keyword in reading.suggested_keywords if reading else ():
-        named = findings_in_text(keyword, kinds)
-        present = [name for name, status in named.items() if status == "present"]
-        suggested_findings += [name for name in present if name in fitting]
-        is_grade = any(keyword_grade(scale, [keyword], protocol) for scale in site.scales)
-        suggested_keywords += [] if present or is_grade else [keyword]
+        [mention, *more] = reader_of(protocol).sentence(keyword, site.name)
+        if mention.claims:
+            continue
+        if mention.status == "present" and mention.findings and mention.is_whole and not more:
+            suggested_findings += [n for n in mention.findings if _fits_grades(n, site, protocol)]
+        else:
+            suggested_keywords.append(keyword)
     warnings = [*(part.draft.warnings if part.draft else ()), reading and reading.warning]
     return SiteView(
         name=site.name,
@@ -191,7 +194,7 @@ def _site_view(part: SiteText, protocol: Protocol, editable: bool) -> SiteView:
         worst_image=site.worst_first()[0].id if site.images else None,
         gradable=site.gradable,
         marked_gradable=site.notes.gradable,
-        normal=is_normal(site, protocol),
+        normal=site.is_normal,
         can_be_normal=bool(protocol.site(site.name).normal),
         grades=site.grades,
         prediction=site.prediction,
@@ -201,6 +204,7 @@ def _site_view(part: SiteText, protocol: Protocol, editable: bool) -> SiteView:
         findings=site.findings,
         ticked=site.notes.findings,
         keywords=site.notes.keywords,
+        understood=chips_of(site, protocol),
         suggested_findings=list(dict.fromkeys(suggested_findings)),
         suggested_keywords=suggested_keywords,
         conclusion=site_conclusion(site, protocol),
@@ -213,10 +217,14 @@ def _site_view(part: SiteText, protocol: Protocol, editable: bool) -> SiteView:
     )
 
 
-def _fits_grades(finding: FindingKind, site: Site) -> bool:
+def _fits_grades(finding: str, site: Site, protocol: Protocol) -> bool:
     """Tells whether a finding implies nothing worse, so that both can be accepted at one key."""
     graded = ((scale, site.given[scale.key]) for scale in site.scales)
-    return all(scale.worst([g, finding.implies.get(scale.key)]) == g for scale, g in graded if g)
+    return all(
+        scale.worst([g, least_grade(finding, scale, protocol.terms)]) == g
+        for scale, g in graded
+        if g
+    )
 
 
 def _image_view(

@@ -39,11 +39,10 @@ class Settings(Queries):
     def protocol(self) -> Protocol:
         """Returns the protocol, with the library's own scales and what was said of its eyes."""
         main, others = self.get("scale"), self.get("other_scales") or []
-        protocol = self.protocol_source.protocol(main and main["name"])
+        protocol = self.protocol_source.protocol(main and main["name"], self.get("paired"))
         scales = protocol.scales or ((Scale.from_json(main),) if main else ())
         own = [Scale.from_json(s) for s in others if all(s["key"] != x.key for x in scales)]
-        paired = self.get("paired") if protocol.paired is None else protocol.paired
-        return replace(protocol, scales=(*scales, *own), paired=paired)
+        return replace(protocol, scales=(*scales, *own))
 
     @property
     def scale(self) -> Scale | None:

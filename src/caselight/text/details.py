@@ -9,7 +9,8 @@ _CLINICAL_DIGITS = re.compile(
     r"|\b(?:grade|grado|stage|type|class|zone|level|la|sm)[ :-]*[0-6][a-c]?(?:(?:-| to )[0-6])?\b"
     r"(?![.,/-]\d| ?(?:[mc]m|%))"
     r"|\b(?:1st|2nd|3rd|4th)[- ](?:order|ventricle|part|portion|nerve|branch)"
-    r"|(?<![\d.])[1-5] ?[级期型]",
+    r"|(?<![\d.,/-])[1-4] (?:quadrants?|columns?|fields?)\b"
+    r"|(?<![\d.])[1-5] ?(?:[级期型]|个象限)",
     re.I,
 )
 _SPELLED = (

@@ -1,7 +1,7 @@
 """Text to sentences and clauses, and back to prose."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from caselight.text.lexicon import is_ordinary
 from caselight.text.words import UNSPACED, is_unspaced, terms, words
@@ -34,7 +34,9 @@ _DANGLING = re.compile(
     r"\b(?:an?|the|of|in|on|at|to|for|from|by|with|within|and|or|but|is|are|was|were|that|which"
     r"|shows?|demonstrates?|reveals?|consistent|compatible|associated|keeping|mixed|only|there)\W*$"
 )
-_QUALIFIER = re.compile(r" (?:in|within|with|at|on|involving|along|near|which|that|against) ")
+_SHOWS = re.compile(
+    r".{2,}?\b(?:show(?:s|ing)?|demonstrat(?:es?|ing)|reveal(?:s|ing)?|depicts?|confirms?)\b"
+)
 _JOINER = re.compile(r"^(?:and|also|additionally|however|furthermore|moreover)\b,? *", re.I)
 
 
@@ -64,6 +66,45 @@ def clauses(sentence: str) -> list[str]:
         elif words(piece):
             found.append(piece.strip())
     return found
+
+
+def whole_clauses(sentence: str) -> list[str]:
+    """Returns the clauses that could be left out, or stand alone, and still leave good prose.
+
+    Among clauses with verbs, a piece without one is the rest of a list, and stays where it is.
+    """
+    if len(parts := re.split(r";(?![^(]*\))", sentence)) > 1:
+        return [clause for part in parts for clause in whole_clauses(part)]
+    pieces = [
+        piece for piece in _COMMA.split(sentence.strip().rstrip(_STOPS + " ")) if words(piece)
+    ]
+    if is_unspaced(sentence) or not any(has_verb(p) and not is_dependent(p) for p in pieces):
+        return clauses(sentence)
+    found, is_open = [pieces[0]], not has_verb(pieces[0])
+    for piece in pieces[1:]:
+        is_listed = _DENIAL.search(found[-1]) and re.search(r"\bn?or\b", piece)
+        stands = (has_verb(piece) or is_dependent(piece) or _DENIAL.match(piece)) and not is_listed
+        if stands and not is_open:
+            found.append(piece)
+        else:
+            found[-1] += f", {piece}"
+        is_open = not stands
+    return found
+
+
+def chains(sentence: str) -> list[list[str]]:
+    """Returns each main clause with those that depend on it."""
+    found: list[list[str]] = []
+    for clause in whole_clauses(sentence):
+        if found and is_dependent(clause):
+            found[-1].append(clause)
+        else:
+            found.append([clause])
+    return found
+
+
+def joined(parts: Sequence[str]) -> str:
+    return ("，" if is_unspaced("".join(parts)) else ", ").join(parts)
 
 
 def all_clauses(text: str) -> list[str]:
@@ -98,19 +139,10 @@ def subject(clause: str) -> str:
     return before if terms(before) else clause
 
 
-def beginnings(clause: str) -> list[str]:
-    """Returns what a clause implies: "there is a scar" for "there is a scar in it"."""
-    if _DENIAL.search(clause):  # "no scar in the macula" does not imply "no scar"
-        return []
-    cut = (clause[: place.start()].rstrip(",") for place in _QUALIFIER.finditer(clause))
-    return [
-        part
-        for part in cut
-        if has_verb(part)
-        and len(terms(part)) > 1
-        and terms(_VERB.split(part)[-1])
-        and is_finished(part)
-    ]
+def lead_in(clause: str) -> str:
+    """Returns the words that only say where something is seen: "Axial CT shows"."""
+    found = _SHOWS.match(clause)
+    return found[0] if found else ""
 
 
 def is_finished(clause: str) -> bool:
@@ -138,7 +170,7 @@ def as_sentence(parts: Iterable[str]) -> str:
     """Clauses as one sentence, with a capital and the full stop of its script."""
     kept = [part.strip() for part in parts]
     unspaced = is_unspaced("".join(kept))
-    text = ("，" if unspaced else ", ").join(kept).rstrip(" ,;:，；：")
+    text = joined(kept).rstrip(" ,;:，；：")
     first = text.split(" ")[0]
     if first.islower():  # "pH" and "mmHg" keep their case
         text = text[0].upper() + text[1:]

@@ -23,10 +23,15 @@ def _any_of(plain: str, abbreviations: str, chinese: str, other: str) -> re.Patt
 
 # Elsewhere, a lower-case "os" or "od" is a bone, or a word of Portuguese or Polish.
 _ALONE = r"(?=\s*(?:[,.;:)]|$|with|and|shows))"
+# OD is also the optic disc: "the OD is healthy", "at the OD", "OD margin".
+_NO_DISC = (
+    r"(?:(?<![Tt]he )|(?<=[Ii]n the ))OD"
+    r"(?! (?:margins?|edges?|rim|cup\w*|pallor|pink|pale|diam\w+))"
+)
 _MENTIONS = {
     Side.RIGHT: _any_of(
         r"right(?! angle| away)|rt\.?|o\.d\.?|oculus dexter",
-        rf"OD|od{_ALONE}|RE|R/E|R(?= eye|\s*:)",
+        rf"{_NO_DISC}|od{_ALONE}|RE|R/E|R(?= eye|\s*:)",
         "右",
         r"derech[oa]|direit[oa]|droite?|recht(?:s|e[mnrs]?)|destr[oa]|прав(?:ый|ого|ом)|справа"
         r"|sağ|우안|اليمنى",
@@ -64,6 +69,10 @@ _PLACE = re.compile(
 
 def sides_in(text: str) -> set[Side]:
     return {side for side, mention in _MENTIONS.items() if mention.search(text)}
+
+
+def opens_with_side(text: str) -> bool:
+    return any(mention.match(text) for mention in _MENTIONS.values())
 
 
 def contradicts_side(text: str, eye: Eye | None, keywords: tuple[str, ...] = ()) -> bool:

@@ -11,7 +11,9 @@ UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf
 
 # Python's \w leaves out combining marks, without which Hindi or Arabic words fall apart.
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
-WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[{_MARKS}])+")
+LETTER = rf"(?:[^\W_{UNSPACED}]|[{_MARKS}])"
+"""A letter or digit of a script that puts spaces between words."""
+WORD = re.compile(rf"[{UNSPACED}]|{LETTER}+")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u2060\ufeff]")
 _SUFFIX = re.compile(r"(?<=\w{4})(?:ation|ative|ated|ate|ion|ive|ing|ous|ed|ic|al|ar|us|a|e|y)$")
@@ -48,6 +50,10 @@ def tidy(text: str) -> str:
 def words(text: str) -> list[str]:
     """Returns lower-case words and numbers, without punctuation."""
     return WORD.findall(text.casefold())
+
+
+def has_unspaced(text: str) -> bool:
+    return bool(_UNSPACED.search(text))
 
 
 def is_unspaced(text: str) -> bool:

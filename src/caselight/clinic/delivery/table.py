@@ -48,6 +48,8 @@ def _row(first: Report, report: Report, site: SiteReport) -> dict[str, object]:
         "gradable": _yes(site.gradable) if site.is_assessed else None,
         "findings": "; ".join(site.findings_that_are("present")),
         "absent_findings": "; ".join(site.findings_that_are("absent")),
+        "suspected_findings": "; ".join(site.findings_that_are("suspected")),
+        "past_findings": "; ".join(site.findings_that_are("history")),
         "outcome": outcome and outcome.action,
         "due": outcome and outcome.due,
         "overridden": outcome and _yes(outcome.overridden and report.proposed_action is not None),

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from caselight.domain.identity import Identity, id_key, is_same_person
 from caselight.domain.names import is_same_name, loosely, name_words, spellings
+from caselight.findings.language import is_negation
 from caselight.text.dates import DATE, is_day
 from caselight.text.lexicon import is_ordinary
-from caselight.text.negation import is_negation
 
 ERASED = "[erased]"
 _SHORTEST_PLAIN_ID = 4  # a shorter one, such as 42, is as likely to be a count

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from caselight.assessment import conflicts
 from caselight.assessment.conclusion import Conclusion, SiteText
-from caselight.assessment.keywords import says_ungradable
 from caselight.assessment.sites import Site, site_name
 from caselight.clinic.safekeeping.mentions import Mentions
 from caselight.clinic.worklist.identity import mismatch, under_another_patient
@@ -93,7 +92,7 @@ def _site_blockers(part: SiteText, protocol: Protocol) -> Iterator[str]:
     slots = {protocol.slot(scale): scale.grades for scale in protocol.scales}
     if any(g and g not in slots.get(slot, ()) for slot, g in site.notes.grades.items()):
         yield "the scale has changed. Choose the grade again."
-    if site.gradable and says_ungradable(site.notes.keywords, protocol):
+    if site.gradable and site.said.is_ungradable:
         yield "a keyword calls it ungradable. Mark it so, or take that keyword away."
     if BLANK in part.text:
         yield f"fill in or remove the blank {BLANK}."
@@ -140,9 +139,12 @@ def _outcome_doubts(
     asks_more = protocol.urgency(proposed.action, 0) > protocol.urgency(outcome.action, 0)
     if override and asks_more and override.instead_of != proposed.action:
         yield f"Since you chose the outcome, the protocol has come to say: {proposed.title}."
-    signed = {keyword for site in (last.sites if last else ()) for keyword in site.keywords}
-    for site in (part.site for part in conclusion.parts if outcome.routine and not override):
-        if unknown := [k for k in conflicts.beyond_the_rules(site, protocol) if k not in signed]:
+    signed = {(each.keywords, each.text) for each in (last.sites if last else ())}
+    for part in conclusion.parts if outcome.routine and not override else ():
+        site = part.site
+        if (site.notes.keywords, part.text.strip()) in signed:
+            continue
+        if unknown := [*dict.fromkeys(conflicts.beyond_the_rules(site, protocol))]:
             yield (
                 f"{site.title}: the outcome is a routine one, and the protocol has no rule for "
                 f"“{'”, “'.join(unknown)}”."

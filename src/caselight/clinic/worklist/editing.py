@@ -193,7 +193,10 @@ def _edited(site: Site, changes: SiteEdit, protocol: Protocol) -> SiteNotes:
     if "keywords" in changes:
         words = (" ".join(keyword.split()) for keyword in changes["keywords"])
         notes = replace(notes, keywords=tuple(dict.fromkeys(filter(None, words))))
-    known = [*(kind.name for kind in protocol.findings_at(site.name)), *notes.findings]
+    elsewhere = {k.name for k in protocol.findings} - {
+        k.name for k in protocol.findings_at(site.name)
+    }
+    known = [*(protocol.terms.findings.keys() - elsewhere), *notes.findings, *site.findings]
     for name in changes.get("findings", {}).keys() - known:
         raise InvalidValueError(f"{site.title} has no finding '{name}' to tick. Use a keyword.")
     ticks = {**notes.findings, **changes.get("findings", {})}

@@ -5,16 +5,15 @@ import uuid
 from dataclasses import replace
 
 from caselight.assessment.conclusion import Conclusion, SiteText
-from caselight.assessment.findings import beyond_keywords
+from caselight.assessment.keywords import read_keywords
 from caselight.assessment.outcome import dated, is_referred_on_doubt
 from caselight.assessment.sites import usable_readings
 from caselight.assessment.wording import conclusion as site_conclusion
-from caselight.assessment.wording import is_normal
 from caselight.clinic.worklist.checks import blockers, confirmations
 from caselight.clinic.worklist.editing import changing
 from caselight.clinic.worklist.follow_ups import track
 from caselight.clinic.worklist.signed_cases import keep_cases
-from caselight.domain.decisions import Decisions, Override, SiteNotes
+from caselight.domain.decisions import Decisions, FindingStatus, Override, SiteNotes
 from caselight.domain.errors import ConflictError, InvalidValueError
 from caselight.domain.protocol import Protocol
 from caselight.domain.report import Part, Report, SiteReport
@@ -103,7 +102,7 @@ def _report(
 
 def _site_report(part: SiteText, protocol: Protocol) -> SiteReport:
     site, kind = part.site, protocol.site(part.site.name)
-    plain = {each.name: each.plain for each in protocol.findings if each.plain}
+    plain = (protocol.terms.kind(name).plain for name in site.present)
     return SiteReport(
         name=site.name,
         title=site.title,
@@ -114,10 +113,10 @@ def _site_report(part: SiteText, protocol: Protocol) -> SiteReport:
         text=part.text.strip(),
         keywords=site.notes.keywords,
         gradable=site.gradable,
-        normal=is_normal(site, protocol),
+        normal=site.is_normal,
         findings=site.findings,
         conclusion=site_conclusion(site, protocol),
-        plain_findings=tuple(plain[name] for name in site.present if name in plain),
+        plain_findings=tuple(dict.fromkeys(filter(None, plain))),
         in_doubt=is_referred_on_doubt(site, protocol),
         model_grades={key: each.grade for key, each in site.prediction.grades.items()},
         code=kind.code.model_dump() if kind.code else None,
@@ -148,8 +147,7 @@ def _settle(db: Transaction, visit: Visit, report: Report) -> Visit:
             grades={slots.get(key, key): grade for key, grade in site.grades.items()},
             gradable=None if site.gradable else False,
             normal=site.normal,
-            # What a keyword gives is not stored as a tick, so that it still follows the keyword.
-            findings=beyond_keywords(site.findings, site.keywords, protocol.findings_at(site.name)),
+            findings=_ticks(site, report, protocol),
             keywords=site.keywords,
             text=site.text or None if not site.grades else site.text,
             in_doubt=site.in_doubt,
@@ -167,6 +165,13 @@ def _settle(db: Transaction, visit: Visit, report: Report) -> Visit:
     return db.visits.update(
         visit.id, report.record, decisions=decisions, state=VisitState.SIGNED, reason=None
     )
+
+
+def _ticks(site: SiteReport, report: Report, protocol: Protocol) -> dict[str, FindingStatus]:
+    """Returns the findings that no keyword gives. The others still follow their keywords."""
+    record = replace(report.record, eye=site.eye)
+    typed = read_keywords(site.keywords, {}, record, protocol, site.name).findings
+    return {name: status for name, status in site.findings.items() if typed.get(name) != status}
 
 
 def _count_changes(db: Transaction, conclusion: Conclusion) -> None:

@@ -16,7 +16,6 @@ from caselight.drafting.attention.tokens import Vocabulary
 from caselight.drafting.attention.training import Item, inputs_of, train_network
 from caselight.drafting.base import Drafter, Example
 from caselight.drafting.forecast import Forecast
-from caselight.text.negation import is_affirmed, reflects
 from caselight.text.sentences import as_text, sentences
 from caselight.text.words import FILLER, is_unspaced, words
 
@@ -60,7 +59,9 @@ class AttentionDrafter(Drafter):
         memory = self.network.encode(inputs_of([self._item(example)]))
         expectation = self.forecast.expectation(self.forecast.weights(example))
         copies = {
-            k: n for k, n in zip(example.keywords, source.keywords, strict=False) if is_affirmed(k)
+            k: n
+            for k, n in zip(example.keywords, source.keywords, strict=False)
+            if k in example.affirmed
         }
         paths = self._sampler.sample(
             memory, list(copies.values()), count, expectation.usual_length, self.seed
@@ -68,8 +69,7 @@ class AttentionDrafter(Drafter):
 
         def agreement(text: str) -> float:
             """Returns the expected agreement of the text as the guard will complete it."""
-            unsaid = [keyword for keyword in example.keywords if not reflects(text, keyword)]
-            return expectation.agreement(words(" ".join([text, *unsaid])))
+            return expectation.agreement(words(example.brief.completed(text)))
 
         split = [sentences(self.vocabulary.prose(path, list(copies))) for path in paths]
         candidates = [as_text(parts[:end]) for parts in split for end in range(1, len(parts) + 1)]

@@ -1,25 +1,26 @@
-"""A drafter that picks the shared phrases that agree best with similar cases' reports."""
+"""A drafter that picks, of the statements with grounds, those that a report here would have."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from caselight.domain.progress import Progress, silent
 from caselight.domain.state import State
 from caselight.drafting.base import Drafter, Example
 from caselight.drafting.forecast import Forecast
-from caselight.drafting.phrases.book import SLOT, Phrase, PhraseBook, subjects
+from caselight.drafting.phrases.book import SLOT, PhraseBook
 from caselight.drafting.phrases.search import Candidate, Search
-from caselight.text.conflicts import undermines
-from caselight.text.negation import is_affirmed, reflects
 from caselight.text.sentences import in_mid_sentence, listed
-from caselight.text.words import is_unspaced, words
+from caselight.text.words import words
 
-_MOST_CANDIDATES = 120
-_AKIN = 0.5  # the cosine of two cases' keywords
+_MOST_CANDIDATES = 80
+_MOST_TRIED = 400
+_STARTS_PER_BEAM = 10
+_MOST_LOOKED_UP, _TRIED_FOR_A_KEYWORD, _FOR_A_KEYWORD = 10, 100, 6
 
 
 class PhraseDrafter(Drafter):
@@ -37,40 +38,44 @@ class PhraseDrafter(Drafter):
         return self
 
     def draft(self, examples: Sequence[Example], beams: int = 3) -> list[str]:
-        """Returns a draft for each example, searching from the `beams` most similar reports."""
+        """Returns a draft for each example. More `beams` start from more of the likely reports."""
         return [self._draft(example, beams) for example in examples]
 
     def _draft(self, example: Example, beams: int) -> str:
         weights = self.forecast.weights(example)
-        expectation = self.forecast.expectation(weights)
-        support = weights @ self.book.by_case
-        if example.keywords and example.grade is None:
-            # With no grade to go by, a mere look-alike may lend its frame but none of its findings.
-            akin = weights * (self.forecast.keyword_likeness(example) >= _AKIN)
-            frames = np.array([phrase.is_frame for phrase in self.book.phrases], bool)
-            support = np.where(frames, support, akin @ self.book.by_case)
-        phrases = (self.book.phrases[number] for number in np.flatnonzero(support))
-        candidates = [self._candidate(p, example) for p in phrases if _is_open_to(p, example)]
-        candidates.sort(key=lambda c: -expectation.agreement(c.words) / (len(c.words) + 5))
-        fitting = (c for c in candidates if _fits_keywords(c, example.keywords))
-        search = Search(list(islice(fitting, _MOST_CANDIDATES)), example.keywords, expectation)
-        nearest = np.argsort(-weights, kind="stable")[:beams]
-        starts = [
-            {self.book.phrases[n] for n in self.book.by_case[[row]].indices} for row in nearest
-        ]
-        return search.prose(search.best(starts))
+        likeliest = _best(weights @ self.book.by_case * self._sizes, _MOST_TRIED)
+        found = [*islice(self._candidates(likeliest, example), _MOST_CANDIDATES)]
+        for keyword in example.statements[:_MOST_LOOKED_UP]:
+            akin = self.forecast.keyword_likeness([keyword]) ** 2 @ self.book.by_case
+            typical = self._candidates(
+                _best(akin / (self._uses + 1), _TRIED_FOR_A_KEYWORD), example
+            )
+            found += islice((each for each in typical if each.admission.answers), _FOR_A_KEYWORD)
+        candidates = list({candidate.text: candidate for candidate in found}.values())
+        search = Search(candidates, example.brief, self.forecast.expectation(weights))
+        rows = _best(weights, beams * _STARTS_PER_BEAM)
+        return search.best(dict.fromkeys(self.forecast.reports[row] for row in rows), beams)
 
-    def _candidate(self, phrase: Phrase, example: Example) -> Candidate:
-        affirmed = [in_mid_sentence(k) for k in example.keywords if is_affirmed(k)]
-        joiner = "，" if is_unspaced(phrase.text) else ", "
-        text = joiner.join(phrase.clauses).replace(SLOT, listed(affirmed))
-        topics = self._topics.intersection(subjects(phrase.clauses))
-        says = frozenset(keyword for keyword in example.keywords if reflects(text, keyword))
-        return Candidate(phrase, text, words(text), topics, says)
+    def _candidates(self, numbers: list[int], example: Example) -> Iterator[Candidate]:
+        filling = listed([in_mid_sentence(keyword) for keyword in example.affirmed])
+        for phrase in (self.book.phrases[number] for number in numbers):
+            if phrase.is_frame:
+                is_open = bool(filling)
+            else:
+                is_open = example.grade is None or not {example.grade, ""}.isdisjoint(phrase.grades)
+            text = phrase.text.replace(SLOT, filling)
+            admission = example.brief.admit(text) if is_open else None
+            if admission and (admission.answers or not (phrase.leans or phrase.is_frame)):
+                yield Candidate(phrase, text, words(text), admission)
 
     @cached_property
-    def _topics(self) -> frozenset[str]:
-        return frozenset(self.book.topics)
+    def _sizes(self) -> list[float]:
+        """Returns a weight for each phrase, so that short ones do not crowd out all others."""
+        return [len(words(phrase.text)) ** 0.5 for phrase in self.book.phrases]
+
+    @cached_property
+    def _uses(self) -> NDArray[np.int64]:
+        return np.asarray(self.book.by_case.sum(axis=0))
 
     def state(self) -> State:
         return State.of(book=self.book.state(), forecast=self.forecast.state())
@@ -83,16 +88,9 @@ class PhraseDrafter(Drafter):
         return drafter
 
 
-def _is_open_to(phrase: Phrase, example: Example) -> bool:
-    if phrase.is_frame:
-        return any(map(is_affirmed, example.keywords))
-    return example.grade is None or not {example.grade, ""}.isdisjoint(phrase.grades)
-
-
-def _fits_keywords(candidate: Candidate, keywords: tuple[str, ...]) -> bool:
-    """Whether a phrase neither contradicts the keywords nor adds a diagnosis that they omit."""
-    given = ". ".join(keywords)
-    foreign = (k for k in candidate.phrase.keywords if is_affirmed(k) and not reflects(given, k))
-    if keywords and any(foreign):
-        return False
-    return not any(undermines(candidate.text, k) for k in keywords if k not in candidate.says)
+def _best(scores: NDArray[np.floating], most: int) -> list[int]:
+    """Returns the places of the highest scores above zero."""
+    best: list[int] = np.argsort(-scores, kind="stable")[
+        : min(most, np.count_nonzero(scores))
+    ].tolist()
+    return best

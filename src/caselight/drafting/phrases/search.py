@@ -1,16 +1,19 @@
-"""The search for the set of phrases that agrees best with what the report is expected to say."""
+"""The search for the statements that agree best with what the report is expected to say."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from caselight.drafting.agreement import Expectation
+from caselight.drafting.base import Admission, Brief
 from caselight.drafting.phrases.book import Phrase
-from caselight.text.conflicts import disagree
-from caselight.text.negation import reflects
 from caselight.text.sentences import as_sentence, as_text, has_verb
 from caselight.text.words import words
 
-_MOST_PHRASES = 20
-_MOST_STEPS = 30
+_MOST_STEPS = 20
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -20,84 +23,99 @@ class Candidate:
     phrase: Phrase
     text: str
     words: list[str]
-    topics: frozenset[str]
-    says: frozenset[str]
-    """The doctor's keywords that it reflects."""
+    admission: Admission
 
 
 class Search:
-    """Hill climbing over sets of phrases: each step adds one, in place of those it clashes with."""
+    """Hill climbing over sets of phrases: each step adds one, in place of those it clashes with.
 
-    def __init__(
-        self, candidates: list[Candidate], keywords: tuple[str, ...], expectation: Expectation
-    ) -> None:
+    All steps are scored at once, and only roughly. The few sets that remain are scored exactly.
+    """
+
+    def __init__(self, candidates: list[Candidate], brief: Brief, expectation: Expectation) -> None:
         self.candidates = sorted(candidates, key=lambda c: (c.phrase.leans, c.phrase.position))
-        self.keywords, self.expectation = keywords, expectation
-        self._scores: dict[frozenset[int], float] = {}
-        self._clashes: dict[tuple[int, int], bool] = {}
+        self.expectation = expectation
+        self._points = [words(point) for point in brief.points]
+        self._roughly = expectation.of_parts([*(c.words for c in self.candidates), *self._points])
+        self._leans = np.array([c.phrase.leans for c in self.candidates], bool)
+        self._makes = np.zeros((len(candidates), len(self._points)), np.float32)
+        self._clashes = np.eye(len(candidates), dtype=bool)
+        for number, one in enumerate(self.candidates):
+            self._makes[number, list(one.admission.answers | one.admission.implies)] = 1
+            for earlier, other in enumerate(self.candidates[:number]):
+                self._clashes[number, earlier] = self._clashes[earlier, number] = (
+                    one.phrase.position == other.phrase.position == 0
+                    or (one.phrase.leans and other.phrase.leans)
+                    or brief.clash(one.admission, other.admission)
+                )
 
-    def best(self, reports: list[set[Phrase]]) -> frozenset[int]:
-        """Returns the best set, climbing from nothing and from each of these reports' phrases."""
-        starts = [frozenset[int](), *map(self._skeleton, reports)]
-        return max(map(self._climb, starts), key=self._score)
+    def best(self, reports: Iterable[str], beams: int) -> str:
+        """Returns the best prose: what stands of one of these reports, or a climb from there."""
+        if not self.candidates:
+            return ""
+        drafts = [list(each) for each in dict.fromkeys(map(self._skeleton, reports))]
+        drafts.sort(key=self._score, reverse=True)
+        for start in [[], *drafts[:beams]]:
+            climbed = np.flatnonzero(self._climb(np.isin(range(len(self.candidates)), start)))
+            drafts.append(climbed.tolist())
+            drafts.append(self._in_order_of(start, climbed.tolist()))
+        return self._prose(self._polished(max(drafts, key=self._score)))
 
-    def _skeleton(self, report: set[Phrase]) -> frozenset[int]:
-        own = [n for n, candidate in enumerate(self.candidates) if candidate.phrase in report]
+    def _polished(self, chosen: list[int]) -> list[int]:
+        """Returns it with each phrase in turn exchanged for a rival, or moved, where that gains."""
+        for old in chosen.copy():
+            if old not in chosen:
+                continue
+            at, rest = chosen.index(old), [n for n in chosen if n != old]
+            rivals = np.flatnonzero(self._clashes[old] & ~self._clashes[rest].any(axis=0)).tolist()
+            options = [
+                [*rest[:at], new, *rest[at:]]
+                for new in rivals
+                if self._leans[new] == self._leans[old]
+            ]
+            options += [[*rest[:to], old, *rest[to:]] for to in range(len(rest) + 1)]
+            chosen = max([chosen, *options], key=self._score)
+        return chosen
+
+    def _skeleton(self, report: str) -> tuple[int, ...]:
+        """Returns the candidates that a report has, in its order."""
+        places = [f" {report} ".find(f" {' '.join(c.words)} ") for c in self.candidates]
+        own = [number for number, place in enumerate(places) if place >= 0]
         chosen: list[int] = []
         for new in sorted(own, key=lambda n: -len(self.candidates[n].words)):
-            if not any(self._clash(old, new) for old in chosen):
+            if not self._clashes[new, chosen].any():
                 chosen.append(new)
-        return frozenset(chosen)
+        return tuple(sorted(chosen, key=lambda n: (self._leans[n], places[n])))
 
-    def prose(self, chosen: frozenset[int]) -> str:
+    def _in_order_of(self, start: list[int], chosen: list[int]) -> list[int]:
+        """Returns the chosen, with those that the report had in the order that it had them."""
+        kept = iter([number for number in start if number in chosen])
+        return [next(kept) if number in start else number for number in chosen]
+
+    def _climb(self, chosen: Mask) -> Mask:
+        each = np.eye(len(chosen), dtype=bool)
+        for _ in range(_MOST_STEPS):
+            moves = np.vstack([chosen, (chosen & ~self._clashes) | (each & ~chosen)])
+            stands = (moves & ~self._leans).any(axis=1) | ~moves.any(axis=1)
+            scores = self._roughly(np.hstack([moves, moves @ self._makes == 0]))
+            if not (best := int(np.argmax(scores * stands))):
+                break
+            chosen = moves[best]
+        return chosen
+
+    def _score(self, chosen: list[int]) -> float:
+        if chosen and (self._leans[chosen[0]] or self._leans[chosen[:-1]].any()):
+            return -1.0
+        unmade = np.flatnonzero(self._makes[chosen].sum(axis=0) == 0)
+        parts = [*(self.candidates[n].words for n in chosen), *(self._points[n] for n in unmade)]
+        return self.expectation.agreement([word for part in parts for word in part])
+
+    def _prose(self, chosen: list[int]) -> str:
         found: list[list[str]] = []
-        for number in sorted(chosen):
-            candidate = self.candidates[number]
+        for candidate in (self.candidates[number] for number in chosen):
             runs_on = candidate.phrase.opens < 0.5 and not has_verb(candidate.text)
-            if found and (runs_on or candidate.phrase.leans):
+            if found and (candidate.phrase.leans or (runs_on and not has_verb(found[-1][0]))):
                 found[-1].append(candidate.text)
             else:
                 found.append([candidate.text])
         return as_text(map(as_sentence, found))
-
-    def _climb(self, chosen: frozenset[int]) -> frozenset[int]:
-        for _ in range(_MOST_STEPS):
-            moves = [chosen - {number} for number in sorted(chosen) if len(chosen) > 1]
-            moves += [
-                frozenset([new, *(old for old in chosen if not self._clash(old, new))])
-                for new in range(len(self.candidates))
-                if new not in chosen
-            ]
-            best = max(moves, key=self._score, default=chosen)
-            if self._score(best) <= self._score(chosen):
-                break
-            chosen = best
-        return chosen
-
-    def _score(self, chosen: frozenset[int]) -> float:
-        if chosen not in self._scores:
-            parts = [self.candidates[number] for number in sorted(chosen)]
-            said = [word for part in parts for word in part.words]
-            said += words(" ".join(self._unsaid(chosen)))
-            stands = 0 < len(parts) <= _MOST_PHRASES and not parts[0].phrase.leans
-            self._scores[chosen] = self.expectation.agreement(said) if stands else 0.0
-        return self._scores[chosen]
-
-    def _unsaid(self, chosen: frozenset[int]) -> list[str]:
-        """Returns the keywords that the guard will add."""
-        said = {keyword for number in chosen for keyword in self.candidates[number].says}
-        return [keyword for keyword in self.keywords if keyword not in said]
-
-    def _clash(self, first: int, second: int) -> bool:
-        if (first, second) not in self._clashes:
-            one, other = self.candidates[first], self.candidates[second]
-            self._clashes[first, second] = self._clashes[second, first] = bool(
-                one.topics & other.topics
-                or one.says & other.says
-                or one.phrase.position == other.phrase.position == 0
-                or (one.phrase.leans and other.phrase.leans)
-                or reflects(one.text, other.text)
-                or reflects(other.text, one.text)
-                or disagree(one.text, other.text)
-            )
-        return self._clashes[first, second]

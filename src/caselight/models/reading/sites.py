@@ -5,15 +5,12 @@ from dataclasses import replace
 
 from caselight.assessment.conclusion import can_be_drafted, request_of
 from caselight.assessment.sites import Site, evidence_of, sites_of, usable_readings
-from caselight.assessment.wording import statements
 from caselight.domain.errors import InvalidValueError
 from caselight.domain.protocol import Protocol
-from caselight.domain.reading import Draft, SiteReading
+from caselight.domain.reading import SiteReading
 from caselight.domain.visit import Visit, VisitImage
-from caselight.drafting.keywords import FOLLOWS_YOUR_GRADE
 from caselight.models.extraction import ImageFeatures
 from caselight.models.model import Model
-from caselight.text.grades import grade_in_keywords
 
 FeaturesOf = Callable[[VisitImage], ImageFeatures]
 
@@ -54,28 +51,10 @@ def _drafted(
     """Drafts from the image that the model finds worst, for the site's grade."""
     if (features := features_of(image := site.worst_first()[0])).unreadable:
         return reading
-    scale, said = protocol.scale, statements(site, protocol)
-    predicted = protocol.on_main_scale(reading.prediction.grades)
-    given = site.grades[scale.key] if scale else None
-    chosen = given.grade if given and given.by != "model" else None
-    example = model.example(
-        features, visit.record_of(image), said, predicted.grade if predicted else None
-    )
-    suggested = [
-        keyword
-        for keyword in (() if said else model.writer.suggest(example))
-        if not given or grade_in_keywords([keyword], scale) in (None, given.grade)
-    ]
+    example = model.example(features, visit.record_of(image))
     try:
-        draft = model.writer.draft(example, chosen_grade=chosen, beams=beams)
+        draft = model.writer.draft(example, site, protocol, beams)
     except InvalidValueError as error:
         return replace(reading, warning=f"The library's wording was not used. {error}")
-    return replace(reading, draft=_own(draft), suggested_keywords=tuple(suggested))
-
-
-def _own(draft: Draft | None) -> Draft | None:
-    """Drops the warning that the doctor differs from the model, which the page shows anyway."""
-    if draft is None:
-        return None
-    kept = (each for each in draft.warnings if not each.startswith(FOLLOWS_YOUR_GRADE))
-    return replace(draft, warnings=tuple(kept))
+    suggested = model.writer.suggest(example, site, protocol)
+    return replace(reading, draft=draft, suggested_keywords=suggested)

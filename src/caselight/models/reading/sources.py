@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from caselight import models
-from caselight.domain import parsing
 from caselight.domain.errors import CaselightError
 from caselight.domain.hashing import content_hash
 from caselight.domain.reading import Reading, Status
+from caselight.findings.keywords import parse_keywords
 from caselight.intake.entry import Entry, LeftOut
 from caselight.intake.options import SourceOptions
 from caselight.intake.sources import gather
@@ -84,4 +84,4 @@ def read_sources(
 def _with_keywords(item: Item, keywords: str | None) -> Item:
     if keywords is None or isinstance(item, LeftOut):
         return item
-    return replace(item, keywords=parsing.parse_keywords(keywords))
+    return replace(item, keywords=parse_keywords(keywords))

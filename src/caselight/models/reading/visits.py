@@ -63,7 +63,8 @@ def read_visit(
     readings = read_sites(model, visit, protocol, lambda image: images[image.id][2], beams)
     conclusion = conclude(replace(visit, readings=readings), protocol, has_model=True)
     whole = visit_draft(conclusion, protocol)
-    doubts = {part.site.name: _doubts(part, protocol) for part in conclusion.parts}
+    is_routine = not (conclusion.outcome and conclusion.outcome.referral)
+    doubts = {part.site.name: _doubts(part, protocol, is_routine) for part in conclusion.parts}
     return [
         replace(
             reading,
@@ -77,9 +78,9 @@ def read_visit(
     ]
 
 
-def _doubts(part: SiteText, protocol: Protocol) -> list[str]:
+def _doubts(part: SiteText, protocol: Protocol, is_routine: bool) -> list[str]:
     """Returns what signing would ask about keywords that the outcome does not count."""
-    unknown = beyond_the_rules(part.site, protocol) if protocol.rules else ()
+    unknown = beyond_the_rules(part.site, protocol) if protocol.rules and is_routine else ()
     doubts = [*grade_conflicts(part, protocol), *(f"no rule knows “{k}”." for k in unknown)]
     return [f"{part.site.title}: {doubt}" for doubt in doubts]
 

@@ -17,7 +17,7 @@ from caselight.domain.training import (
 )
 from caselight.drafting.base import Example
 from caselight.drafting.paper.settings import FUSIONS
-from caselight.drafting.table import check_drafter, default_features, needs_grid, would_try_network
+from caselight.drafting.table import check_drafter, default_features, needs_grid
 from caselight.drafting.writer import Writer
 from caselight.features.base import Extractor
 from caselight.grading.registry import check_names
@@ -58,17 +58,11 @@ def fit_model(
 
 def missing_extra_notes(dataset: Dataset, options: TrainOptions) -> list[str]:
     """Returns a note where PyTorch is missing, and the data set is large enough to gain from it."""
-    reports = sum(bool(case.report) for case in dataset.in_use)
-    gains = {
-        "tuning a network to its grades": tune.is_worth_tuning(dataset.in_use, options),
-        "trying a network for its drafts": would_try_network(options.drafter, reports),
-    }
-    if is_installed("torch") or not any(gains.values()):
+    if is_installed("torch") or not tune.is_worth_tuning(dataset.in_use, options):
         return []
-    what = " and ".join(gain for gain, applies in gains.items() if applies)
     return [
-        f"This library is large enough to gain from {what}. That needs the extra 'torch', and "
-        f"training goes on without it. {install_line('torch')}"
+        "This library is large enough to gain from tuning a network to its grades. That needs the "
+        f"extra 'torch', and training goes on without it. {install_line('torch')}"
     ]
 
 
@@ -214,8 +208,7 @@ class _Fitting:
         ]
         return Writer.fit(
             examples,
-            self.dataset.protocol.scale,
-            bool(self.dataset.protocol.paired),
+            self.dataset.protocol,
             drafter=self.options.drafter,
             fusion=self.options.fusion,
             seed=self.options.seed,

@@ -79,7 +79,7 @@ def evaluate_library(
 
 def _evaluation_of(trial: Trial, seed: int) -> Evaluation:
     protocol, notes = trial.protocol, list(trial.notes)
-    main, paired = protocol.scale, bool(protocol.paired)
+    main = protocol.scale
     answers = [image for site in trial.sites for image in site.images]
     sites = [s for s in trial.sites if any(i.reading.status != Status.UNREADABLE for i in s.images)]
     referral = _referrals(sites, trial.sensitivity, seed)
@@ -96,8 +96,8 @@ def _evaluation_of(trial: Trial, seed: int) -> Evaluation:
     with_report = [answer for answer in answers if answer.case.report and _was_seen(answer)]
     drafted = [answer for answer in with_report if answer.reading.draft is not None]
     if with_report and _enough(drafted, "draft", notes):
-        drafts = draft_figures(with_report, main, paired, seed)
-        cards["The worst drafts"] = mistakes.worst_drafts(with_report, main, paired)
+        drafts = draft_figures(with_report, protocol, seed)
+        cards["The worst drafts"] = mistakes.worst_drafts(with_report, protocol)
 
     statuses = Counter(answer.reading.status for answer in answers)
     if not scales and drafts is None:

@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from caselight.domain.protocol import Protocol
 from caselight.domain.scale import Scale
+from caselight.findings.reader import reader_of
 from caselight.metrics.captions import score_pairs
 from caselight.metrics.faults import FAULTS, Drafted, against_inputs, against_reference, identical
 from caselight.metrics.grades import NO_GRADE, Graded
 from caselight.metrics.intervals import Figure, Rows, bootstrap, share
+from caselight.metrics.meaning import count_meaning
 from caselight.studies.evaluate.answers import Answer, Scored
 from caselight.text.sides import Side, own_part, sides_in
 
@@ -76,21 +79,21 @@ def grading_figures(scored: Sequence[Scored], scale: Scale, seed: int) -> Gradin
     return GradingFigures(len(scored), len(kept), overall, per_grade, everyone.confusion())
 
 
-def draft_figures(
-    answers: Sequence[Answer], scale: Scale | None, paired: bool, seed: int
-) -> DraftFigures:
+def draft_figures(answers: Sequence[Answer], protocol: Protocol, seed: int) -> DraftFigures:
     """Scores the drafts. Every answer has a true report, and some have a draft."""
     kept = [answer for answer in answers if answer.reading.draft is not None]
-    texts = [drafted(answer, paired) for answer in kept]
+    texts = [drafted(answer, bool(protocol.paired)) for answer in kept]
     groups = np.array([answer.group for answer in kept])
     drafts = [text.draft for text in texts]
     pairs = score_pairs([text.reference for text in texts], drafts)
-    overall = bootstrap(pairs.summary, groups, seed)
+    reader = reader_of(protocol)
+    meaning = count_meaning(texts, reader)
+    overall = bootstrap(meaning.summary, groups, seed) | bootstrap(pairs.summary, groups, seed)
     overall["identical"] = share(identical(drafts), groups)
 
     def counted(found: list[dict[str, bool]]) -> dict[str, Count]:
         by_fault = {fault: [faults[fault] for faults in found] for fault in FAULTS}
-        if scale is None:
+        if protocol.scale is None:
             del by_fault["grade"]
         return {fault: Count(sum(hits), share(hits, groups)) for fault, hits in by_fault.items()}
 
@@ -98,8 +101,8 @@ def draft_figures(
         len(answers),
         len(kept),
         overall,
-        counted([against_inputs(text, scale) for text in texts]),
-        counted([against_reference(text, scale) for text in texts]),
+        counted([against_inputs(text, reader) for text in texts]),
+        counted([against_reference(text, reader) for text in texts]),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Prediction
 from caselight.domain.scale import Scale
+from caselight.findings.reader import reader_of
 from caselight.metrics.captions import score_pairs
 from caselight.metrics.faults import against_inputs, against_reference
 from caselight.studies.evaluate.answers import Answer, Scored, SiteAnswer
@@ -53,16 +54,17 @@ def worst_grades(scored: Sequence[Scored], scale: Scale) -> list[Card]:
     ]
 
 
-def worst_drafts(answers: Sequence[Answer], scale: Scale | None, paired: bool) -> list[Card]:
+def worst_drafts(answers: Sequence[Answer], protocol: Protocol) -> list[Card]:
     """Returns the drafts with most faults, and among equals the least like their references."""
     answers = [answer for answer in answers if answer.reading.draft is not None]
-    texts = [drafted(answer, paired) for answer in answers]
+    reader = reader_of(protocol)
+    texts = [drafted(answer, bool(protocol.paired)) for answer in answers]
     likeness = score_pairs([t.reference for t in texts], [t.draft for t in texts]).rouge_l
     faults = [
-        [f"{fault} contradicts the inputs" for fault in _found(against_inputs(text, scale))]
+        [f"{fault} contradicts the inputs" for fault in _found(against_inputs(text, reader))]
         + [
             f"{fault} differs from the reference"
-            for fault in _found(against_reference(text, scale))
+            for fault in _found(against_reference(text, reader))
         ]
         for text in texts
     ]

@@ -19,6 +19,10 @@ _NAMES = METRIC_NAMES | {
     "weighted_kappa": "Weighted kappa",
     "mcc": "MCC",
     "auc": "AUC",
+    "finding_precision": "Findings: share of the draft's that the reference has",
+    "finding_recall": "Findings: share of the reference's that the draft has",
+    "borrowed_precision": "Findings that no keyword gave: share that the reference has",
+    "words_to_change": "Share of words that a doctor would have to change",
     "identical": "Share of identical drafts",
 }
 _SHARES = {

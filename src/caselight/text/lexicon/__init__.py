@@ -1,4 +1,4 @@
-"""Short lists of words, for telling names and plain descriptions from the rest."""
+"""Short lists of words, for telling names from the rest."""
 
 import re
 import unicodedata
@@ -8,7 +8,6 @@ from importlib.resources import files
 from caselight.text.words import FILLER
 
 _CLINICAL_ENDING = re.compile(r"...(?:pathy|itis|osis|ation|usion|asia|osity|ular|ated|..oma)s?$")
-_DISEASE_ENDING = re.compile(r"...(?:pathy|itis|oma|(?<!gn)osis)$")
 
 
 @lru_cache(maxsize=50_000)
@@ -32,23 +31,8 @@ def is_known(word: str) -> bool:
     )
 
 
-def one_form(word: str) -> str:
-    """Returns one form for "haemorrhages" and "hemorrhage". A stem would also take "cleared"."""
-    return re.sub("[ao]e", "e", word).removesuffix("s")
-
-
-def is_descriptive(word: str) -> bool:
-    """Tells whether a lower-case word only gives a finding's place, amount or kind."""
-    return one_form(word) in _descriptive() or bool(_DISEASE_ENDING.search(word))
-
-
 def is_name(word: str) -> bool:
     return plain(word) in _listed("names")
-
-
-@cache
-def _descriptive() -> frozenset[str]:
-    return frozenset(map(one_form, _listed("descriptive")))
 
 
 @cache

@@ -1,0 +1,244 @@
+"""What a clinic's reports say, and when. It needs no protocol.
+
+A term is a protocol's finding or structure, or else the stem of a word. Each case is three sets of
+terms: those of its keywords, those that its report affirms, and those that it denies or calls
+normal. Only terms that several patients share are kept.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, reduce
+from statistics import median
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from caselight.domain.state import State
+from caselight.drafting.base import Example
+from caselight.drafting.incidence import incidence, incidence_from, incidence_state
+from caselight.drafting.sharing import SEVERAL, shared_by_several
+from caselight.findings.mention import Mention
+from caselight.findings.reader import FindingReader
+from caselight.text.sentences import chains, sentences, subject, whole_clauses
+
+_TABLES = ("keyworded", "affirmed", "reassured")
+_STANDS_FOR = 0.3
+"""The least Dice coefficient between a report's word and the keyword's that it stands for."""
+_NEARLY_AS_WELL = 0.6
+_MEANS = 0.7
+"""The share of the reports with some wording that must have a keyword, for it to say that."""
+_IMPLIES = 0.8
+"""The same, where no one word stands for it."""
+_ONCE = 0.35
+"""A term is a topic if no more than this share of the reports with it come back to it."""
+_RARER = 0.6
+_TELLING = 0.1
+_LIFT = 3.0
+
+
+@dataclass(frozen=True)
+class Usage:
+    terms: list[str]
+    keyworded: csr_array
+    """Which cases have each term: (terms, cases). So are the next two."""
+    affirmed: csr_array
+    reassured: csr_array
+    stands_for: dict[str, list[str]]
+    """For a word of the reports, the keywords' terms that it is written in place of."""
+    topics: list[str]
+    """The terms of which a report speaks once."""
+    places: dict[str, float]
+    """Where in a report each term is affirmed as a rule, from 0 to 1."""
+
+    @classmethod
+    def learn(cls, examples: Sequence[Example], reader: FindingReader) -> Self:
+        reports = [_statements(example.report or "", reader) for example in examples]
+        mentions = [[mention for said in report for mention in said] for report in reports]
+        keywords = [[m for each in e.statements for m in each.mentions] for e in examples]
+        held = [
+            [_terms(each, "present") for each in keywords],
+            [_terms(each, "present") for each in mentions],
+            [_terms(each, "absent", "normal") for each in mentions],
+        ]
+        terms = shared_by_several(map(set.union, *held), examples)
+        numbers = {term: number for number, term in enumerate(terms)}
+        keyworded, affirmed, reassured = (
+            csr_array(
+                incidence(
+                    ([numbers[t] for t in own if t in numbers] for own in cases), len(terms)
+                ).T
+            )
+            for cases in held
+        )
+        details = {term for own in (*mentions, *keywords) for each in own for term in each.details}
+        fixed = {*details, *reader.terms.findings, *reader.terms.structures}
+        stands_for = _alignment(terms, keyworded, affirmed, fixed)
+        topics = [
+            term for term in _said_once(examples, reader) if term in numbers and term not in details
+        ]
+        return cls(
+            terms, keyworded, affirmed, reassured, stands_for, topics, _places(reports, numbers)
+        )
+
+    def is_keyword(self, term: str) -> bool:
+        return term in self._keyword_terms
+
+    def is_sign(self, term: str) -> bool:
+        """Tells whether a word names a finding: it is a keyword's, or is written for one."""
+        return term in self._keyword_terms or term in self.stands_for
+
+    def is_mostly_abnormal(self, term: str) -> bool:
+        affirmed, reassured = (counts[self.numbers[term]] for counts in self._counts[1:])
+        return bool(affirmed > 4 * reassured)
+
+    def speaks_in(self, terms: Collection[str]) -> bool:
+        """Tells whether most reports have any of these terms, as they do in their language."""
+        rows = [number for term, number in self.numbers.items() if term in terms]
+        holders = {*self.affirmed[rows].indices, *self.reassured[rows].indices} if rows else ()
+        return bool(2 * len(holders) > self.affirmed.shape[1])
+
+    def shares(self, cases: NDArray[np.intp]) -> NDArray[np.float64]:
+        """Returns for each term the share of these cases that affirm it, erring low where few."""
+        return np.asarray(self._by_case[0][cases].sum(axis=0) / (len(cases) + 1))
+
+    def cases_with(self, keyword_term: str) -> NDArray[np.intp]:
+        return self._holders(self.keyworded, keyword_term)
+
+    def meant_by(self, words: frozenset[str]) -> frozenset[str]:
+        """Returns the keywords' terms that nearly always go with these words in a report."""
+        if words not in self._meant:
+            holders = [self._holders(self.affirmed, word) for word in words if word in self.numbers]
+            cases = reduce(np.intersect1d, holders) if holders else np.zeros(0, np.intp)
+            hits = self.keyworded @ np.bincount(cases, minlength=self.keyworded.shape[1])
+            implied = np.flatnonzero(hits >= max(SEVERAL, _IMPLIES * len(cases)))
+            stood_for = (term for word in words for term in self.stands_for.get(word, ()))
+            meant = (
+                term for term in stood_for if hits[self.numbers[term]] >= _MEANS * len(cases) > 0
+            )
+            self._meant[words] = frozenset([*(self.terms[n] for n in implied), *meant])
+        return self._meant[words]
+
+    def _holders(self, table: csr_array, term: str) -> NDArray[np.intp]:
+        row = self.numbers[term]
+        return np.asarray(table.indices[table.indptr[row] : table.indptr[row + 1]], np.intp)
+
+    def at_odds_with(self, keyword_term: str) -> frozenset[str]:
+        """Returns the terms that may not be denied, or called normal, beside a keyword's term.
+
+        They are those in which the clinic describes it, and those that it then calls normal far
+        less often than beside other keywords. That is how a finding's structure is learnt.
+        """
+        if keyword_term not in self._at_odds:
+            cases = self.cases_with(keyword_term)
+            share = len(cases) / len(self._keyworded_cases)
+            usual = [table[self._keyworded_cases].sum(axis=0) * share for table in self._by_case]
+            affirmed, reassured = (table[cases].sum(axis=0) for table in self._by_case)
+            describes = (affirmed >= max(2, _TELLING * len(cases))) & (affirmed > _LIFT * usual[0])
+            is_missed = reassured < _RARER * usual[1] - np.sqrt(usual[1]) / 2
+            found = np.flatnonzero(describes | is_missed)
+            synonyms = (word for word, terms in self.stands_for.items() if keyword_term in terms)
+            self._at_odds[keyword_term] = frozenset([*(self.terms[n] for n in found), *synonyms])
+        return self._at_odds[keyword_term]
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {term: number for number, term in enumerate(self.terms)}
+
+    @cached_property
+    def _meant(self) -> dict[frozenset[str], frozenset[str]]:
+        return {}
+
+    @cached_property
+    def _at_odds(self) -> dict[str, frozenset[str]]:
+        return {}
+
+    @cached_property
+    def _counts(self) -> list[NDArray[np.int32]]:
+        return [np.diff(getattr(self, table).indptr) for table in _TABLES]
+
+    @cached_property
+    def _keyword_terms(self) -> frozenset[str]:
+        return frozenset(self.terms[n] for n in np.flatnonzero(self._counts[0] >= SEVERAL))
+
+    @cached_property
+    def _keyworded_cases(self) -> NDArray[np.intp]:
+        return np.unique(self.keyworded.indices).astype(np.intp)
+
+    @cached_property
+    def _by_case(self) -> list[csr_array]:
+        return [csr_array(self.affirmed.T), csr_array(self.reassured.T)]
+
+    def state(self) -> State:
+        own = {name: getattr(self, name) for name in ("terms", "stands_for", "topics", "places")}
+        tables = {name: incidence_state(getattr(self, name)) for name in _TABLES}
+        return State.of(own=State(own), **tables)
+
+    @classmethod
+    def from_state(cls, state: State, cases: int) -> Self:
+        tables = {name: incidence_from(state.part(name), cases) for name in _TABLES}
+        return cls(**state.part("own").metadata, **tables)
+
+
+def _statements(report: str, reader: FindingReader) -> list[tuple[Mention, ...]]:
+    return [reader.sentence(clause) for each in sentences(report) for clause in whole_clauses(each)]
+
+
+def _terms(mentions: Iterable[Mention], *statuses: str) -> set[str]:
+    return {term for mention in mentions if mention.status in statuses for term in mention.terms}
+
+
+@lru_cache(maxsize=20_000)
+def subjects(statement: str, reader: FindingReader) -> frozenset[str]:
+    """Returns the terms in the subject of a statement's main clause, and its others' structures."""
+    mentions = (m for main, *_ in chains(statement) for m in reader.sentence(subject(main)))
+    later = (m for chain in chains(statement) for part in chain[1:] for m in reader.sentence(part))
+    terms = (term for mention in mentions for term in mention.terms - mention.details)
+    return frozenset([*terms, *(name for mention in later for name in mention.structures)])
+
+
+def _said_once(examples: Sequence[Example], reader: FindingReader) -> list[str]:
+    once: Counter[str] = Counter()
+    twice: Counter[str] = Counter()
+    for example in examples:
+        mains = (main for each in sentences(example.report or "") for main, *_ in chains(each))
+        counts = Counter(term for main in mains for term in subjects(main, reader))
+        once.update(counts.keys())
+        twice.update(term for term, count in counts.items() if count > 1)
+    return sorted(term for term in once if twice[term] <= _ONCE * once[term])
+
+
+def _places(reports: list[list[tuple[Mention, ...]]], terms: Collection[str]) -> dict[str, float]:
+    places = defaultdict(list)
+    for report in reports:
+        for at, said in enumerate(report):
+            for term in _terms(said, "present"):
+                places[term].append((at + 0.5) / len(report))
+    return {term: round(median(places[term]), 2) for term in sorted(places) if term in terms}
+
+
+def _alignment(
+    terms: list[str], keyworded: csr_array, affirmed: csr_array, fixed: Collection[str]
+) -> dict[str, list[str]]:
+    """Pairs the words that only the report has with those that only its keywords have.
+
+    A qualifier, and whatever the protocol knows, is `fixed`: it only ever stands for itself.
+    """
+    shared = keyworded.multiply(affirmed)
+    free = np.array([term not in fixed for term in terms], int)[:, None]
+    unsaid, extra = keyworded - shared, csr_array((affirmed - shared).multiply(free))
+    pairs = (extra @ unsaid.T).tocoo()
+    dice = (
+        2 * pairs.data / np.maximum(extra.sum(axis=1)[pairs.row] + unsaid.sum(axis=1)[pairs.col], 1)
+    )
+    best = np.zeros(len(terms))
+    np.maximum.at(best, pairs.row, dice)
+    kept = (pairs.data >= SEVERAL) & (
+        dice >= np.maximum(_STANDS_FOR, _NEARLY_AS_WELL * best[pairs.row])
+    )
+    stands_for: dict[str, list[str]] = {}
+    for word, term in sorted(zip(pairs.row[kept].tolist(), pairs.col[kept].tolist(), strict=True)):
+        stands_for.setdefault(terms[word], []).append(terms[term])
+    return stands_for

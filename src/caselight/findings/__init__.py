@@ -1,0 +1,1 @@
+"""Reading keywords and reports into findings, each with its status and qualifiers."""

@@ -1,0 +1,313 @@
+"""Keywords or prose to statements. It is the one place where words are given a meaning."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from itertools import pairwise
+
+from caselight.domain.protocol import Protocol
+from caselight.domain.scale import Scale
+from caselight.domain.terms import Terms
+from caselight.findings.context import PLANS, choices, is_unclear, spread_cues, status_of
+from caselight.findings.grades import GradeReader
+from caselight.findings.mention import Claim, Mention, Statement, Status
+from caselight.findings.parts import MARKS, NAMED, QUALIFIERS, Part, kind_of, parts_of
+from caselight.findings.tokens import Meaning, Role, Token, text_of
+from caselight.findings.vocabulary import Vocabulary
+from caselight.text.sentences import sentences
+from caselight.text.words import has_unspaced, is_unspaced, stem, terms, tidy
+
+_NAMES = (*NAMED, Role.STRUCTURE)
+_WORDS = (*QUALIFIERS, Role.OTHER, Role.UNKNOWN, Role.ABNORMAL)
+_SIGNS = (*NAMED, Role.UNKNOWN, Role.DESCRIPTOR, Role.ABNORMAL, Role.NOT)
+_MOST_TOKENS = 400
+"""A longer run with no full stop is read in pieces, so that time grows only with its length."""
+
+
+class FindingReader:
+    def __init__(
+        self, terms: Terms, scales: Sequence[Scale], ungradable: Sequence[str], has_organs: bool
+    ) -> None:
+        self.terms, self.scales, self._has_organs = terms, tuple(scales), has_organs
+        self.vocabulary = Vocabulary(terms, scales, ungradable)
+        self._ungradable = {word.casefold() for word in ungradable}
+        self._narrower: dict[str | None, list[tuple[str, str]]] = defaultdict(list)
+        for kind in terms.findings.values():
+            self._narrower[kind.kind_of] += [(kind.name, self._sign(word)) for word in kind.when]
+        self._grades: list[GradeReader] = []
+        self._grades = [
+            GradeReader(scale, terms, self.vocabulary, self._plain_mentions) for scale in scales
+        ]
+        self.keywords = lru_cache(maxsize=4096)(self._keywords)
+        self.sentence = lru_cache(maxsize=50_000)(self._sentence)
+
+    def prose(self, text: str, site: str | None = None) -> list[Mention]:
+        return [mention for each in sentences(text) for mention in self.sentence(each, site)]
+
+    def is_name_of_a_grade(self, finding: str) -> bool:
+        return any(scale.is_named_by(finding) for scale in self._grades)
+
+    @cached_property
+    def terms_of_grades(self) -> set[str]:
+        """Returns the terms with which grades are stated."""
+        names = (n for s in self.scales for g in s.grades for n in (g, s.diagnosis(g)))
+        stating = {term for name in names for each in self.sentence(name) for term in each.terms}
+        return stating | set(filter(self.is_name_of_a_grade, self.terms.findings))
+
+    def _sentence(self, text: str, site: str | None = None) -> tuple[Mention, ...]:
+        return tuple(mention for each in self._keywords((text,), site) for mention in each.mentions)
+
+    def _plain_mentions(self, text: str) -> list[Mention]:
+        return [mention for each in self._keywords((text,)) for mention in each.mentions]
+
+    def _keywords(
+        self, keywords: tuple[str, ...], site: str | None = None
+    ) -> tuple[Statement, ...]:
+        """Returns what keywords say, in their order. An organ's name is the place of its own."""
+        tokens: list[Token] = []
+        is_chinese = any(map(has_unspaced, keywords))
+        for at, keyword in enumerate(keywords):
+            own = self.vocabulary.scan(tidy(keyword), is_chinese)
+            if at:
+                tokens.append(Token("，" if is_chinese else ", ", "", ",", _BETWEEN))
+            tokens += own
+        for token in tokens[_MOST_TOKENS::_MOST_TOKENS] if len(keywords) == 1 else ():
+            token.meaning = token.meaning if token.role in NAMED else Meaning(Role.STOP)
+        parts = parts_of(tokens)
+        spread_cues(parts)
+        is_choice = iter(choices(parts))
+        return tuple(
+            Statement(
+                _written(group),
+                tuple(
+                    self._mention(part, next(is_choice), self._place(group[: at + 1]) or site)
+                    for at, part in enumerate(group)
+                ),
+                tuple(range(group[0].keyword, group[-1].last_keyword + 1)),
+                _opens_plan(group[0]),
+            )
+            for group in self._sentences(parts)
+        )
+
+    def _sentences(self, parts: list[Part]) -> list[list[Part]]:
+        groups: list[list[Part]] = []
+        for part in parts:
+            plan = [c for c in groups[-1][0].cues() if kind_of(c) in PLANS] if groups else []
+            is_apart = part.link in MARKS and not (part.continues or part.depth or _leans(part))
+            if plan and part.link is not Role.STOP and not (is_apart and self._is_seen(part)):
+                part.inherited += plan
+                groups[-1].append(part)
+            elif not groups or is_apart or (_opens_plan(part) and not part.depth):
+                groups.append([part])
+            else:
+                groups[-1].append(part)
+        return groups
+
+    def _place(self, group: list[Part]) -> str | None:
+        """Returns the structure that a sentence first names, by itself or by a finding."""
+        named = (
+            t.meaning
+            for part in group
+            for t in part.tokens
+            if t.role in (Role.FINDING, Role.STRUCTURE)
+        )
+        seats = (
+            m.name if m.role is Role.STRUCTURE else self.terms.structure_of(m.name) for m in named
+        )
+        return next(filter(None, seats), None) if self._has_organs else None
+
+    def _is_seen(self, part: Part) -> bool:
+        """Tells whether a part after a plan is again about what was seen."""
+        named = [token.meaning.name for token in part.tokens if token.role in NAMED]
+        is_finding = part.normal or not all(self.terms.kind(name).procedure for name in named)
+        return is_finding and not _opens_plan(part)
+
+    def _mention(self, part: Part, is_choice: bool, site: str | None) -> Mention:
+        tokens = part.tokens
+        own = [token for token in tokens if not token.meaning.cues]
+        structures = _names(tokens, Role.STRUCTURE)
+        found = _names(tokens, Role.FINDING)
+        findings = tuple(
+            dict.fromkeys(n for name in found for n in self._narrowest(name, tokens, site))
+        )
+        kinds = [self.terms.kind(name) for name in findings]
+        seen = [name for name in found if not self.terms.kind(name).procedure]
+        is_lasting = any(
+            self.terms.kind(n).lasting for f in findings for n in self.terms.lineage(f)
+        )
+        status = status_of(part, is_choice, is_lasting)
+        details = set(_terms([token for token in tokens if token.role in QUALIFIERS]))
+        if part.has(Role.NORMAL) and not part.normal:  # as in "upper limit of normal"
+            details.add("normal")
+        said = frozenset(
+            [*findings, *details, *_terms([t for t in tokens if t.role is not Role.FINDING])]
+        )
+        if status == "absent" and not findings:
+            status, said = _denied_without_finding(part, said)
+        if kinds and status == "present" and all(kind.procedure for kind in kinds):
+            status = "procedure"
+        cues = [*part.inherited, *part.cues()]
+        mention = Mention(
+            text=text_of(own).strip(" :：,"),
+            alone=_alone(part),
+            status=status,
+            findings=findings,
+            structures=structures,
+            qualifiers=tuple(text_of(run) for run in _runs(tokens, (*QUALIFIERS, Role.STRUCTURE))),
+            terms=said,
+            details=frozenset(details),
+            unknown=tuple(text_of(run) for run in _runs(tokens, (Role.UNKNOWN,))),
+            ambiguous=part.ambiguous
+            or is_unclear(part, seen)
+            or (part.is_treated and bool(seen) and not is_lasting),
+            ungradable=status == "present" and part.has(Role.UNGRADABLE),
+            narrowed=not set(structures) <= {s for n in findings for s in self._around(n)},
+            is_sign="unseen" in said or part.has(*_SIGNS),
+            refers={kind_of(cue) for cue in cues} & {"referral", "denial"} == {"referral"},
+        )
+        if not (part.inherited or is_choice) and (label := self._label(mention, text_of(tokens))):
+            return label
+        for scale in self._grades:
+            mention = scale.with_claim(mention, tokens)
+        if part.cues() and any(c.named and len(c.grades) > 1 for c in mention.claims.values()):
+            return replace(mention, ambiguous=True)  # "previously mild, now severe"
+        if not mention.claims and not part.cues() and all(t.role is Role.NUMBER for t in tokens):
+            return replace(
+                mention, unknown=(mention.text,), is_sign=True
+            )  # a code of another scale
+        return mention
+
+    def _label(self, mention: Mention, text: str) -> Mention | None:
+        """Reads what a table's cell could hold: "II", "maculopathy: absent", or "U"."""
+        if text.casefold() in self._ungradable:
+            return replace(mention, status="present", unknown=(), ungradable=True)
+        for scale in self.scales if self._grades else ():
+            name = re.escape(scale.key)
+            bare = re.sub(rf"(?i)^(?:{name}|分级)[\s:：=]+|\s+{name}$", "", text)
+            is_label = bare != text or (scale is self.scales[0] and not mention.findings)
+            if is_label and (grade := scale.find(bare)):
+                claims = {scale.key: Claim(frozenset([grade]), named=True)}
+                if grade in scale.healthy and not mention.is_reassuring:
+                    mention = replace(mention, status="absent")
+                return replace(mention, unknown=(), claims=claims, only_grades=True)
+        return None
+
+    def _narrowest(self, finding: str, tokens: list[Token], site: str | None) -> Iterator[str]:
+        """Yields "gastric ulcer" for an ulcer in the antrum, or with no place in the stomach."""
+        affirmed = [token for token in tokens if not token.negated]
+        words = f" {' '.join(token.key for token in affirmed)} "
+        found = []
+        for place in _names(affirmed, Role.STRUCTURE) or (site or "",):
+            name, signs = finding, self.terms.around(place)
+            for _ in self.terms.findings:
+                fitting = (
+                    n for n, s in self._narrower[name] if s in signs or (s[0] == " " and s in words)
+                )
+                if (narrower := next(fitting, None)) is None:
+                    break
+                name = narrower
+            found.append(name)
+        wider = {each for name in found for each in self.terms.lineage(name)[1:]}
+        yield from (name for name in found if name not in wider)
+
+    def _around(self, finding: str) -> list[str]:
+        seat = self.terms.structure_of(finding)
+        return self.terms.around(seat) if seat else []
+
+    def _sign(self, word: str) -> str:
+        return (
+            word if word in self.terms.structures else f" {' '.join(self.vocabulary.keys(word))} "
+        )
+
+
+_BETWEEN = Meaning(Role.KEYWORD)
+_READERS: dict[object, FindingReader] = {}
+_MOST_READERS = 16
+
+
+def reader_of(protocol: Protocol) -> FindingReader:
+    """Returns the protocol's reader. It keeps its terms alive, so their id stays theirs."""
+    scales = [(s.key, s.name, s.grades, s.ordered, s.disease) for s in protocol.scales]
+    if (reader := _READERS.get(key := (id(protocol.terms), *scales))) is None:
+        reader = FindingReader(
+            protocol.terms, protocol.scales, protocol.ungradable_words, bool(protocol.organs)
+        )
+        if len(_READERS) >= _MOST_READERS:
+            _READERS.clear()
+        _READERS[key] = reader
+    return reader
+
+
+def _opens_plan(part: Part) -> bool:
+    return any(kind_of(cue) in PLANS for cue in part.cues())
+
+
+def _leans(part: Part) -> bool:
+    cues = part.tokens[0].meaning.cues
+    return part.link is not Role.STOP and bool(cues and cues.leans and cues.kind == "denial")
+
+
+def _denied_without_finding(part: Part, said: frozenset[str]) -> tuple[Status, frozenset[str]]:
+    """Tells "no abnormality", which is normal, from "macula not seen", which is not."""
+    if replace(part, tokens=[token for token in part.tokens if not token.meaning.cues]).is_place:
+        return ("present", said | {"unseen"}) if part.has(Role.STRUCTURE) else ("absent", said)
+    if part.has(Role.ABNORMAL) and not part.has(Role.UNKNOWN, Role.DESCRIPTOR, Role.OTHER):
+        return "normal", said.difference(
+            _terms([t for t in part.tokens if t.role is Role.ABNORMAL])
+        )
+    return "absent", said
+
+
+def _names(tokens: list[Token], role: Role) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(token.meaning.name for token in tokens if token.role is role))
+
+
+def _runs(tokens: list[Token], roles: Sequence[Role]) -> Iterator[list[Token]]:
+    run: list[Token] = []
+    for token in tokens:
+        if token.role in roles:
+            run.append(token)
+        elif run:
+            yield run
+            run = []
+    if run:
+        yield run
+
+
+def _terms(tokens: list[Token]) -> Iterator[str]:
+    for token in tokens:
+        if token.role in _NAMES:
+            yield token.meaning.name
+        elif token.role in _WORDS and not (token.role is Role.UNKNOWN and is_unspaced(token.text)):
+            yield f"{'not ' * token.negated}{stem(token.key.removesuffix('ly'))}"
+    for run in _runs(tokens, (Role.UNKNOWN,)):
+        yield from (term for term in terms(text_of(run)) if is_unspaced(term))
+
+
+def _alone(part: Part) -> str:
+    """Returns a part with the cues that it got from others."""
+    before = [replace(c, gap=" ") for c in part.inherited if c.meaning.direction == "before"]
+    after = [replace(c, gap=" ") for c in part.inherited if c.meaning.direction == "after"]
+    joiner = "" if is_unspaced(text_of(part.tokens)) else " "
+    return joiner.join(filter(None, map(text_of, (before, part.tokens, after))))
+
+
+def _written(group: list[Part]) -> str:
+    """Returns the parts in their own words, with a slash or a missing comma put right."""
+    tokens = [t for t in group[0].lead if t.role not in (*MARKS, Role.AND)] + group[0].tokens
+    for at, (before, part) in enumerate(pairwise(group)):
+        lead, chinese = part.lead, is_unspaced(text_of(part.tokens))
+        cues = part.tokens[0].meaning.cues
+        if not (lead or (cues and cues.leans)) and before.has(*NAMED):
+            lead = [Token("，" if chinese else ", ", "", ",")] * (before.tokens[-1].key != ":")
+        elif [t.key for t in lead] == ["/"] and part.has(*NAMED) and not chinese:
+            is_choice = any(
+                kind_of(cue) in ("denial", "doubt")
+                for cue in (*part.inherited, *part.cues("after"))
+            )
+            goes_on = any(later.link is Role.SLASH for later in group[at + 2 : at + 3])
+            lead = [Token(", " if goes_on else " or " if is_choice else " and ", "", "/")]
+        tokens += lead + part.tokens
+    return text_of(tokens)

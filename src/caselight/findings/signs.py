@@ -1,0 +1,82 @@
+"""Signs as doctors use them: "-NV", "DME (+)", "?PDR". Each becomes a cue, and is written out."""
+
+import re
+
+from caselight.findings.language import Cues, Direction
+from caselight.findings.tokens import Meaning, Role, Token
+from caselight.text.words import is_unspaced
+
+_CUES = {
+    "-": Cues(kind="denial"),
+    "+": Cues(kind="affirmation", reach="item"),
+    "?": Cues(kind="doubt"),
+}
+_WORDS = {
+    ("-", "before"): ("no ", "未见"),
+    ("-", "after"): (" absent", "阴性"),
+    ("+", "before"): (" ", " "),
+    ("+", "after"): (" present", "阳性"),
+    ("?", "before"): ("possible ", "疑似"),
+    ("?", "after"): (" (suspected)", "（可疑）"),
+}
+_MARKS = (Role.COMMA, Role.STOP)
+_LINKS = (Role.AT, Role.AND, Role.OR, Role.WITH, Role.BUT)
+_BREAKS = (*_MARKS, Role.BUT, Role.WITH, Role.AND, Role.OR, Role.SLASH)
+_YEAR = re.compile(r"(?:^|/)(?:19|20)\d\d$")
+
+
+def with_signs(tokens: list[Token]) -> list[Token]:
+    """Gives each sign its meaning. One that could be a bullet or a dash stays unknown."""
+    chinese, leads = is_unspaced("".join(token.text for token in tokens)), False
+    for at, token in enumerate(tokens):
+        before = tokens[at - 1] if at else None
+        after = tokens[at + 1] if at + 1 < len(tokens) else None
+        opens = before is None or before.role in _BREAKS or before.key == "("
+        if token.role is Role.NUMBER and _YEAR.search(token.key):
+            token.meaning = Meaning(Role.DATE)
+        if token.key == "0" and opens and after and after.role is Role.FINDING:
+            token.text = token.key = "-"
+            after.gap = ""
+        if token.role in _LINKS and (
+            after is None or after.role in (*_MARKS, *_BREAKS * (token.role is Role.AT))
+        ):
+            token.meaning = Meaning(
+                Role.PLACE if token.role is Role.AT else Role.FILLER
+            )  # it links nothing
+        if token.key == "a" and before and before.role in (Role.LABEL, Role.SCALE):
+            token.meaning = Meaning(Role.NUMBER)
+        if token.key.startswith("++") and before and before.role is Role.FINDING:
+            token.meaning = Meaning(Role.CUE, "+", _CUES["+"], "after")
+        if (sign := token.key.strip("()")) not in _CUES:
+            leads = leads and not opens
+            continue
+        leads = leads or opens
+        found = _use(token, before, after, opens, leads)
+        if isinstance(found, Role):
+            token.meaning = Meaning(found)
+            token.text = " and " if found is Role.AND and not chinese else token.text
+        else:
+            token.meaning = Meaning(Role.CUE, sign, _CUES[sign], found)
+            token.text = _WORDS[sign, found][chinese]
+    return tokens
+
+
+def _use(
+    token: Token, before: Token | None, after: Token | None, opens: bool, leads: bool
+) -> Direction | Role:
+    """`leads` tells whether the phrase began with a sign, as "(-) NVD (-) NVE" does."""
+    if after is None or after.role in _BREAKS or after.key == ")":
+        return Role.UNKNOWN if opens else "after"
+    if token.key.startswith("("):
+        return "before" if leads else "after"
+    touches_before, touches_after = not (opens or token.gap), not after.gap
+    if token.key == "?":
+        is_closing = not touches_after or token.text == "？"
+        return "after" if touches_before and is_closing else "before"
+    if after.role is Role.NUMBER and (touches_after or (before and before.role is Role.NUMBER)):
+        return Role.NUMBER
+    if touches_before != touches_after:
+        return "before" if touches_after else "after"
+    if token.key == "+":
+        return "before" if opens else Role.AND
+    return Role.UNKNOWN if opens else Role.COMMA

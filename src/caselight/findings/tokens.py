@@ -1,0 +1,118 @@
+"""A text cut into words, numbers and marks, each with one spelling to look it up by."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+
+from caselight.findings.language import Cues, Direction
+from caselight.text.words import LETTER, UNSPACED
+
+
+class Role(StrEnum):
+    FINDING = "finding"
+    STRUCTURE = "structure"
+    GRADE = "grade"
+    SCALE = "scale"
+    UNGRADABLE = "ungradable"
+    DESCRIPTOR = "descriptors"
+    PLACE = "places"
+    HEALTHY = "healthy"
+    OTHER = "others"
+    NUMBER = "number"
+    UNKNOWN = "unknown"
+    CUE = "cue"
+    # The rest are the keys of [grammar] in language.toml.
+    DATE = "date"
+    NORMAL = "normal"
+    ABNORMAL = "abnormal"
+    NOT = "not"
+    LABEL = "label"
+    FILLER = "filler"
+    AND = "and"
+    OR = "or"
+    SLASH = "slash"
+    WITH = "with"
+    BUT = "but"
+    AT = "at"
+    COMMA = "comma"
+    STOP = "stop"
+    KEYWORD = "keyword"
+    """Stands between two keywords."""
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    role: Role
+    name: str = ""
+    """A finding's, structure's, grade's or scale's."""
+    cues: Cues | None = None
+    direction: Direction = "before"
+
+
+@dataclass(slots=True)
+class Token:
+    text: str
+    gap: str
+    """What stands between it and the token before: nothing, a space or a hyphen."""
+    key: str
+    meaning: Meaning = Meaning(Role.UNKNOWN)
+    negated: bool = False
+    """Whether it is a quality under "not"."""
+    typed: str | None = None
+    """What is shown of it, with its gap, where shorthand is read but not written out."""
+
+    @property
+    def as_shown(self) -> str:
+        return self.gap + self.text if self.typed is None else self.typed
+
+    @property
+    def role(self) -> Role:
+        return self.meaning.role
+
+
+_PREFIX = r"(?:(?:non|pre|sub|intra)[- ]|(?:epi|peri|para|extra|juxta|micro|macro|neo)-)"
+_TOKEN = re.compile(
+    rf"\([-+]\)|\+/-|\+{{2,}}|[-=]+>|\?+|[{UNSPACED}]|\d+(?:st|nd|rd|th)\b|[a-z]+(?=\d+\.\d)"
+    r"|(?:(?<![\w.)])\.)?\d+(?:[.:/,]\d+)*(?:\+(?![^\W\d]))?"
+    rf"|{_PREFIX}?{LETTER}+(?:['’]{LETTER}+)*|\n|\S",
+    re.IGNORECASE,
+)
+_SAME_MARKS = str.maketrans("−–—（）？＋：", "---()?+:")
+_SPELLINGS = (
+    (r"['’]s$|['’\- ](?=\w)", ""),
+    (r"(?<=\w{3})ies$", "y"),
+    (r"(?<=ch|ss|sh)es$|(?<=x)es$|(?<=\w\w[^sui])s$", ""),
+    (r"[ao]e(?=\w\w)", "e"),
+    (r"(?<=\w{3})is(?=ation|e$|ed$|ing$)", "iz"),
+    (r"(?<=\w\w)our", "or"),
+    (r"(?<=[tb])re$", "er"),
+    (r"^disk", "disc"),
+    (r"^gray", "grey"),
+)
+
+
+def tokens_of(text: str) -> list[Token]:
+    tokens: list[Token] = []
+    end, plain = 0, text.translate(_SAME_MARKS)
+    for found in _TOKEN.finditer(plain):
+        start = found.start()
+        joins = plain[start - 1 : start].isalnum() and plain[start + 1 : start + 2].isalnum()
+        if found[0] != "-" or not joins:
+            tokens.append(Token(text[start : found.end()], text[end:start], fold(found[0])))
+            end = found.end()
+    return tokens
+
+
+@lru_cache(maxsize=50_000)
+def fold(word: str) -> str:
+    """Returns one spelling for either number, and for British and American English."""
+    word = "?" if word.startswith("?") else word.casefold()
+    if len(word) > 3 and word[0].isalpha():
+        for spelling, plain in _SPELLINGS:
+            word = re.sub(spelling, plain, word)
+    return word
+
+
+def text_of(tokens: list[Token]) -> str:
+    return " ".join("".join(token.as_shown for token in tokens).split()).lstrip("- ")
