@@ -97,7 +97,7 @@ def read_visit(browser, times, pause):
         with timed(times, "saving an edit"):
             return browser.call("PATCH", path, {"revision": visit["revision"], "sites": changes})
 
-    visit = edit({first["site"]: {"keywords": ["hazy view"]}})
+    visit = edit({first["site"]: {"keywords": ["hazy view, no NVD or NVE, ?drusen"]}})
     with timed(times, "a new draft"):
         visit = browser.call("POST", f"{path}/reading")
     for words in ("Seen", "Seen by", f"Seen by {browser.name} as visit {visit['id']}."):

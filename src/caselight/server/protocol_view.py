@@ -37,6 +37,8 @@ class ProtocolView:
     eyes: dict[str, str]
     outcomes: list[OutcomeChoice]
     """The least urgent first."""
+    findings: list[str]
+    """All that the protocol's terms name, for completing keywords."""
 
 
 def view_protocol(protocol: Protocol) -> ProtocolView:
@@ -49,6 +51,7 @@ def view_protocol(protocol: Protocol) -> ProtocolView:
             OutcomeChoice(o.name, o.title, o.routine, o.referral, usual_days(o.name, protocol))
             for o in protocol.outcomes
         ],
+        findings=list(protocol.terms.findings),
     )
 
 

@@ -49,10 +49,10 @@ class SiteView:
     ticked: dict[str, FindingStatus]
     keywords: tuple[str, ...]
     understood: list[Chip]
-    """How the keywords were read."""
+    """How the keywords were read, while they can be changed."""
     suggested_findings: list[str]
     suggested_keywords: list[str]
-    """Those that name neither a finding nor a grade."""
+    """Those that say more than a tick can, and name no grade."""
     conclusion: str
     text: str
     """The doctor's if `written`, else the draft."""
@@ -177,15 +177,8 @@ def _as_signed(view: VisitView, visit: Visit) -> VisitView:
 
 def _site_view(part: SiteText, protocol: Protocol, editable: bool) -> SiteView:
     site, reading, kinds = part.site, part.reading, protocol.findings_at(part.site.name)
-    suggested_findings, suggested_keywords = [], []
-    for keyword in reading.suggested_keywords if reading else ():
-        [mention, *more] = reader_of(protocol).sentence(keyword, site.name)
-        if mention.claims:
-            continue
-        if mention.status == "present" and mention.findings and mention.is_whole and not more:
-            suggested_findings += [n for n in mention.findings if _fits_grades(n, site, protocol)]
-        else:
-            suggested_keywords.append(keyword)
+    offered = reading.suggested_keywords if reading else ()
+    suggested_findings, suggested_keywords = _suggestions(offered, site, protocol)
     warnings = [*(part.draft.warnings if part.draft else ()), reading and reading.warning]
     return SiteView(
         name=site.name,
@@ -204,8 +197,8 @@ def _site_view(part: SiteText, protocol: Protocol, editable: bool) -> SiteView:
         findings=site.findings,
         ticked=site.notes.findings,
         keywords=site.notes.keywords,
-        understood=chips_of(site, protocol),
-        suggested_findings=list(dict.fromkeys(suggested_findings)),
+        understood=chips_of(site, protocol) if editable else [],
+        suggested_findings=suggested_findings,
         suggested_keywords=suggested_keywords,
         conclusion=site_conclusion(site, protocol),
         text=part.text,
@@ -215,6 +208,27 @@ def _site_view(part: SiteText, protocol: Protocol, editable: bool) -> SiteView:
         warnings=[each for each in warnings if each],
         due=editable and (reading is None or any(image.due for image in site.images)),
     )
+
+
+def _suggestions(
+    offered: tuple[str, ...], site: Site, protocol: Protocol
+) -> tuple[list[str], list[str]]:
+    """Returns the findings to tick, and the keywords to add."""
+    elsewhere = {kind.name for kind in protocol.findings}
+    elsewhere -= {kind.name for kind in protocol.findings_at(site.name)}
+    findings: list[str] = []
+    keywords = []
+    for keyword in offered:
+        mentions = reader_of(protocol).sentence(keyword, site.name)
+        present = [name for each in mentions if each.status == "present" for name in each.findings]
+        fits = all(n not in elsewhere and _fits_grades(n, site, protocol) for n in present)
+        if not mentions or not fits or any(each.claims for each in mentions):
+            continue
+        if present and len(mentions) == 1 and mentions[0].is_whole:
+            findings += present
+        else:
+            keywords.append(keyword)
+    return list(dict.fromkeys(findings)), keywords
 
 
 def _fits_grades(finding: str, site: Site, protocol: Protocol) -> bool:

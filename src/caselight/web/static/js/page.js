@@ -12,12 +12,14 @@ export const scale = JSON.parse(settings.scale);
 export const paired = JSON.parse(settings.paired) !== false;
 export const hasModel = JSON.parse(settings.model) !== null;
 
+/** Such as a keyword's chip, which has keys of its own. */
+const PART_OF_A_FIELD = "[data-field] :enabled";
 /** The field that the user is typing in. Only they can end that: a page may take the field away. */
 let typingIn = null;
 export const endTyping = () => (typingIn = null);
 
 function watchTyping() {
-  const fields = "textarea:not([readonly]), select, input:not([type=range], [type=radio], [type=checkbox])";
+  const fields = `textarea:not([readonly]), select, input:not([type=range], [type=radio], [type=checkbox]), ${PART_OF_A_FIELD}`;
   const isField = (node) => node.matches?.(fields) && !node.closest("dialog");
   for (const kind of ["focusin", "input"]) {
     addEventListener(kind, ({ target }) => isField(target) && (typingIn = target), true);
@@ -61,7 +63,7 @@ function keyName({ key, ctrlKey, metaKey, shiftKey }) {
 
 function takesKey({ target, key }) {
   if (target.matches("[type=range], [type=radio]")) return key.startsWith("Arrow");
-  return target.matches("input, select, textarea:not([readonly])");
+  return target.matches(`input, select, textarea:not([readonly]), ${PART_OF_A_FIELD}`);
 }
 
 function watchIdleness() {

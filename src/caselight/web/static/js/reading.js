@@ -94,7 +94,7 @@ async function reopenFollowUp() {
 }
 
 function escape() {
-  if (document.activeElement.matches("input, textarea, select")) $("#main").focus();
+  if (document.activeElement.matches("input, textarea, select, [data-field] *")) $("#main").focus();
   else viewer.compare(null);
 }
 

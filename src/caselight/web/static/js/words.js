@@ -14,6 +14,8 @@ export const percent = (share) => `${Math.round(share * 100)}%`;
 export const chanceText = (chance) => (chance > 0.99 ? ">99%" : chance < 0.01 ? "<1%" : percent(chance));
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
+/** With commas, "no exudates" and "drusen" would read as one denial. */
+export const keywordsText = (keywords) => keywords.join("; ");
 export const eyeName = (eye) => eye && `${capital(eye)} eye`;
 export const counted = (count, thing) =>
   `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;

@@ -3,7 +3,7 @@
 import { api, here, pictureAddress } from "../api.js";
 import { $, button, el, fill, table } from "../dom.js";
 import { isAdministrator } from "../page.js";
-import { ageAndSex, capital, day, dotted, eyeName, gradeTag, moment } from "../words.js";
+import { ageAndSex, capital, day, dotted, eyeName, gradeTag, keywordsText, moment } from "../words.js";
 import { appliesTo, gradeOf, scales } from "./scales.js";
 import { change } from "./shared.js";
 
@@ -52,7 +52,7 @@ function drawDetails(node, { case: found, history, visit }) {
     Series: found.series && "Graded together with other images, so this one alone may not show the grade",
     Date: record.date && day(record.date),
     File: found.source,
-    Keywords: found.keywords.join(", "),
+    Keywords: keywordsText(found.keywords),
     Report: found.report,
   };
   fill(node,

@@ -2,6 +2,7 @@
 
 import { arrange, button, el, fill, fillIfChanged, toast } from "../dom.js";
 import { chanceText } from "../words.js";
+import { isUnread } from "./changes.js";
 import { Editor } from "./editor.js";
 import { Findings } from "./findings.js";
 import { Grades, isDoctors } from "./grades.js";
@@ -10,6 +11,7 @@ import { remarksOn } from "./remarks.js";
 
 const SCALE_KEYS = [null, "M", "Shift+M"];
 const MOST_NOTICES = 3;
+const isFound = ({ findings }) => Object.values(findings).some((status) => status === "present" || status === "suspected");
 const keyed = (text, key) => [`${text} `, el("kbd", { "aria-hidden": "true" }, key)];
 
 export class Card {
@@ -28,15 +30,16 @@ export class Card {
     this.normal = button(keyed("Normal", "O"), () => this.toggleNormal(), { class: "quiet" });
     this.ungradable = button(keyed("Ungradable", "U"), () => this.toggleUngradable(), { class: "quiet" });
     this.notices = el("div", { class: "stack" });
+    this.warnings = el("div", { class: "stack" });
     this.scales = el("div", { class: "stack" });
     this.findings = new Findings((name, status) => onChange({ findings: { [name]: status } }));
     this.keywords = new Keywords((keywords) => onChange({ keywords }));
     this.keywords.field.prepend(this.findings.chips);
-    this.keywords.field.append(this.findings.opener);
+    this.keywords.field.append(this.findings.suggestions, this.findings.opener);
     this.editor = new Editor({ onText: (text) => onChange({ text }), onCase });
     this.node = el("article", { class: "card stack", onfocusin: onActivate, onpointerdown: onActivate },
       el("header", { class: "row" }, this.title, this.referral, this.accepter, this.normal, this.ungradable),
-      this.notices, this.scales, this.keywords.field, this.findings.list,
+      this.notices, this.scales, this.keywords.field, this.findings.list, this.warnings,
       this.editor.field, this.editor.offer, this.editor.grounds);
   }
 
@@ -53,7 +56,7 @@ export class Card {
     arrange(this.scales, editable || site.gradable ? this.rows.map(({ node }) => node) : []);
     this.findings.update(site, editable);
     if (!isActive) this.findings.close();
-    this.keywords.update(site, editable);
+    this.keywords.update(site, visit.protocol.findings, editable);
     this.editor.update(site, editable, isDrafting && !site.written);
   }
 
@@ -65,10 +68,12 @@ export class Card {
   get isUnremarkable() {
     const { grades, findings, keywords, written, gradable, in_doubt: inDoubt } = this.#site;
     const isHealthy = ({ key, healthy }) => !grades[key].grade || healthy.includes(grades[key].grade);
-    return gradable && !inDoubt && !written && !keywords.length && !Object.values(findings).includes("present") && this.#scales.every(isHealthy);
+    return gradable && !inDoubt && !written && !keywords.length && !Object.values(findings).some((status) => status !== "absent") && this.#scales.every(isHealthy);
   }
 
+  /** The model's grade would overrule one that a keyword on its way is about to give. */
   accept() {
+    if (isUnread(this.#site)) return toast("Your keywords are still being read. Look again, then accept.", "warn");
     const suggestions = this.#suggestions();
     if (suggestions) this.onChange(suggestions);
     if (this.#site.in_doubt) toast("The model would refer, so Accept leaves the grade to you.", "warn");
@@ -83,7 +88,7 @@ export class Card {
 
   toggleNormal() {
     if (this.#site.normal) this.onChange({ normal: false });
-    else if (Object.values(this.#site.findings).includes("present")) toast("It has a finding. Take that away first.", "warn");
+    else if (isFound(this.#site)) toast("It has a finding. Take that away first.", "warn");
     else this.callNormal();
   }
 
@@ -132,17 +137,24 @@ export class Card {
     // An image's warnings are about its grade, which an organ without a scale does not show.
     const isUngraded = site.name in visit.protocol.organs && !this.#scales.length;
     const ofImages = (isUngraded ? [] : images).flatMap((image) => (image.reading?.warnings ?? []).map((text) => about(image, text)));
-    const warnings = editable ? [...new Set([...site.warnings, ...ofImages])].map((text) => ["warn", text]) : [];
+    const warnings = editable ? [...new Set(ofImages)].map((text) => ["warn", text]) : [];
     const doubt = site.in_doubt && ["warn doubt", editable
       ? "The model would refer, though this grade would not. Choose the grade to settle it."
       : "The model would have referred, though this grade would not."];
     const all = [doubt, ...remarks, ...warnings].filter(Boolean);
     const notices = [...all.filter(([kind]) => kind === "danger"), ...all.filter(([kind]) => kind !== "danger")];
-    const line = ([kind, text]) => el("p", { class: `notice ${kind}` }, text);
-    fillIfChanged(this.notices, notices, () => [
-      notices.slice(0, MOST_NOTICES).map(line),
-      notices.length > MOST_NOTICES && el("details", { class: "small" },
-        el("summary", {}, `and ${notices.length - MOST_NOTICES} more`), notices.slice(MOST_NOTICES).map(line)),
-    ]);
+    drawList(this.notices, notices);
+    // A draft's warnings come and go with each keyword. Above the chips they would move them under the mouse.
+    const ofDraft = editable ? [...new Set(site.warnings)].filter((text) => !ofImages.includes(text)) : [];
+    drawList(this.warnings, ofDraft.map((text) => ["warn", text]));
   }
+}
+
+function drawList(node, notices) {
+  const line = ([kind, text]) => el("p", { class: `notice ${kind}` }, text);
+  fillIfChanged(node, notices, () => [
+    notices.slice(0, MOST_NOTICES).map(line),
+    notices.length > MOST_NOTICES && el("details", { class: "small" },
+      el("summary", {}, `and ${notices.length - MOST_NOTICES} more`), notices.slice(MOST_NOTICES).map(line)),
+  ]);
 }

@@ -42,10 +42,19 @@ export function applied(visit, batch) {
   return shown;
 }
 
+/** Whether the keywords have changed since the server read them into `understood`. */
+export const isUnread = ({ keywords, read = keywords }) => JSON.stringify(read) !== JSON.stringify(keywords);
+
+/** What was suggested for the old keywords may be just what the new ones deny. */
+function withKeywords(site, keywords) {
+  const edited = { ...site, keywords, read: site.read ?? site.keywords };
+  return isUnread(edited) ? { ...edited, suggested_findings: [], suggested_keywords: [] } : edited;
+}
+
 function editedSite(site, { grades = {}, findings = {}, keywords = site.keywords, normal = site.normal, gradable, text }) {
   const ticks = (older) => Object.fromEntries(Object.entries({ ...older, ...findings }).filter(([, status]) => status));
   const chosen = Object.entries(grades).map(([key, grade]) => [key, { grade, by: "doctor" }]);
-  const edited = { ...site, keywords, normal, findings: ticks(site.findings), ticked: ticks(site.ticked) };
+  const edited = { ...withKeywords(site, keywords), normal, findings: ticks(site.findings), ticked: ticks(site.ticked) };
   edited.grades = { ...site.grades, ...Object.fromEntries(chosen) };
   if (gradable !== undefined) Object.assign(edited, { gradable: gradable ?? true, marked_gradable: gradable });
   if (!edited.gradable) edited.grades = withoutGrades(site);
@@ -57,8 +66,8 @@ const withoutGrades = ({ grades }) => Object.fromEntries(Object.keys(grades).map
 
 const emptied = (site) => ({
   ...site, images: [], gradable: true, marked_gradable: null, in_doubt: false, refer: null, grades: withoutGrades(site),
-  prediction: { grades: {} }, findings: {}, ticked: {}, keywords: [], suggested_findings: [], suggested_keywords: [],
-  text: "", written: false, draft: null, sentences: [], warnings: [],
+  prediction: { grades: {} }, findings: {}, ticked: {}, keywords: [], read: [], understood: [],
+  suggested_findings: [], suggested_keywords: [], text: "", written: false, draft: null, sentences: [], warnings: [],
 });
 
 /** An eye's notes follow its last image, and an organ's stay. */
@@ -81,7 +90,7 @@ function moved(visit, { id, site: oldName }, name) {
 function joinedWords(site, other) {
   const texts = [site, other].filter(({ written }) => written).map(({ text }) => text);
   const keywords = [...new Set([...site.keywords, ...other.keywords])];
-  return { ...site, keywords, written: texts.length > 0, text: texts.length ? joinedText(texts) : site.text };
+  return { ...withKeywords(site, keywords), written: texts.length > 0, text: texts.length ? joinedText(texts) : site.text };
 }
 
 const joinedText = (texts) => [...new Set(texts.map((text) => text.trim()).filter(Boolean))].join("\n");

@@ -63,7 +63,7 @@ export class Desk {
   open(visit) {
     const saver = new Saver(visit, {
       onChange: () => saver === this.saver && this.#draw(),
-      onConflict: settleConflict,
+      onConflict: (theirs, mine) => this.#settleConflict(theirs, mine),
       onGone: (message) => saver === this.saver && this.onGone(message),
     });
     [this.saver, this.openedAt, this.reading, this.#askedAt] = [saver, performance.now(), null, null];
@@ -196,7 +196,9 @@ export class Desk {
     this.#readIfDue();
     const [old, active] = [this.#cards, this.#activeSite];
     this.#cards = new Map(visit.sites.map(({ name }) => [name, old.get(name) ?? this.#newCard(name)]));
-    const leaving = [...old].filter(([name]) => !this.#cards.has(name)).map(([, card]) => [card.images, card.keywords.input.value]);
+    const leaving = [...old].filter(([name]) => !this.#cards.has(name)).map(([, card]) => card);
+    leaving.forEach((card) => card.keywords.chips.giveUp());
+    const halfTyped = leaving.map((card) => [card.images, card.keywords.input.value]);
     for (const site of visit.sites) {
       this.#cards.get(site.name).update(site, visit, { editable, isActive: site.name === active, isDrafting: site.due && this.reading !== null });
     }
@@ -209,7 +211,13 @@ export class Desk {
     drawFrame(visit, this.saver);
     drawVersions(visit);
     arrange($("#cards"), this.cards.map(({ node }) => node));
-    if (editable) leaving.forEach(([images, typed]) => this.#handOn(images, typed));
+    if (editable) halfTyped.forEach(([images, typed]) => this.#handOn(images, typed));
+  }
+
+  async #settleConflict(theirs, mine) {
+    const base = await settleConflict(theirs, mine);
+    if (!base) this.#cards.forEach((card) => card.keywords.chips.giveUp());
+    return base;
   }
 
   #readIfDue() {

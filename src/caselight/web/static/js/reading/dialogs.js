@@ -2,7 +2,7 @@
 
 import { api } from "../api.js";
 import { $, ask, el, fill, onSubmit, table } from "../dom.js";
-import { dotted, dueText } from "../words.js";
+import { dotted, dueText, keywordsText } from "../words.js";
 import { siteMeant } from "./changes.js";
 
 export const patientName = ({ patient, name }) => (patient ? dotted(patient, name) : "Unassigned");
@@ -14,7 +14,7 @@ export async function confirmSigning(visit, doubts) {
 }
 
 function inWords(value) {
-  if (Array.isArray(value)) return value.join(", ");
+  if (Array.isArray(value)) return keywordsText(value);
   if (typeof value === "boolean") return value ? "yes" : "no";
   return value ?? "none";
 }

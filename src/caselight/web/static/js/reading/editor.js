@@ -66,9 +66,9 @@ export class Editor {
     const sentences = this.#sentences;
     this.grounds.hidden = !sentences.some(({ check, cases }) => check || cases.length) || !this.#site.editable;
     this.#drawSummary();
-    fillIfChanged(this.list, sentences, () => sentences.map((sentence) => el("li", {},
+    fillIfChanged(this.list, [sentences, isProposed(this.#site)], () => sentences.map((sentence) => el("li", {},
       el("mark", { class: markOf(sentence) }, sentence.text), " ",
-      el("span", { class: "muted" }, groundOf(sentence)), " ",
+      el("span", { class: "muted" }, groundOf(sentence, this.#site)), " ",
       sentence.cases.slice(0, 5).map((id) => button(id, () => this.onCase(id), { class: "link", "aria-label": `case ${id}` })))));
   }
 
@@ -76,9 +76,10 @@ export class Editor {
     const { value, selectionStart: caret } = this.text;
     const atCaret = document.activeElement === this.text && this.#sentences.find(({ text }) =>
       value.indexOf(text) <= caret && caret <= value.indexOf(text) + text.length);
-    const toCheck = this.#sentences.filter(({ check }) => check).length;
-    const overall = toCheck ? `Check ${counted(toCheck, "dotted sentence")}, taken from similar cases` : "Grounds of each sentence";
-    fill(this.summary, atCaret ? `This sentence is ${groundOf(atCaret)}` : overall);
+    const toCheck = this.#sentences.filter(({ check }) => check);
+    const reasons = [...new Set(toCheck.map((sentence) => doubtOf(sentence, this.#site)))].join("; ");
+    const overall = toCheck.length ? `Check ${counted(toCheck.length, "dotted sentence")}: ${reasons}` : "Grounds of each sentence";
+    fill(this.summary, atCaret ? `This sentence is ${groundOf(atCaret, this.#site)}` : overall);
   }
 
   #drawOffer() {
@@ -111,7 +112,20 @@ export class Editor {
 
 const markOf = ({ check }) => (check ? "check" : "grounded");
 
-const groundOf = ({ check, ground }) => `from ${GROUNDS[ground]}${check ? ", to check" : ""}`;
+/** Whether a proposed grade is all that can be in doubt in a sentence that also answers a keyword. */
+const isProposed = ({ grades, understood }) =>
+  Object.values(grades).some(({ by }) => by === "finding") && !understood.some(({ doubt }) => doubt);
+
+function doubtOf({ ground, cases }, site) {
+  if (ground === "cases") return "borrowed from similar cases";
+  if (cases.length) return "partly borrowed from similar cases";
+  return ground === "grade" || isProposed(site) ? "a grade that your findings propose" : "a keyword that was not fully understood";
+}
+
+function groundOf(sentence, site) {
+  if (!sentence.check) return `from ${GROUNDS[sentence.ground]}`;
+  return `to be checked: ${doubtOf(sentence, site)}`;
+}
 
 function marked(text, sentences) {
   const pieces = [];

@@ -1,10 +1,16 @@
 // A site's findings: chips for those that were ticked or are suggested, and the list to tick them in.
 
 import { button, el, fillIfChanged } from "../dom.js";
+import { statusMark } from "./chips.js";
 
-const NEXT = { present: "absent", absent: null };
 const STEPS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -2, ArrowDown: 2 };
-const inWords = (name, status) => (status === "absent" ? `no ${name}` : name);
+const BEFORE = { present: "", absent: "no ", suspected: "suspected ", history: "history of " };
+
+/** Only a tick can be taken away. What a keyword denies can only be ticked as present. */
+function nextStatus(name, { findings, ticked }) {
+  if (findings[name] === "present") return "absent";
+  return ticked[name] === "absent" ? null : "present";
+}
 
 export class Findings {
   #site = null;
@@ -12,6 +18,7 @@ export class Findings {
   constructor(onTick) {
     this.onTick = onTick;
     this.chips = el("span", { class: "chips" });
+    this.suggestions = el("span", { class: "chips" });
     this.opener = button(["Findings ", el("kbd", {}, "T")], () => this.toggle(), { class: "quiet", "aria-expanded": "false" });
     this.list = el("div", { class: "ticks", role: "group", hidden: true, onkeydown: (event) => this.#onKey(event) });
   }
@@ -22,14 +29,15 @@ export class Findings {
     const suggested = editable ? site.suggested_findings.filter((name) => !(name in findings)) : [];
     this.opener.hidden = !editable || !known.length;
     if (this.opener.hidden) this.close();
-    fillIfChanged(this.chips, [ticked, suggested, editable], () => [
-      Object.entries(ticked).map(([name, status]) => button(`${status === "present" ? "✓" : "✗"} ${inWords(name, status)}`,
-        () => this.#tickByChip(name, null), { class: `chip ${status}`, disabled: !editable, title: editable && "Take this tick away" })),
-      suggested.map((name) => button(`+ ${name}`, () => this.#tickByChip(name, "present"),
-        { class: "chip suggested", "aria-label": `Tick the suggested finding ${name}` })),
-    ]);
+    fillIfChanged(this.chips, [ticked, editable], () => Object.entries(ticked).map(([name, status]) => button(
+      [statusMark(status), BEFORE[status], name, editable && el("span", { class: "muted" }, " ✕")], () => this.#tickByChip(name, null), {
+        class: `chip ${status}`, disabled: !editable, title: editable && "Take this tick away",
+        "aria-label": editable && `Untick ${BEFORE[status]}${name}`,
+      })));
+    fillIfChanged(this.suggestions, suggested, () => suggested.map((name) => button(`add ${name}`, () => this.#tickByChip(name, "present"),
+      { class: "chip suggested", "aria-label": `Add ${name}, a suggested finding` })));
     this.list.setAttribute("aria-label", `${title}: findings`);
-    const step = (name) => () => this.onTick(name, name in this.#site.findings ? NEXT[this.#site.findings[name]] : "present");
+    const step = (name) => () => this.onTick(name, nextStatus(name, this.#site));
     fillIfChanged(this.list, known, () => known.map((name) => button(name, step(name), { value: name, title: name })));
     for (const node of this.list.children) {
       node.className = findings[node.value] ?? "";

@@ -16,7 +16,7 @@ export function asSigned(visit) {
     worst_image: ids.get(site.printed[0] ?? site.images[0]) ?? null,
     grades: Object.fromEntries(Object.entries(site.grades).map(([key, grade]) => [key, { grade, by: "doctor" }])),
     marked_gradable: site.gradable, prediction: { grades: {} }, ticked: site.findings, known_findings: [],
-    suggested_findings: [], suggested_keywords: [], sentences: [], warnings: [], written: true,
+    understood: [], suggested_findings: [], suggested_keywords: [], sentences: [], warnings: [], written: true,
   }));
   return withSites({ ...visit, images, protocol: { ...visit.protocol, scales } }, sites);
 }

@@ -3,7 +3,7 @@
 import { api, here, pictureAddress } from "../api.js";
 import { $, button, el, fill, fillIfChanged } from "../dom.js";
 import { scale } from "../page.js";
-import { capital, counted, day, dotted, eyeName, gradesText, gradeTag } from "../words.js";
+import { capital, counted, day, dotted, eyeName, gradesText, gradeTag, keywordsText } from "../words.js";
 
 /** These pictures are black outside their field, where another patient's name may stand. */
 const SIMILAR = "similar-cases";
@@ -43,7 +43,7 @@ export class Strip {
     const { case: found } = await api("GET", `cases/${id}`);
     if (opened !== this.#wanted) return;
     const caption = dotted("Another patient", `case ${id}`, eyeName(found.record.eye)?.toLowerCase());
-    const note = describe(found.grade, found.keywords.join(", "), found.report);
+    const note = describe(found.grade, keywordsText(found.keywords), found.report);
     this.viewer.compare({ kind: SIMILAR, id, caption, note, isForeign: true });
   }
 
