@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from caselight.assessment.conclusion import conclude
-from caselight.assessment.conflicts import beyond_the_rules
+from caselight.assessment.conflicts import beyond_the_rules, grade_conflicts
 from caselight.assessment.keywords import read_keywords
 from caselight.domain.decisions import Decisions, SiteNotes
 from caselight.domain.protocol_file import ProtocolSource, named_protocol
@@ -217,3 +217,28 @@ def test_an_own_scale_gets_a_plain_draft_and_no_outcome():
         ("Examination", "Grade: late.")
     ]
     assert conclusion.outcome is None
+
+
+@pytest.mark.parametrize(
+    ("protocol", "models", "keyword"),
+    [
+        (NHS, "R0", "severe NPDR"),
+        (NHS, "R1", "severe NPDR"),
+        (EYES, "none", "diabetic retinopathy"),
+        (EYES, "mild", "worse than moderate NPDR"),
+        (EYES, "mild", "pre-proliferative DR"),
+    ],
+)
+def test_a_disease_with_no_grade_of_this_scale_is_asked_about(protocol, models, keyword):
+    [part] = one_eye(protocol, read_as(models), keywords=(keyword,)).parts
+    assert any("Choose the grade" in each for each in grade_conflicts(part, protocol))
+
+
+def test_no_impression_gives_the_all_clear_beside_what_is_not_understood():
+    assert one_eye(keywords=("zorb",)).impression == "Left eye: See the findings."
+
+
+def test_a_comparison_with_the_other_eye_is_still_of_this_one():
+    [part] = (conclusion := one_eye(keywords=("NVD, worse than right eye",))).parts
+    assert part.text.startswith("New vessels at the disc, worse than right eye.")
+    assert conclusion.outcome.action == "refer_urgently"

@@ -1,3 +1,4 @@
+import random
 import re
 from dataclasses import replace
 
@@ -265,7 +266,7 @@ def test_a_finding_is_written_if_the_image_tells_it_and_else_only_suggested():
     telling, blind, new = clinic(lambda n: n % 2), clinic(lambda n: 1), picture(1, grade="none")
     assert "Soft drusen." in telling.draft(new).text
     assert "drusen" not in telling.draft(picture(0, grade="none")).text
-    assert telling.writer.summary["borrowing"]["precision"] == 1
+    assert telling.writer.summary["borrowed_findings"] == ["soft drusen"]
     assert "drusen" not in blind.draft(new).text
     assert blind.suggest(new) == ("soft drusen",)
 
@@ -299,3 +300,42 @@ def test_wording_and_structures_are_learnt_with_no_protocol(orchard, keywords, t
 def test_a_network_s_denial_or_invention_does_not_pass(orchard):
     text = "The trunk is normal. The roots are mushy. No moss."
     assert orchard.held(text, picture(0, keywords=("canker",))) == "No moss. Canker."
+
+
+def test_a_finding_that_is_common_but_not_told_by_the_image_is_never_borrowed():
+    draw = random.Random(0)
+    reports = ["Disc pink. No DR." + " Drusen." * (draw.random() < 0.62) for _ in range(90)]
+    clinic = Clinic([case(n, 0, grade="none", report=r) for n, r in enumerate(reports)], EYES)
+    drafts = [clinic.draft(picture(0, 500 + n, grade="none")).text for n in range(30)]
+    assert sum("Drusen" in draft for draft in drafts) <= 3
+
+
+def test_a_grade_that_the_image_does_not_show_lends_no_finding(retina):
+    text = retina.draft(picture(0, grade="none"), chosen="moderate").text
+    assert "Moderate" in text
+    assert not re.search("Dot haemorrhages|Hard exudates", text)
+
+
+def test_one_organ_s_draft_says_nothing_of_another():
+    cases = [
+        replace(e, report=f"{e.report} The stomach is normal. Mild duodenitis.")
+        for e in clinics.endoscopy_clinic()
+    ]
+    text = Clinic(cases, GUT).draft(picture(1, grade="A")).text
+    assert "erosion" in text
+    assert not re.search("stomach|duoden", text)
+
+
+@pytest.mark.parametrize("protocol", [EYES, PLAIN])
+def test_a_keyword_is_never_answered_by_its_denial_in_another_language(protocol):
+    texts = ("normaali", "Vuotoa ei näy."), ("vuotoa", "Vuotoa näkyy.")
+    cases = [
+        case(n, 0, keywords=texts[n % 4 == 0][:1], report=texts[n % 4 == 0][1]) for n in range(40)
+    ]
+    held = Clinic(cases, protocol).held("Vuotoa ei näy.", picture(0, keywords=("vuotoa",)))
+    assert held == "Vuotoa."
+
+
+def test_a_denied_or_doubted_keyword_is_not_affirmed_in_the_clinic_s_words(orchard):
+    for keyword in ("no canker", "?canker"):
+        assert "split" not in orchard.held("The trunk is split.", picture(0, keywords=(keyword,)))

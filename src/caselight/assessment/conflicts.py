@@ -49,7 +49,9 @@ def _is_unweighed(mention: Mention, site: Site, protocol: Protocol) -> bool:
     if mention.ungradable or (is_graded and mention.is_understood and len(mention.findings) < 2):
         return False
     if not mention.findings:
-        return mention.is_sign and bool(mention.unknown or mention.structures)
+        return mention.is_sign and bool(
+            mention.unknown or mention.structures or "not" in mention.terms
+        )
     diseases = [scale.disease for scale in site.scales if scale.disease and site.has_disease(scale)]
     terms = protocol.terms
     return not is_incidental(mention, terms) and any(
@@ -78,6 +80,11 @@ def grade_conflicts(part: SiteText, protocol: Protocol) -> Iterator[str]:
             chose = " you chose" * (site.grades[scale.key].by == "doctor")
             stated = " or ".join(g for g in scale.grades if g in mention.claims[scale.key].grades)
             yield f"a keyword says {stated}, which is not the grade{chose}."
+        for mention in (
+            site.said.mentions if site.gradable and not site.grades[scale.key].is_doctors else ()
+        ):
+            if _leaves_the_grade_open(mention, scale, grade, protocol):
+                yield f"“{mention.alone}” gives no grade on this scale. Choose the grade."
         seen = [p.grade for reading in late if (p := prediction_on(scale, reading, protocol))]
         worst = scale.worst([grade, *seen])
         if grade in scale.grades and site.grades[scale.key].by == "doctor" and worst != grade:
@@ -133,6 +140,21 @@ def impression_conflicts(
             continue
         if any(map(given.isdisjoint, claimed)) or all(worst not in each for each in claimed):
             yield f"Your impression does not agree with the {scale.key}, which is {worst}."
+
+
+def _leaves_the_grade_open(
+    mention: Mention, scale: Scale, grade: str | None, protocol: Protocol
+) -> bool:
+    """Tells whether the disease is named with no grade at hand, or in another scale's degrees."""
+    claim = mention.claims.get(scale.key)
+    if claim is None or claim.named or mention.status != "present" or grade == scale.grades[-1]:
+        return False
+    kinds = set(mention.findings) - {scale.disease}
+    stated = (
+        map(protocol.terms.scale_keys.get, protocol.terms.kind(name).states) for name in kinds
+    )
+    is_foreign = any(scale.key not in keys for keys in stated)
+    return grade is None or bool(mention.details) or is_foreign
 
 
 def _differs(mention: Mention, scale: Scale, grade: str | None) -> bool:

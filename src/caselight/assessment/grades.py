@@ -40,6 +40,8 @@ def unchosen_grade(scale: Scale, said: Said, implied: str | None, models: str | 
         return SiteGrade(models if models in allowed else allowed[0], "keyword")
     if grade is None or grade in allowed:
         return by_model
+    if claim.grades.isdisjoint(scale.healthy):
+        return SiteGrade(None, None)  # the disease is there, and nobody has said how bad it is
     nearest = min(allowed, key=lambda each: abs(scale.rank(each) - scale.rank(grade)))
     return SiteGrade(nearest, "finding")
 
@@ -68,7 +70,7 @@ def is_explained(finding: str, causes: list[str], terms: Terms) -> bool:
 
 def speaks_against_health(mention: Mention, scale: Scale, terms: Terms) -> bool:
     """Tells whether a healthy grade would be untrue, or unsafe to say, beside a mention."""
-    if mention.status == "other" or (mention.is_reassuring and not mention.ambiguous):
+    if (mention.status == "other" or mention.is_reassuring) and not mention.ambiguous:
         return False
     if not scale.wording:  # nothing says what a library's own scale leaves out
         return mention.may_be_abnormal

@@ -20,6 +20,7 @@ from caselight.text.sides import Side, opens_with_side, sides_in, with_side, wit
 from caselight.text.words import words
 
 _MOST_COMPARED = 100
+_COMPARED = re.compile(r"\b(?:than|compared|as in|same as)\b", re.IGNORECASE)
 _BY_WEIGHT = ("absent", "history", "suspected", "present")
 _IN_WORDS = {"absent": "no {}", "suspected": "suspected {}", "history": "history of {}"}
 
@@ -141,13 +142,18 @@ def _tick(name: str, status: FindingStatus, protocol: Protocol) -> Statement:
 
 def _sides(statements: Sequence[Statement]) -> Iterator[set[Side] | None]:
     """Yields, where a line speaks of each eye in turn, the eye that each statement is of."""
-    named = [sides_in(statement.text) for statement in statements]
+    named = [_sides_in(statement.text) for statement in statements]
     is_by_eye = {Side.LEFT} in named and {Side.RIGHT} in named
     heading = set[Side]()
     for statement, own in zip(statements, named, strict=True):
         if own:
             heading = own if opens_with_side(statement.text) else set()
         yield (own or heading) if is_by_eye else None
+
+
+def _sides_in(text: str) -> set[Side]:
+    """Returns the sides that a text is of, and not one that it is only compared with."""
+    return sides_in(_COMPARED.split(text)[0])
 
 
 def _held_to_record(
@@ -157,7 +163,7 @@ def _held_to_record(
     text, faults = statement.text, []
     is_ours = not statement.is_plan and any(m.status != "other" for m in statement.mentions)
     if record.eye and is_ours:
-        own, named = Side(record.eye), sides_in(text) - {Side.BOTH}
+        own, named = Side(record.eye), _sides_in(text) - {Side.BOTH}
         if side and side.isdisjoint({own, Side.BOTH}):
             return None, ["is of the other eye, and was left out."]
         if side == set():
@@ -167,10 +173,11 @@ def _held_to_record(
                 f"names the {named.pop()} side, but the record says {own} eye. "
                 "Check which eye this is."
             )
-            text = without_sides(text)
+            if "(" not in text:  # an aside, as in "NVD (left eye clear)", needs its side
+                text = without_sides(text)
         elif len(named) > 1:
             faults.append("names both eyes. Check what is true of this one.")
-        elif named:
+        elif named and named == sides_in(text):
             text = without_sides(text) if opens_with_side(text) else with_side(text, record.eye)
     wrong_age = is_ours and record.age is not None and ages_in(text) - {record.age}
     wrong_sex = is_ours and record.sex is not None and sexes_in(text) - {record.sex}

@@ -102,15 +102,11 @@ def _keyword_point(statement: Statement, chinese: bool) -> Point:
 
 def _needs_saying(scale: Scale, site: Site, mentions: list[Mention]) -> bool:
     given = site.grades[scale.key]
-    if given.grade is None or site.objection(scale):
-        return False
-    if given.grade in scale.healthy and not given.is_doctors and not site.is_understood:
+    if not site.may_state(scale):
         return False
     claims = [(each, each.claims[scale.key]) for each in mentions if scale.key in each.claims]
     if not given.is_doctors and any(given.grade not in claim.grades for _, claim in claims):
         return False  # a keyword that is not understood may give another
-    if given.by == "finding" and claims and given.grade != site.implied.get(scale.key):
-        return False  # the doctor named the disease, and nobody has graded it
     is_healthy = given.grade in scale.healthy
     return not any(
         given.grade in claim.grades and (claim.named or (is_healthy and mention.findings))

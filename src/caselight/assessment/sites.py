@@ -75,6 +75,12 @@ class Site:
     def has_disease(self, scale: Scale) -> bool:
         return self.given[scale.key] not in (None, *scale.healthy)
 
+    def may_state(self, scale: Scale) -> bool:
+        """Tells whether there is a grade, and no reason to hold back a healthy one."""
+        given = self.grades[scale.key]
+        is_unsure = given.grade in scale.healthy and not (given.is_doctors or self.is_understood)
+        return bool(given.grade) and not is_unsure and not self.objection(scale)
+
     def objection(self, scale: Scale) -> Mention | None:
         """Returns what stands against saying that the grade is a healthy one."""
         given = self.grades[scale.key]

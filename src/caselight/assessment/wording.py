@@ -49,10 +49,8 @@ def conclusion(site: Site, protocol: Protocol) -> str:
     ]
     if not site.gradable:
         found = ["Ungradable"]
-    elif (
-        not found and graded[:1] == [*site.scales[:1]] and graded and not site.objection(graded[0])
-    ):
-        found = [graded[0].diagnosis(str(site.given[graded[0].key]))]
+    elif not found and site.scales and site.may_state(main := site.scales[0]):
+        found = [main.diagnosis(str(site.given[main.key]))]
     elif site.is_normal:
         found = ["Normal"]
     diseased = [scale for scale in graded if site.has_disease(scale)]

@@ -28,11 +28,8 @@ def show_model(number: int, summary: TrainingSummary) -> None:
         show(
             f"Drafter: {drafting['chosen']}, on {summary['features']['drafter']}. {drafting['why']}"
         )
-        if precision := drafting.get("borrowing", {}).get("precision"):
-            show(
-                "It adds a finding that no keyword gives only where the image tells it. On "
-                f"held-out patients {precision:.0%} of those were in the report."
-            )
+        if borrowed := drafting.get("borrowed_findings"):
+            show(f"Findings that it may write from the image alone: {', '.join(borrowed)}.")
     else:
         show(f"Drafter: none. {drafting['why']}")
 

@@ -18,6 +18,11 @@ from caselight.text.words import terms as stems
 
 _USUAL = 0.05
 """The least share of like cases in which the clinic uses a word that only describes."""
+_TOO_LIKELY_TO_DENY = 0.3
+_TIED_TO_THE_GRADE = 0.15
+
+Place = tuple[int, int]
+"""A point's number, and that of a mention in it."""
 
 
 @dataclass(frozen=True)
@@ -28,11 +33,11 @@ class Grounds:
     usage: Usage
     chances: Mapping[str, float]
     """By term, the share of the most similar images' reports that affirm it."""
+    thresholds: Mapping[str, float]
+    """By term, the chance from which it held up in validation."""
     usual: Mapping[str, float]
-    """The same for the cases of this grade, or with these keywords."""
-    threshold: float
-    knows_terms: bool
-    """Whether the protocol's terms cover the language of this clinic's reports."""
+    """By term, its share among the cases of this grade, or with these keywords."""
+    other_organs: frozenset[str]
 
     def admit(self, text: str) -> Admission | None:
         """Returns what a statement does for the draft, or None if anything in it lacks grounds."""
@@ -41,130 +46,128 @@ class Grounds:
             if rest and rest.answers:
                 return replace(rest, is_guess=True)
         mentions = [m for m in self.reader.sentence(text, self.site.name) if m.terms or m.claims]
-        matched: set[tuple[int, int]] = set()
-        is_guess = False
-        for mention in mentions:
-            own = self._matches(mention)
-            if (unsupported := self._beyond(mention, own)) is None:
-                return None
-            matched.update(own)
-            is_guess |= unsupported
-        answered = {n for n, _ in matched}
-        is_whole = all(
-            (n, at) in matched for n in answered for at in range(len(self.points[n].mentions))
-        )
-        if not (
-            is_whole and mentions and (answered or any(map(self._is_about_findings, mentions)))
-        ):
+        matches = [self._matches(mention) for mention in mentions]
+        if not all(map(self._has_grounds, mentions, matches)):
             return None
-        topics = subjects(text, self.reader) & self._topics
-        topics |= {
-            t
-            for m in mentions
-            if m.is_reassuring
-            for t in m.terms
-            if t in self._topics or t in m.findings
-        }
-        implied = self._bare_normals if all(m.is_reassuring for m in mentions) else ()
+        matched = {place for own in matches for place in own}
+        answers = frozenset(number for number, _ in matched)
+        if any(
+            (n, at) not in matched for n in answers for at in range(len(self.points[n].mentions))
+        ):
+            return None  # it says only a part of a list
+        if not (answers or any(map(self._is_about_findings, mentions))):
+            return None
+        reassuring = [mention for mention in mentions if mention.is_reassuring]
+        denied = {term for mention in reassuring for term in mention.terms}
+        topics = (subjects(text, self.reader) | denied) & self._topics
         return Admission(
-            tuple(mentions), frozenset(answered), frozenset(implied), frozenset(topics), is_guess
+            tuple(mentions),
+            answers,
+            self._bare_normals if reassuring == mentions else frozenset(),
+            topics.union(*(mention.findings for mention in reassuring)),
+            any(not own or self._extra(m, own) for m, own in zip(mentions, matches, strict=True)),
         )
 
     def clash(self, one: Admission, other: Admission) -> bool:
         """Tells whether two statements would say a thing twice, or in two ways."""
-        if one.answers & other.answers or (
-            one.topics & other.topics and not (one.answers and other.answers)
+        if one.answers & other.answers:
+            return True
+        if one.topics & other.topics and not (one.answers and other.answers):
+            return True
+        return any(
+            self._collide(first, second) for first in one.mentions for second in other.mentions
+        )
+
+    def _collide(self, one: Mention, other: Mention) -> bool:
+        terms = self.reader.terms
+        if {one.status, other.status} == {"normal", "present"} and seats(one, terms) & seats(
+            other, terms
         ):
             return True
-        terms = self.reader.terms
-        return any(
-            (
-                first.terms == second.terms
-                and bool(first.structures or first.findings or first.unknown)
-            )
-            or opposes(first, second, terms)
-            or (
-                {first.status, second.status} == {"normal", "present"}
-                and bool(seats(first, terms) & seats(second, terms))
-            )
-            for first in one.mentions
-            for second in other.mentions
-        )
+        return (one.terms == other.terms and _has_subject(one)) or opposes(one, other, terms)
 
     def _only_leads_in(self, lead: str) -> bool:
         """Tells whether the words before "shows" name the picture, and nothing that is in it."""
-        return all(
-            mention.status == "present"
-            and not (mention.findings or mention.structures)
-            and all(
-                self.chances.get(t, 0) >= _USUAL
-                for t in mention.terms - mention.details
-                if self.usage.is_sign(t)
-            )
+        mentions = self.reader.sentence(lead)
+        signs = (t for m in mentions for t in m.terms - m.details if self.usage.is_sign(t))
+        return (
+            all(m.status == "present" and not (m.findings or m.structures) for m in mentions)
+            and all(self.chances.get(term, 0) >= _USUAL for term in signs)
             and not sides_in(lead)
-            for mention in self.reader.sentence(lead)
         )
 
-    def _matches(self, mention: Mention) -> list[tuple[int, int]]:
-        """Returns the doctor's mentions that this one says in full, by point and place."""
+    def _matches(self, mention: Mention) -> list[Place]:
+        """Returns the doctor's mentions, and the grades, that this one says in full."""
         found = []
         for number, point in enumerate(self.points):
-            if point.scale and self._gives_grade(mention, point.scale):
+            claim = mention.claims.get(point.scale or "")
+            if claim and (claim.named or (mention.status == "absent" and mention.is_whole)):
                 found.append((number, 0))
-            for at, wanted in enumerate(point.mentions):
-                if wanted.status != mention.status or not wanted.terms:
-                    continue
-                if wanted.terms == mention.terms or self._says(mention, wanted):
-                    found.append((number, at))
+            found += [(number, at) for at, m in enumerate(point.mentions) if self._says(mention, m)]
         return found
 
     def _says(self, mention: Mention, wanted: Mention) -> bool:
         """Tells whether a mention has each of a keyword's terms, or the clinic's words for it."""
+        if wanted.status != mention.status or not wanted.terms:
+            return False
+        if wanted.terms == mention.terms:
+            return True
         missing, usage = wanted.terms - mention.terms, self.usage
-        if wanted.is_reassuring or not missing.isdisjoint(wanted.findings):
+        if wanted.is_reassuring or wanted.unknown or not missing.isdisjoint(wanted.findings):
             return False
         own = mention.terms - mention.details - (self._typed - wanted.terms)
         stood_for = {term for word in own for term in usage.stands_for.get(word, ())}
         if wanted.terms.isdisjoint(own | stood_for) or missing & wanted.details - stood_for:
             return False
-        return missing <= usage.meant_by(own)
+        # A word that no list has may be a denial, in a language that is not understood.
+        is_checked = wanted.findings or usage.goes_with(own, wanted.terms - wanted.details)
+        return bool(is_checked) and missing <= usage.meant_by(own)
 
-    def _gives_grade(self, mention: Mention, scale: str) -> bool:
-        claim = mention.claims.get(scale)
-        return bool(claim and (claim.named or (mention.status == "absent" and mention.is_whole)))
+    def _given(self, matches: list[Place]) -> list[Mention]:
+        return [self.points[n].mentions[at] for n, at in matches if self.points[n].mentions]
 
-    def _beyond(self, mention: Mention, matches: list[tuple[int, int]]) -> bool | None:
-        """Tells whether a mention says more than is known. None means that it may not."""
+    def _extra(self, mention: Mention, matches: list[Place]) -> frozenset[str]:
+        """Returns the terms of a mention that neither the doctor's words nor the grade give."""
+        stating: set[str] = set()
+        for scale in (scale for scale in self.site.scales if scale.key in mention.claims):
+            grade = str(self.site.given[scale.key])
+            names = (scale.diagnosis(grade), grade, *scale.aliases.get(grade, ()))
+            stating.update(*(m.terms for name in names for m in self.reader.sentence(name)))
+            stating.update(filter(self.reader.is_name_of_a_grade, mention.findings))
+        return mention.terms.difference(stating, *(each.terms for each in self._given(matches)))
+
+    def _has_grounds(self, mention: Mention, matches: list[Place]) -> bool:
         if mention.status not in ("present", "absent", "normal") or mention.ungradable:
-            return None
-        given = [self.points[n].mentions[at] for n, at in matches if self.points[n].mentions]
-        if not given and not self._fits_the_grades(mention, bool(matches)):
-            return None
+            return False
+        given = self._given(matches)
+        if not given and (self._is_elsewhere(mention) or not self._fits_grades(mention, matches)):
+            return False
         if mention.is_reassuring:
-            return False if matches else True if self._may_reassure(mention) else None
-        known = frozenset[str]().union(*(each.terms for each in given))
-        extra = mention.terms - known - self._stating(mention)
-        unlicensed = {t for t in extra if known.isdisjoint(self.usage.stands_for.get(t, ()))}
+            return bool(matches) or self._may_reassure(mention)
         if not matches and self._is_spoken_for(mention):
-            return None
-        specific = (self.usage.meant_by(frozenset([term])) for term in extra - unlicensed)
-        if any(meant - self._typed for meant in specific):
-            return None  # the clinic's word for it says more than the doctor has
-        if not all(self._may_add(term, mention, bool(given)) for term in unlicensed):
-            return None
-        return bool(extra) or not matches
+            return False
+        known = {term for each in given for term in each.terms}
+        return all(
+            self._may_add(term, mention, answers_keyword=bool(given))
+            if known.isdisjoint(self.usage.stands_for.get(term, ()))
+            else self.usage.meant_by(frozenset([term])) <= self._typed  # or it says more
+            for term in self._extra(mention, matches)
+        )
 
-    def _fits_the_grades(self, mention: Mention, is_wanted: bool) -> bool:
-        site, terms = self.site, self.reader.terms
-        for scale in site.scales:
-            grade, claim = site.given[scale.key], mention.claims.get(scale.key)
+    def _is_elsewhere(self, mention: Mention) -> bool:
+        return not self.other_organs.isdisjoint(affected(mention, self.reader.terms))
+
+    def _fits_grades(self, mention: Mention, matches: list[Place]) -> bool:
+        terms = self.reader.terms
+        for scale in self.site.scales:
+            grade, claim = self.site.given[scale.key], mention.claims.get(scale.key)
             if claim and (grade not in claim.grades or (claim.named and len(claim.grades) > 1)):
                 return False
-            if claim and mention.findings and not is_wanted:
+            if claim and mention.findings and not matches:
                 return False  # the doctor has said it, or it is withheld, or it says too little
-            for name in mention.findings if mention.status == "present" else ():
-                if grade and scale.worst([grade, least_grade(name, scale, terms)]) != grade:
-                    return False
+            implied = (least_grade(name, scale, terms) for name in mention.findings)
+            if grade and mention.status == "present" and scale.worst([grade, *implied]) != grade:
+                return False
             if (
                 scale.wording
                 and grade in scale.healthy
@@ -173,86 +176,84 @@ class Grounds:
                 return False
         return True
 
-    def _stating(self, mention: Mention) -> set[str]:
-        """Returns the terms with which a mention only gives the grade."""
-        scales = [scale for scale in self.site.scales if scale.key in mention.claims]
-        stating = {name for name in mention.findings if self.reader.is_name_of_a_grade(name)}
-        for scale in scales:
-            grade = str(self.site.given[scale.key])
-            names = (scale.diagnosis(grade), grade, *scale.aliases.get(grade, ()))
-            stating |= {t for name in names for m in self.reader.sentence(name) for t in m.terms}
-        return stating if scales else set()
-
     def _is_spoken_for(self, mention: Mention) -> bool:
         """Tells whether the doctor's own words already cover what an abnormal mention is about."""
         terms = self.reader.terms
         for said in (each for each in self.site.said.mentions if each.status != "other"):
-            if are_akin(said, mention, terms) and not mention.claims:
-                return True
-            if said.status == "normal" and (
-                not said.terms or said.terms & (affected(mention, terms) | mention.terms)
+            if said.status == "normal":
+                if not _has_subject(said) or said.terms & (
+                    affected(mention, terms) | mention.terms
+                ):
+                    return True
+            elif not said.claims and (
+                are_akin(said, mention, terms) or _heads(said) & _heads(mention)
             ):
-                return True
-            if said.is_reassuring and not said.claims and _words(said) & _words(mention):
                 return True
         return False
 
     def _may_add(self, term: str, mention: Mention, answers_keyword: bool) -> bool:
         """Tells whether a term that no keyword gives may stand in an abnormal mention."""
-        chance = self.chances.get(term, 0.0)
-        if (
-            self._has_keywords
-            and self.usage.is_keyword(term)
-            and term not in {*mention.details, *mention.structures}
-        ):
+        chance, is_detail = (
+            self.chances.get(term, 0.0),
+            term in {*mention.details, *mention.structures},
+        )
+        if self._has_keywords and self.usage.is_sign(term) and not is_detail:
             return False  # this clinic types it, and the doctor has not
-        if chance >= self.threshold:
+        if answers_keyword and term.partition(" ")[0] == "not":
+            return False
+        if chance >= self.thresholds.get(term, float("inf")):
             return True
-        terms, is_graded = self.reader.terms, any(self.site.given.values())
         if term in mention.findings:
-            is_finding = not is_explained(term, self._diseases, terms)
-        elif term in mention.details or term in mention.structures:
-            is_finding = (
-                answers_keyword and not mention.claims
-            )  # it would be taken for the doctor's
+            is_finding = not is_explained(term, self._diseases, self.reader.terms)
+        elif is_detail:
+            is_finding = answers_keyword and not mention.claims  # it would pass for the doctor's
         else:
             is_finding = self.usage.is_sign(term)
         is_usual = max(chance, self.usual.get(term, 0.0)) >= _USUAL
-        return not is_finding and is_usual and (answers_keyword or is_graded)
+        return not is_finding and is_usual and (answers_keyword or any(self.site.given.values()))
 
     def _may_reassure(self, mention: Mention) -> bool:
         """Tells whether something may be denied, or called normal, that the doctor has not."""
-        terms, usage = self.reader.terms, self.usage
-        if not self.site.is_understood or not self._at_odds.isdisjoint(
-            mention.terms - mention.details | _words(mention)
-        ):
+        terms, usage, own = self.reader.terms, self.usage, mention.terms - mention.details
+        if not self.site.is_understood or not self._at_odds.isdisjoint(own | _heads(mention)):
             return False
-        learnt = [term for term in mention.terms if usage.is_sign(term)]
-        if mention.status == "normal" and any(
-            map(usage.is_mostly_abnormal, set(learnt) - set(mention.structures))
+        if not own <= usage.numbers.keys():
+            return False
+        signs = [
+            term
+            for term in own.difference(mention.structures)
+            if usage.is_sign(term) or term in mention.findings
+        ]
+        if mention.status == "normal" and any(map(usage.is_mostly_abnormal, signs)):
+            return False
+        if mention.status == "absent" and any(
+            self.chances[term] >= _TOO_LIKELY_TO_DENY for term in signs
         ):
             return False
         for said in self.site.said.mentions:
             if said.may_be_abnormal and not said.claims:
-                if not mention.terms or may_share_a_place(said, mention, terms):
+                if not _has_subject(mention) or may_share_a_place(said, mention, terms):
                     return False
             elif said.terms and (are_akin(said, mention, terms) or said.terms == mention.terms):
                 return False
-        diseased = {
-            s for d in self._diseases if (seat := terms.structure_of(d)) for s in terms.around(seat)
-        }
+        diseased = {s for d in self._diseases for s in terms.around(terms.structure_of(d) or "")}
         return mention.status == "absent" or diseased.isdisjoint(mention.structures)
 
     def _is_about_findings(self, mention: Mention) -> bool:
-        if self.knows_terms:
+        """Tells a finding from a place or a person, by the protocol or else the clinic's use."""
+        usage, words = self.usage, mention.terms - mention.details
+        if self._knows_the_language:
             return bool(mention.findings or mention.structures or mention.claims)
-        is_sign = any(self.usage.is_sign(term) for term in mention.terms - mention.details)
-        return (
-            mention.is_reassuring
-            or is_sign
-            or not self.usage.keyworded.nnz
-            or any(self.site.given.values())
-        )
+        is_graded = any(self.site.given.values())
+        if mention.is_reassuring or any(map(usage.is_sign, words)):
+            return True
+        if is_graded:
+            return any(self.usual.get(t, 0) - usage.share(t) >= _TIED_TO_THE_GRADE for t in words)
+        return not usage.keyworded.nnz
+
+    @cached_property
+    def _knows_the_language(self) -> bool:
+        return self.usage.speaks_in({*self.reader.terms.findings, *self.reader.terms.structures})
 
     @cached_property
     def _has_keywords(self) -> bool:
@@ -267,28 +268,30 @@ class Grounds:
         abnormal = [m for m in self.site.said.mentions if m.may_be_abnormal and not m.claims]
         named = {term for each in abnormal for term in each.terms - each.details}
         learnt = (self.usage.at_odds_with(term) for term in named if self.usage.is_keyword(term))
-        return frozenset(named).union(*map(_words, abnormal), *learnt)
+        return frozenset(named).union(*map(_heads, abnormal), *learnt)
 
     @cached_property
     def _diseases(self) -> list[str]:
-        return [
-            s.disease
-            for s in self.site.scales
-            if s.disease and self.site.given[s.key] not in (None, s.grades[0])
-        ]
+        """Returns the diseases of which there is any, even a trace that counts as healthy."""
+        graded = (s for s in self.site.scales if self.site.given[s.key] not in (None, s.grades[0]))
+        return [scale.disease for scale in graded if scale.disease]
 
     @cached_property
-    def _bare_normals(self) -> list[int]:
+    def _bare_normals(self) -> frozenset[int]:
         """Returns the points that are just "normal", which any normal statements spell out."""
-        bare = [[(m.status, m.terms) for m in point.mentions] for point in self.points]
-        return [number for number, said in enumerate(bare) if said == [("normal", frozenset())]]
+        said = ([(m.status, m.terms) for m in point.mentions] for point in self.points)
+        return frozenset(n for n, own in enumerate(said) if own == [("normal", frozenset())])
 
     @cached_property
     def _topics(self) -> frozenset[str]:
         return frozenset(self.usage.topics)
 
 
-def _words(mention: Mention) -> set[str]:
+def _has_subject(mention: Mention) -> bool:
+    return bool(mention.findings or mention.structures or mention.has_other_subject)
+
+
+def _heads(mention: Mention) -> set[str]:
     """Returns the last words of its findings: "haemorrhage" for a vitreous or a retinal one."""
     own = {word for name in mention.findings for word in stems(name)[-1:]}
     return own or set(mention.terms - mention.details)

@@ -71,7 +71,7 @@ def prepare(examples: Sequence[Example], protocol: Protocol) -> Prepared:
         nameless = tuple(k for k in example.keywords if not names.known_in(k))
         said = tuple(each for each in reader.keywords(nameless, None) if not each.is_plan)
         written = tuple(statement.text for statement in said)
-        plain = tuple(c for c in all_clauses(text) if _is_about_findings(c, reader))
+        plain = tuple(c for c in all_clauses(text) if _keeps_to_the_protocol(c, reader))
         prepared.append(
             replace(
                 example,
@@ -106,7 +106,7 @@ def _fits_grade(clause: str, grade: str, reader: FindingReader) -> bool:
     return all(c.grades == {grade} if c.named else grade in c.grades for c in claims if c)
 
 
-def _is_about_findings(clause: str, reader: FindingReader) -> bool:
+def _keeps_to_the_protocol(clause: str, reader: FindingReader) -> bool:
     mentions = reader.sentence(clause)
     is_named = any(mention.findings or mention.structures for mention in mentions)
     return is_named and all(m.findings or m.structures or m.is_understood for m in mentions)

@@ -100,6 +100,11 @@ class Usage:
         holders = {*self.affirmed[rows].indices, *self.reassured[rows].indices} if rows else ()
         return bool(2 * len(holders) > self.affirmed.shape[1])
 
+    def share(self, term: str) -> float:
+        """Returns the share of all reports that affirm a term."""
+        count = self._counts[1][self.numbers[term]] if term in self.numbers else 0
+        return float(count / (self.affirmed.shape[1] + 1))
+
     def shares(self, cases: NDArray[np.intp]) -> NDArray[np.float64]:
         """Returns for each term the share of these cases that affirm it, erring low where few."""
         return np.asarray(self._by_case[0][cases].sum(axis=0) / (len(cases) + 1))
@@ -109,17 +114,26 @@ class Usage:
 
     def meant_by(self, words: frozenset[str]) -> frozenset[str]:
         """Returns the keywords' terms that nearly always go with these words in a report."""
-        if words not in self._meant:
+        hits, cases = self._keywords_beside(words)
+        implied = np.flatnonzero(hits >= max(SEVERAL, _IMPLIES * cases))
+        stood_for = (term for word in words for term in self.stands_for.get(word, ()))
+        meant = (term for term in stood_for if self.goes_with(words, [term]))
+        return frozenset([*(self.terms[number] for number in implied), *meant])
+
+    def goes_with(self, words: frozenset[str], keyword_terms: Iterable[str]) -> bool:
+        """Tells whether most reports with these words have any of these terms in their keywords."""
+        hits, cases = self._keywords_beside(words)
+        counts = (hits[self.numbers[term]] for term in keyword_terms if term in self.numbers)
+        return bool(max(counts, default=0) >= _MEANS * cases > 0)
+
+    def _keywords_beside(self, words: frozenset[str]) -> tuple[NDArray[np.int64], int]:
+        """Returns how often each keyword's term goes with these words, and of how many cases."""
+        if words not in self._beside:
             holders = [self._holders(self.affirmed, word) for word in words if word in self.numbers]
             cases = reduce(np.intersect1d, holders) if holders else np.zeros(0, np.intp)
             hits = self.keyworded @ np.bincount(cases, minlength=self.keyworded.shape[1])
-            implied = np.flatnonzero(hits >= max(SEVERAL, _IMPLIES * len(cases)))
-            stood_for = (term for word in words for term in self.stands_for.get(word, ()))
-            meant = (
-                term for term in stood_for if hits[self.numbers[term]] >= _MEANS * len(cases) > 0
-            )
-            self._meant[words] = frozenset([*(self.terms[n] for n in implied), *meant])
-        return self._meant[words]
+            self._beside[words] = hits, len(cases)
+        return self._beside[words]
 
     def _holders(self, table: csr_array, term: str) -> NDArray[np.intp]:
         row = self.numbers[term]
@@ -148,7 +162,7 @@ class Usage:
         return {term: number for number, term in enumerate(self.terms)}
 
     @cached_property
-    def _meant(self) -> dict[frozenset[str], frozenset[str]]:
+    def _beside(self) -> dict[frozenset[str], tuple[NDArray[np.int64], int]]:
         return {}
 
     @cached_property

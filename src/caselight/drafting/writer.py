@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from caselight.assessment.points import Point, points_of, warnings_of
 from caselight.assessment.sites import Site, reassessed
@@ -15,7 +16,7 @@ from caselight.domain.protocol import Protocol
 from caselight.domain.reading import BLANK, Draft, Ground, Sentence
 from caselight.domain.state import State
 from caselight.drafting.base import Drafter, Example
-from caselight.drafting.chances import Trust, nearest
+from caselight.drafting.chances import Chances
 from caselight.drafting.grounds import Grounds
 from caselight.drafting.guard import Guard
 from caselight.drafting.habits import Habits, clinics_disease, with_disease
@@ -39,6 +40,7 @@ _NOTHING_SHARED = (
     f"No wording is shared by {SEVERAL} patients' reports yet, so the draft has only the "
     "keywords and the grade. Add more reports and train again."
 )
+_OUTDATED = "This model cannot tell what its wording is about, so little is used. Train again."
 _NOTHING_TO_SAY = "No shared wording fits this image. Give keywords to get a draft."
 
 
@@ -47,7 +49,8 @@ class Writer:
     drafter: Drafter | None
     wording: SharedWording
     usage: Usage
-    trust: Trust
+    thresholds: dict[str, float]
+    """By term, the chance from which it may be written with no keyword."""
     habits: Habits
     disease: str | None
     """What the clinic's own scale grades, by its reports."""
@@ -78,7 +81,9 @@ class Writer:
         reported = [prepared.examples[row] for row in rows]
         wording, usage = SharedWording.learn(reported), Usage.learn(reported, reader)
         sources = Sources.of(reported, embeddings[rows])
-        trust = Trust.learn(usage, sources, reader.terms_of_grades)
+        thresholds = Chances(usage, sources).thresholds()
+        findings = (t for t in thresholds if t in reader.terms.findings or usage.is_keyword(t))
+        borrowed = sorted(set(findings) - reader.terms_of_grades)
 
         trained, notes = None, prepared.notes
         summary: dict[str, Any] = {"chosen": None, "why": "The library has no reports."}
@@ -91,13 +96,13 @@ class Writer:
             trained,
             wording,
             usage,
-            trust,
+            thresholds,
             Habits.learn(prepared.originals),
             disease,
             space,
             sources,
             Suggester.learn(prepared.examples, embeddings, prepared.names, reader),
-            {**summary, **prepared.counts, "borrowing": asdict(trust), "notes": notes},
+            {**summary, **prepared.counts, "borrowed_findings": borrowed, "notes": notes},
         )
 
     def draft(
@@ -120,6 +125,8 @@ class Writer:
         warnings = [*warnings_of(site, protocol)]
         if self.summary["reports"] and not self.drafter:
             warnings.append(_NOTHING_SHARED)
+        elif self.drafter and not self.usage.terms:
+            warnings.append(_OUTDATED)
         if not body:
             blank = Sentence(BLANK, Ground.RECORD, check=True)
             return Draft(BLANK, (blank,), (*warnings, _NOTHING_TO_SAY))
@@ -152,6 +159,17 @@ class Writer:
         known = {*mention.details, *mention.findings, *mention.structures}
         return all(map(self.usage.is_keyword, mention.terms - known))
 
+    def _chances(self, embedding: Floats, site: Site, protocol: Protocol) -> NDArray[np.float64]:
+        """Returns each term's chance. A grade speaks for it only as far as the image shows it."""
+        chances, given = Chances(self.usage, self.sources), protocol.on_main_scale(site.grades)
+        if given is None or given.grade is None:
+            return chances.of(embedding, None)
+        of_grade = chances.of(embedding, given.grade)
+        predicted = protocol.on_main_scale(site.prediction.grades)
+        if predicted is None or predicted.grade != given.grade:
+            return np.minimum(of_grade, chances.of(embedding, None))
+        return of_grade * (1 if given.is_doctors else predicted.probabilities.get(given.grade, 1))
+
     def _grounds(
         self,
         embedding: Floats,
@@ -161,7 +179,7 @@ class Writer:
         protocol: Protocol,
     ) -> Grounds:
         usage, reader = self.usage, reader_of(protocol)
-        chances = usage.shares(nearest(self.sources, embedding, grade))
+        chances = self._chances(embedding, site, protocol)
         groups = [self.sources.of_grade(grade)] if grade else []
         for mention in (each for each in site.said.mentions if not each.claims):
             learnt = map(
@@ -175,16 +193,16 @@ class Writer:
             reader,
             usage,
             dict(zip(usage.terms, chances.tolist(), strict=True)),
+            self.thresholds,
             dict(zip(usage.terms, usual.tolist(), strict=True)),
-            self.trust.threshold or float("inf"),
-            knows_terms=usage.speaks_in({*reader.terms.findings, *reader.terms.structures}),
+            frozenset(protocol.organs) - {site.name},
         )
 
     def state(self) -> State:
         metadata = {
             "summary": self.summary,
             "habits": asdict(self.habits),
-            "trust": asdict(self.trust),
+            "thresholds": self.thresholds,
             "disease": self.disease,
         }
         return State.of(
@@ -209,7 +227,7 @@ class Writer:
             drafter_class(name).from_state(state.part("drafter")) if name else None,
             wording,
             Usage.from_state(state.part("usage"), len(sources.cases)),
-            Trust(**metadata["trust"]),
+            metadata["thresholds"],
             Habits(**metadata["habits"]),
             metadata["disease"],
             ImageSpace.from_state(state.part("space")),

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from itertools import takewhile
 
 from caselight.findings.mention import Status
-from caselight.findings.parts import JOINERS, MARKS, NAMED, SUBJECTS, Part, kind_of
+from caselight.findings.parts import COMPARING, JOINERS, MARKS, NAMED, SUBJECTS, Part, kind_of
 from caselight.findings.tokens import Role, Token
 
 PLANS = ("plan", "referral")
@@ -61,7 +61,8 @@ def is_unclear(part: Part, seen: Collection[str]) -> bool:
         return True  # "the haemorrhage is an artefact"
     if part.tokens[0] in part.cues("after") and seen:
         return True  # "screening: mild NPDR"
-    return part.has(Role.DATE) and bool(seen) and not kinds and keys.isdisjoint(("since", "than"))
+    is_named = bool(seen) or part.has(Role.GRADE, Role.SCALE)
+    return part.has(Role.DATE) and is_named and not kinds and keys.isdisjoint(COMPARING)
 
 
 def _denies_another(part: Part) -> bool:

@@ -54,6 +54,8 @@ class Mention:
     """Whether it names a smaller place than its finding's own."""
     is_sign: bool = True
     """Whether it could be something wrong, which "biopsies taken" or "Z-line at 40 cm" is not."""
+    has_other_subject: bool = False
+    """Whether it speaks of something that is no finding or structure of the protocol."""
     refers: bool = False
     """Whether it is a plan to refer."""
 

@@ -12,6 +12,7 @@ LINKS = (*MARKS, *JOINERS, Role.WITH, Role.BUT, Role.AT)
 NAMED = (Role.FINDING, Role.GRADE, Role.SCALE, Role.UNGRADABLE)
 SUBJECTS = (*NAMED, Role.STRUCTURE, Role.OTHER, Role.UNKNOWN, Role.ABNORMAL)
 QUALIFIERS = (Role.DESCRIPTOR, Role.PLACE, Role.NUMBER, Role.HEALTHY, Role.LABEL, Role.DATE)
+COMPARING = ("than", "as", "like", "compared", "relative", "versus", "since")
 _NOT = Meaning(Role.CUE, cues=Cues(kind="denial", reach="item", leans=True))
 _LOOKAHEAD = 12
 
@@ -66,7 +67,10 @@ def kind_of(cue: Token) -> CueKind:
 def parts_of(tokens: list[Token]) -> list[Part]:
     parts = _joined_forwards(_cut(tokens))
     _spread_normal(parts)
-    return _joined_backwards(parts)
+    parts = _joined_backwards(parts)
+    for part in parts:
+        _settle_comparison(part)
+    return parts
 
 
 def _cut(tokens: list[Token]) -> list[Part]:
@@ -149,9 +153,7 @@ def _looks_forward(cue: Token, part: Part, ahead: list[Token], ends: bool) -> bo
         looks_back = (
             is_last and (part.has(*SUBJECTS) or direction == "either" or is_answer) and not is_plan
         )
-        is_done_to = (
-            is_plan and ends and part.has(*SUBJECTS) and not part.has(*NAMED, Role.STRUCTURE)
-        )
+        is_done_to = is_plan and ends and bool(part.tokens) and not part.has(*NAMED, Role.STRUCTURE)
         direction = "after" if looks_back or is_done_to else "before"  # "surgery consult"
     cue.meaning = replace(cue.meaning, direction=direction)
     return direction == "before"
@@ -239,6 +241,17 @@ def _joined_backwards(parts: list[Part]) -> list[Part]:
         joined[-1].normal &= not part.has(Role.DESCRIPTOR, Role.NOT)
         joined[-1].normal |= part.normal and not joined[-1].has(Role.DESCRIPTOR)
     return joined
+
+
+def _settle_comparison(part: Part) -> None:
+    """Tells "PDR in the fellow eye" from "PDR worse than the fellow eye", which is this one's."""
+    for cue in (cue for cue in part.cues("after") if kind_of(cue) == "other"):
+        before = part.tokens[: part.tokens.index(cue)]
+        between = [*takewhile(lambda token: token.role not in NAMED, reversed(before))]
+        if any(t.role is Role.AND or t.key.split()[0] in COMPARING for t in between):
+            cue.meaning = Meaning(Role.OTHER)
+        elif part.has(*NAMED) and any(token.role is Role.DESCRIPTOR for token in between):
+            part.ambiguous = True
 
 
 def _only_adds(part: Part, earlier: Part) -> bool:

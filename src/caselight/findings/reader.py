@@ -28,9 +28,13 @@ _MOST_TOKENS = 400
 
 class FindingReader:
     def __init__(
-        self, terms: Terms, scales: Sequence[Scale], ungradable: Sequence[str], has_organs: bool
+        self,
+        terms: Terms,
+        scales: Sequence[Scale],
+        ungradable: Sequence[str],
+        organs: Sequence[str],
     ) -> None:
-        self.terms, self.scales, self._has_organs = terms, tuple(scales), has_organs
+        self.terms, self.scales, self._organs = terms, tuple(scales), organs
         self.vocabulary = Vocabulary(terms, scales, ungradable)
         self._ungradable = {word.casefold() for word in ungradable}
         self._narrower: dict[str | None, list[tuple[str, str]]] = defaultdict(list)
@@ -66,6 +70,7 @@ class FindingReader:
         self, keywords: tuple[str, ...], site: str | None = None
     ) -> tuple[Statement, ...]:
         """Returns what keywords say, in their order. An organ's name is the place of its own."""
+        site = site or next(iter(self._organs), None)
         tokens: list[Token] = []
         is_chinese = any(map(has_unspaced, keywords))
         for at, keyword in enumerate(keywords):
@@ -116,7 +121,7 @@ class FindingReader:
         seats = (
             m.name if m.role is Role.STRUCTURE else self.terms.structure_of(m.name) for m in named
         )
-        return next(filter(None, seats), None) if self._has_organs else None
+        return next(filter(None, seats), None) if self._organs else None
 
     def _is_seen(self, part: Part) -> bool:
         """Tells whether a part after a plan is again about what was seen."""
@@ -141,6 +146,8 @@ class FindingReader:
         details = set(_terms([token for token in tokens if token.role in QUALIFIERS]))
         if part.has(Role.NORMAL) and not part.normal:  # as in "upper limit of normal"
             details.add("normal")
+        if part.has(Role.NOT):
+            details.add("not")
         said = frozenset(
             [*findings, *details, *_terms([t for t in tokens if t.role is not Role.FINDING])]
         )
@@ -164,6 +171,7 @@ class FindingReader:
             or (part.is_treated and bool(seen) and not is_lasting),
             ungradable=status == "present" and part.has(Role.UNGRADABLE),
             narrowed=not set(structures) <= {s for n in findings for s in self._around(n)},
+            has_other_subject=part.has(Role.UNKNOWN, Role.OTHER),
             is_sign="unseen" in said or part.has(*_SIGNS),
             refers={kind_of(cue) for cue in cues} & {"referral", "denial"} == {"referral"},
         )
@@ -171,7 +179,8 @@ class FindingReader:
             return label
         for scale in self._grades:
             mention = scale.with_claim(mention, tokens)
-        if part.cues() and any(c.named and len(c.grades) > 1 for c in mention.claims.values()):
+        is_changed = part.cues() or any(token.key == "from" for token in tokens)
+        if is_changed and any(c.named and len(c.grades) > 1 for c in mention.claims.values()):
             return replace(mention, ambiguous=True)  # "previously mild, now severe"
         if not mention.claims and not part.cues() and all(t.role is Role.NUMBER for t in tokens):
             return replace(
@@ -232,7 +241,7 @@ def reader_of(protocol: Protocol) -> FindingReader:
     scales = [(s.key, s.name, s.grades, s.ordered, s.disease) for s in protocol.scales]
     if (reader := _READERS.get(key := (id(protocol.terms), *scales))) is None:
         reader = FindingReader(
-            protocol.terms, protocol.scales, protocol.ungradable_words, bool(protocol.organs)
+            protocol.terms, protocol.scales, protocol.ungradable_words, protocol.organs
         )
         if len(_READERS) >= _MOST_READERS:
             _READERS.clear()

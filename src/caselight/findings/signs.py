@@ -4,7 +4,6 @@ import re
 
 from caselight.findings.language import Cues, Direction
 from caselight.findings.tokens import Meaning, Role, Token
-from caselight.text.words import is_unspaced
 
 _CUES = {
     "-": Cues(kind="denial"),
@@ -25,9 +24,10 @@ _BREAKS = (*_MARKS, Role.BUT, Role.WITH, Role.AND, Role.OR, Role.SLASH)
 _YEAR = re.compile(r"(?:^|/)(?:19|20)\d\d$")
 
 
-def with_signs(tokens: list[Token]) -> list[Token]:
+def with_signs(tokens: list[Token], chinese: bool) -> list[Token]:
     """Gives each sign its meaning. One that could be a bullet or a dash stays unknown."""
-    chinese, leads = is_unspaced("".join(token.text for token in tokens)), False
+    leads = False
+    tokens = _without_numbering(tokens)
     for at, token in enumerate(tokens):
         before = tokens[at - 1] if at else None
         after = tokens[at + 1] if at + 1 < len(tokens) else None
@@ -61,6 +61,28 @@ def with_signs(tokens: list[Token]) -> list[Token]:
     return tokens
 
 
+def _without_numbering(tokens: list[Token]) -> list[Token]:
+    """Takes the numbers out of "1. drusen 2. ERM", where they would pass for grades."""
+    kept: list[Token] = []
+    last, at = None, 0
+    while at < len(tokens):
+        token, rest = tokens[at], tokens[at + 1 : at + 3]
+        is_item = (
+            token.key.isdecimal()
+            and len(rest) == 2
+            and rest[0].key in (".", ")")
+            and not rest[0].gap
+        )
+        opens = not kept or kept[-1].role in _MARKS
+        if is_item and (opens or token.key == str((last or -2) + 1)) and len(token.key) < 3:
+            kept += [] if opens else [Token(".", "", ".", Meaning(Role.STOP))]
+            last, at = int(token.key), at + 2
+        else:
+            kept.append(token)
+            at += 1
+    return kept
+
+
 def _use(
     token: Token, before: Token | None, after: Token | None, opens: bool, leads: bool
 ) -> Direction | Role:
@@ -79,4 +101,5 @@ def _use(
         return "before" if touches_after else "after"
     if token.key == "+":
         return "before" if opens else Role.AND
-    return Role.UNKNOWN if opens else Role.COMMA
+    is_heading = before is not None and before.role is Role.STRUCTURE  # "antrum - erosions"
+    return Role.UNKNOWN if opens else Role.FILLER if is_heading else Role.COMMA

@@ -50,7 +50,7 @@ class Meaning:
     direction: Direction = "before"
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Token:
     text: str
     gap: str

@@ -102,7 +102,7 @@ class Vocabulary:
             first.text = self._capitals.get(first.text, first.text)
             first.meaning = meaning or self._unlisted(first.key)
             tokens.append(first)
-        return with_signs(tokens)
+        return with_signs(tokens, is_chinese)
 
     def _unlisted(self, key: str) -> Meaning:
         if any(map(str.isdigit, key)) or _ROMAN.fullmatch(key):

@@ -1,15 +1,20 @@
 """Reading the models of earlier formats. Their files stay as they are."""
 
-from collections import defaultdict
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from caselight.domain.errors import CaselightError
 from caselight.domain.protocol_file import ProtocolSource, protocol_of_standard
 from caselight.domain.scale import MAIN
 from caselight.domain.state import State
-from caselight.drafting.incidence import incidence, incidence_state
-from caselight.findings.reader import reader_of
-from caselight.text.words import is_unspaced
+from caselight.drafting.base import Example
+from caselight.drafting.chances import Chances
+from caselight.drafting.phrases.drafter import PhraseDrafter
+from caselight.drafting.sources import Sources
+from caselight.drafting.usage import Usage
+from caselight.findings.reader import FindingReader, reader_of
 
 FORMAT_VERSION = 3
 """Version 1 had no such field."""
@@ -68,42 +73,45 @@ def _to_version_2(stored: State) -> State:
 
 
 def _to_version_3(stored: State) -> State:
-    """Gives the writer a `Usage`, as far as the words that each report had can tell it.
+    """Gives the writer what it now learns, from the phrases and keywords that each case had.
 
-    No chance of a finding was validated then, so none is trusted.
+    A network kept neither, so its model drafts little until it is trained again.
     """
-    writer, arrays = stored.metadata["parts"]["writer"], dict(stored.arrays)
-    own, runs = writer["writer"], writer["wording"]["runs"]
-    scale = own.pop("scale")
-    own |= {"trust": {}, "disease": scale["disease"] if scale and not scale["name"] else None}
-    if book := writer["drafter"].get("book"):
+    parts = State(stored.metadata["parts"], stored.arrays)
+    writer = parts.part("writer")
+    own, traits = writer.metadata["writer"], writer.metadata["wording"]["traits"]
+    scale = own.pop("scale") or {"name": None, "disease": None}
+    source = protocol_of_standard(scale["name"]) or ProtocolSource()
+    reader = reader_of(source.protocol(scale["name"], any(traits["eye"])))
+    sources = Sources.from_state(writer.part("sources"), traits["grade"])
+    examples = [Example(np.zeros(0, np.float32), group=patient) for patient in sources.patients]
+    if book := writer.metadata["drafter"].get("book"):
         book["phrases"] = [phrase[:4] for phrase in book["phrases"]]
-    starts, cases = (arrays[f"writer/wording/{name}"] for name in ("starts", "columns"))
-    standard = scale["name"] if scale else None
-    source = protocol_of_standard(standard) or ProtocolSource()
-    reader = reader_of(source.protocol(standard, any(writer["wording"]["traits"]["eye"])))
-    holders: dict[str, set[int]] = defaultdict(set)
-    for row, run in enumerate(runs):
-        for mention in reader.sentence(run.replace(" ", "") if is_unspaced(run) else run):
-            for term in mention.terms:
-                holders[term].update(cases[starts[row] : starts[row + 1]].tolist())
-    tables = {"affirmed": list(holders.values()), "keyworded": [set[int]()] * len(holders)}
-    tables["reassured"] = tables["keyworded"]
-    usage = State.of(
-        own=State(
-            {
-                "terms": list(holders),
-                "stands_for": {},
-                "topics": book["topics"] if book else [],
-                "places": {},
-            }
-        ),
-        **{
-            name: incidence_state(incidence(rows, len(writer["wording"]["traits"]["grade"])))
-            for name, rows in tables.items()
-        },
-    )
-    writer["usage"] = usage.metadata
-    return State(
-        stored.metadata, arrays | {f"writer/usage/{k}": v for k, v in usage.arrays.items()}
+        drafter = PhraseDrafter.from_state(writer.part("drafter"))
+        terms = drafter.forecast.term_holders.T.tolil().rows
+        phrases = drafter.book.by_case.tolil().rows
+        examples = [
+            _as_learnt(*each, drafter, reader)
+            for each in zip(examples, phrases, terms, strict=True)
+        ]
+    usage = replace(Usage.learn(examples, reader), topics=book["topics"] if book else [])
+    own["thresholds"] = Chances(usage, sources).thresholds()
+    own["disease"] = None if scale["name"] else scale["disease"]
+    writer.metadata["usage"] = (learnt := usage.state()).metadata
+    added = {f"writer/usage/{name}": array for name, array in learnt.arrays.items()}
+    return State(stored.metadata, stored.arrays | added)
+
+
+def _as_learnt(
+    example: Example,
+    numbers: list[int],
+    terms: list[int],
+    drafter: PhraseDrafter,
+    reader: FindingReader,
+) -> Example:
+    phrases = (drafter.book.phrases[number] for number in numbers)
+    return replace(
+        example,
+        report="\n".join(phrase.text for phrase in phrases if not phrase.is_frame),
+        statements=reader.keywords(tuple(f"{drafter.forecast.terms[n]}." for n in terms)),
     )
