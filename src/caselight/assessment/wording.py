@@ -58,7 +58,10 @@ def conclusion(site: Site, protocol: Protocol) -> str:
         # A finding that only explains a grade is no conclusion of its own.
         is_sign = any(least_grade(name, scale, protocol.terms) for scale in diseased)
         is_grade = bool(diseased) and reader_of(protocol).is_name_of_a_grade(name)
-        if status == "suspected" or (status == "present" and not (is_sign or is_grade)):
+        is_harmless = protocol.terms.kind(name).incidental
+        if status == "suspected" or (
+            status == "present" and not (is_sign or is_grade or is_harmless)
+        ):
             found.append(in_words(name, status))
     return as_text(as_sentence([each]) for each in found)
 

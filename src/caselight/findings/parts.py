@@ -91,7 +91,7 @@ def _cut(tokens: list[Token]) -> list[Part]:
         ends = all(t.role in MARKS for t in tokens[at + 1 : at + 2])
         if token.meaning.cues and _is_verb(token, part, ahead):
             token.meaning = Meaning(Role.DESCRIPTOR)
-        if token.meaning.cues and _looks_forward(token, part, ahead, ends) and part.has(*SUBJECTS):
+        if token.meaning.cues and _looks_forward(token, part, ahead, ends) and _is_cut(part, token):
             opening = [part.tokens.pop()] if part.tokens[-1].key == "(" else []
             parts.append(part := Part(Role.CUE, [], keyword, depth, opening))
         elif _is_closed(part, token):
@@ -100,6 +100,13 @@ def _cut(tokens: list[Token]) -> list[Part]:
         part.last_keyword = keyword
         depth = max(0, depth + (token.key == "(") - (token.key == ")"))
     return [part for part in parts if part.tokens]
+
+
+def _is_cut(part: Part, cue: Token) -> bool:
+    """Tells whether what stands before a cue is a thing of its own. "Explained need" is a plan."""
+    if kind_of(cue) in ("plan", "referral"):
+        return part.has(*NAMED, Role.STRUCTURE, Role.UNKNOWN, Role.ABNORMAL, Role.NORMAL)
+    return part.has(*SUBJECTS)
 
 
 def _is_closed(part: Part, token: Token) -> bool:

@@ -22,6 +22,7 @@ from caselight.text.words import has_unspaced, is_unspaced, stem, terms, tidy
 _NAMES = (*NAMED, Role.STRUCTURE)
 _WORDS = (*QUALIFIERS, Role.OTHER, Role.UNKNOWN, Role.ABNORMAL)
 _SIGNS = (*NAMED, Role.UNKNOWN, Role.DESCRIPTOR, Role.ABNORMAL, Role.NOT)
+_CODE = re.compile(r"[a-pr-wyz]\d")  # "x4" and "q6" are counts
 _MOST_TOKENS = 400
 """A longer run with no full stop is read in pieces, so that time grows only with its length."""
 
@@ -142,7 +143,7 @@ class FindingReader:
         is_lasting = any(
             self.terms.kind(n).lasting for f in findings for n in self.terms.lineage(f)
         )
-        status = status_of(part, is_choice, is_lasting)
+        status = status_of(part, is_choice, is_lasting or any(t.key == "today" for t in tokens))
         details = set(_terms([token for token in tokens if token.role in QUALIFIERS]))
         if part.has(Role.NORMAL) and not part.normal:  # as in "upper limit of normal"
             details.add("normal")
@@ -182,10 +183,16 @@ class FindingReader:
         is_changed = part.cues() or any(token.key == "from" for token in tokens)
         if is_changed and any(c.named and len(c.grades) > 1 for c in mention.claims.values()):
             return replace(mention, ambiguous=True)  # "previously mild, now severe"
-        if not mention.claims and not part.cues() and all(t.role is Role.NUMBER for t in tokens):
-            return replace(
-                mention, unknown=(mention.text,), is_sign=True
-            )  # a code of another scale
+        codes = [
+            t.text
+            for t in tokens
+            if t.role is Role.NUMBER and (_CODE.match(t.key) or len(tokens) == 1)
+        ]
+        if codes and not (
+            mention.claims or findings or structures or cues or part.has(Role.DESCRIPTOR)
+        ):
+            # It may be a grade of another scale.
+            return replace(mention, unknown=(*mention.unknown, *codes), is_sign=True)
         return mention
 
     def _label(self, mention: Mention, text: str) -> Mention | None:
@@ -305,7 +312,9 @@ def _alone(part: Part) -> str:
 
 def _written(group: list[Part]) -> str:
     """Returns the parts in their own words, with a slash or a missing comma put right."""
-    tokens = [t for t in group[0].lead if t.role not in (*MARKS, Role.AND)] + group[0].tokens
+    tokens = [
+        t for t in group[0].lead if t.role not in (*MARKS, Role.AND) and t.text[-1].isalpha()
+    ] + group[0].tokens
     for at, (before, part) in enumerate(pairwise(group)):
         lead, chinese = part.lead, is_unspaced(text_of(part.tokens))
         cues = part.tokens[0].meaning.cues

@@ -115,4 +115,5 @@ def fold(word: str) -> str:
 
 
 def text_of(tokens: list[Token]) -> str:
-    return " ".join("".join(token.as_shown for token in tokens).split()).lstrip("- ")
+    text = "".join(token.as_shown for token in tokens)
+    return " ".join(text.removeprefix(tokens[0].gap if tokens else "").split())

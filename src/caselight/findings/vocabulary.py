@@ -16,6 +16,7 @@ _PLAN = Cues(kind="plan")
 _GRADE_CODE = re.compile(r"[A-Za-z]\d\w?")
 _CAPITALS = re.compile(r"[A-Z][A-Z\d-]+s?")
 _ROMAN = re.compile(r"(?:i{1,3}|iv|vi{0,3}|ix|x)[a-cps]?")
+_INFLECTIONS = (("ed", ""), ("ed", "e"), ("ing", ""), ("ing", "e"))
 _LONGEST_CODE = 2  # such as U for ungradable, which within a phrase could be anything
 _MOSTLY_KNOWN = 0.5
 
@@ -111,6 +112,10 @@ class Vocabulary:
             return Meaning(Role.NUMBER if key.isalpha() else Role.UNKNOWN)
         if key.startswith("non") and (key[3:],) in self._meanings.entries:
             return Meaning(Role.DESCRIPTOR)
+        for ending, base in _INFLECTIONS:  # "cleared" is not "clear", but a verb stays a verb
+            verb = self._meanings.entries.get((key.removesuffix(ending) + base,))
+            if key.endswith(ending) and verb and verb.role is Role.OTHER:
+                return verb
         root = self._meanings.entries.get((key.removesuffix("ly"),))
         is_adverb = root and root.role in (Role.DESCRIPTOR, Role.PLACE, Role.HEALTHY, Role.OTHER)
         return root if root and is_adverb else Meaning(Role.UNKNOWN)
