@@ -183,15 +183,7 @@ class FindingReader:
         is_changed = part.cues() or any(token.key == "from" for token in tokens)
         if is_changed and any(c.named and len(c.grades) > 1 for c in mention.claims.values()):
             return replace(mention, ambiguous=True)  # "previously mild, now severe"
-        codes = [
-            t.text
-            for t in tokens
-            if t.role is Role.NUMBER and (_CODE.match(t.key) or len(tokens) == 1)
-        ]
-        if codes and not (
-            mention.claims or findings or structures or cues or part.has(Role.DESCRIPTOR)
-        ):
-            # It may be a grade of another scale.
+        if not (mention.claims or findings or structures or cues) and (codes := _codes(tokens)):
             return replace(mention, unknown=(*mention.unknown, *codes), is_sign=True)
         return mention
 
@@ -274,6 +266,16 @@ def _denied_without_finding(part: Part, said: frozenset[str]) -> tuple[Status, f
             _terms([t for t in part.tokens if t.role is Role.ABNORMAL])
         )
     return "absent", said
+
+
+def _codes(tokens: list[Token]) -> list[str]:
+    """Returns the codes that no classification is named for. They may be another scale's grades."""
+    return [
+        token.text
+        for before, token in zip([None, *tokens], tokens, strict=False)
+        if token.role is Role.NUMBER and (_CODE.match(token.key) or len(tokens) == 1)
+        if before is None or before.role is not Role.DESCRIPTOR
+    ]
 
 
 def _names(tokens: list[Token], role: Role) -> tuple[str, ...]:
