@@ -24,6 +24,7 @@ class Point:
     """What the clinic's wording must say to stand in for the sentence. Doubt keeps its words."""
     scale: str | None = None
     """The scale whose grade it gives, if that is all that it does."""
+    is_plan: bool = False
 
 
 def points_of(site: Site, protocol: Protocol, chinese: bool = False) -> list[Point]:
@@ -147,4 +148,4 @@ def _plan_point(plans: list[Statement]) -> Point:
         ]
     text = "；".join(steps) if chinese else f"Plan: {'; '.join(filter(None, steps))}"
     is_marked = not all(plan.is_understood for plan in plans)
-    return Point(Sentence(as_sentence([text]), Ground.KEYWORD, check=is_marked))
+    return Point(Sentence(as_sentence([text]), Ground.KEYWORD, check=is_marked), is_plan=True)

@@ -234,7 +234,7 @@ class Grounds:
             if said.may_be_abnormal and not said.claims:
                 if not _has_subject(mention) or may_share_a_place(said, mention, terms):
                     return False
-            elif said.terms and (are_akin(said, mention, terms) or said.terms == mention.terms):
+            elif said.terms and (are_akin(said, mention, terms) or said.terms <= mention.terms):
                 return False
         diseased = {s for d in self._diseases for s in terms.around(terms.structure_of(d) or "")}
         return mention.status == "absent" or diseased.isdisjoint(mention.structures)

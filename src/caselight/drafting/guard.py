@@ -30,6 +30,8 @@ from caselight.text.sentences import (
 from caselight.text.sides import Side, has_fixed_side, sides_in, with_side, without_sides
 from caselight.text.words import words
 
+_GRADES = 2.0
+"""Where the grades stand in a draft whose other statements lie from 0 to 1."""
 CasesBehind = Callable[[str], tuple[int, ...]]
 """The cases that a sentence came from."""
 
@@ -75,14 +77,19 @@ class Guard(Brief):
             if passed := [*self._passing(without_demographics(sentence), kept)]:
                 held.append(self._sentence(passed, kept[start:], cases))
         made = {number for each in kept for number in each.answers | each.implies}
-        placed = [((at + 0.5) / len(held), sentence) for at, sentence in enumerate(held)]
-        unmade = (point for n, point in enumerate(self.grounds.points) if n not in made)
-        placed += [(self._place(point) if held else 1, point.sentence) for point in unmade]
+        placed = [
+            (_GRADES if sentence.ground is Ground.GRADE else (at + 0.5) / len(held), sentence)
+            for at, sentence in enumerate(held)
+        ]
+        unmade = (point for number, point in enumerate(self.grounds.points) if number not in made)
+        placed += [(self._place(point, bool(held)), point.sentence) for point in unmade]
         return [sentence for _, sentence in sorted(placed, key=itemgetter(0))]
 
-    def _place(self, point: Point) -> float:
-        """Returns where the clinic's reports speak of a point. What they never do comes last."""
-        places = self.grounds.usage.places
+    def _place(self, point: Point, has_prose: bool) -> float:
+        """Returns where the clinic speaks of a point. The grades and the plan come last."""
+        if point.scale or point.is_plan:
+            return _GRADES + point.is_plan
+        places = self.grounds.usage.places if has_prose else {}
         terms = (term for each in point.mentions for term in each.terms - each.details)
         return mean([places[term] for term in terms if term in places] or [1])
 
