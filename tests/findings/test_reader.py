@@ -65,6 +65,7 @@ def said(line, protocol=EYES, site=None):
         ("NVD as in the other eye", {NVD: "present"}),
         ("PDR in this eye and fellow eye", {PDR: "present"}),
         ("1. drusen 2. VH", {"drusen": "present", VH: "present"}),
+        ("father d. glaucoma", {}),
         ("mother blind from DR", {}),
         ("drusen++ VH-", {"drusen": "present", VH: "absent"}),
         ("no history of VH", {}),
@@ -191,11 +192,20 @@ def test_a_grade_is_only_what_is_stated_of_this_site_today(protocol, line, grade
     [
         ("ulcer", "stomach", {"gastric ulcer"}),
         ("ulcer, antrum", "esophagus", {"gastric ulcer"}),
+        ("antral polyp, ulcer", "esophagus", {"gastric polyp", "gastric ulcer"}),
+        ("stomach normal, ulcer", "esophagus", {"esophageal ulcer"}),
         ("ulcers in antrum and duodenum", "stomach", {"gastric ulcer", "duodenal ulcer"}),
     ],
 )
 def test_a_finding_takes_its_place_from_its_words_or_else_its_organ(line, site, findings):
     assert set(said(line, LOS_ANGELES, site).findings) == findings
+
+
+@pytest.mark.parametrize(
+    "line", ["if VH develops, refer", "OCT then review", "Plan: OCT, RTC 4 wks"]
+)
+def test_a_plan_stays_whole_with_its_condition(line):
+    assert [statement.is_plan for statement in said(line).typed] == [True]
 
 
 def test_keywords_are_cut_only_where_no_cue_can_reach():

@@ -21,6 +21,7 @@ from caselight.text.words import words
 
 _MOST_COMPARED = 100
 _COMPARED = re.compile(r"\b(?:than|compared|as in|same as)\b", re.IGNORECASE)
+_THIS_EYE = re.compile("this eye|本眼", re.IGNORECASE)
 _BY_WEIGHT = ("absent", "history", "suspected", "present")
 _IN_WORDS = {"absent": "no {}", "suspected": "suspected {}", "history": "history of {}"}
 
@@ -148,7 +149,10 @@ def _sides(statements: Sequence[Statement]) -> Iterator[set[Side] | None]:
     for statement, own in zip(statements, named, strict=True):
         if own:
             heading = own if opens_with_side(statement.text) else set()
-        yield (own or heading) if is_by_eye else None
+        if own and not is_by_eye and any(_THIS_EYE.search(s.text) for s in statements):
+            yield set()  # beside "this eye", a side is likely to be the other's
+        else:
+            yield (own or heading) if is_by_eye else None
 
 
 def _sides_in(text: str) -> set[Side]:

@@ -84,6 +84,8 @@ class Grounds:
             other, terms
         ):
             return True
+        if one.status == other.status == "normal" and set(one.structures) & set(other.structures):
+            return True
         return (one.terms == other.terms and _has_subject(one)) or opposes(one, other, terms)
 
     def _only_leads_in(self, lead: str) -> bool:

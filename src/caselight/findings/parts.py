@@ -179,7 +179,8 @@ def _joined_forwards(parts: list[Part]) -> list[Part]:
 
 def _leads_into(first: Part, second: Part) -> bool:
     if second.link is Role.AT:
-        is_apart = first.has(*NAMED) and second.has(*NAMED)
+        is_aside = second.has(Role.UNKNOWN) and any(token.role in MARKS for token in second.lead)
+        is_apart = first.has(*NAMED) and (second.has(*NAMED) or is_aside)
         return not (is_apart or (first.has(*SUBJECTS) and second.cues("before")))
     if second.link is Role.CUE:
         is_heading = first.has(Role.STRUCTURE) and not first.has(

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from caselight.domain.protocol import Protocol
 from caselight.domain.scale import Scale
@@ -83,46 +83,52 @@ class FindingReader:
             token.meaning = token.meaning if token.role in NAMED else Meaning(Role.STOP)
         parts = parts_of(tokens)
         spread_cues(parts)
-        is_choice = iter(choices(parts))
+        places = self._places(parts, site)
+        mentions = iter(map(self._mention, parts, choices(parts), places))
         return tuple(
             Statement(
                 _written(group),
-                tuple(
-                    self._mention(part, next(is_choice), self._place(group[: at + 1]) or site)
-                    for at, part in enumerate(group)
-                ),
+                tuple(islice(mentions, len(group))),
                 tuple(range(group[0].keyword, group[-1].last_keyword + 1)),
-                _opens_plan(group[0]),
+                any(_opens_plan(part) and not part.depth for part in group),
             )
             for group in self._sentences(parts)
         )
 
     def _sentences(self, parts: list[Part]) -> list[list[Part]]:
         groups: list[list[Part]] = []
+        plan: list[Token] = []
         for part in parts:
-            plan = [c for c in groups[-1][0].cues() if kind_of(c) in PLANS] if groups else []
             is_apart = part.link in MARKS and not (part.continues or part.depth or _leans(part))
+            opens_plan = _opens_plan(part) and not part.depth
             if plan and part.link is not Role.STOP and not (is_apart and self._is_seen(part)):
                 part.inherited += plan
                 groups[-1].append(part)
-            elif not groups or is_apart or (_opens_plan(part) and not part.depth):
-                groups.append([part])
-            else:
-                groups[-1].append(part)
+                continue
+            if not groups or (
+                (is_apart or opens_plan) and not (opens_plan and _leads_to(groups[-1], part))
+            ):
+                groups.append([])
+            groups[-1].append(part)
+            plan = [cue for cue in part.cues() if kind_of(cue) in PLANS] if opens_plan else []
         return groups
 
-    def _place(self, group: list[Part]) -> str | None:
-        """Returns the structure that a sentence first names, by itself or by a finding."""
-        named = (
-            t.meaning
-            for part in group
-            for t in part.tokens
-            if t.role in (Role.FINDING, Role.STRUCTURE)
-        )
-        seats = (
-            m.name if m.role is Role.STRUCTURE else self.terms.structure_of(m.name) for m in named
-        )
-        return next(filter(None, seats), None) if self._organs else None
+    def _places(self, parts: list[Part], site: str | None) -> Iterator[str | None]:
+        """Yields where each part lies if it does not say: in the organ just named, or the site."""
+        named = seat = None
+        for part in parts:
+            if part.link is Role.STOP:
+                named = None
+            yield (seat if part.link not in MARKS else None) or named or site
+            structures, found = (
+                _names(part.tokens, role) for role in (Role.STRUCTURE, Role.FINDING)
+            )
+            if self._organs:
+                seat = next(filter(None, (*structures, *map(self.terms.structure_of, found))), None)
+                is_abnormal = found and not (part.cues() or part.inherited)
+                named = (
+                    structures[0] if structures and is_abnormal else None if structures else named
+                )
 
     def _is_seen(self, part: Part) -> bool:
         """Tells whether a part after a plan is again about what was seen."""
@@ -250,6 +256,17 @@ def reader_of(protocol: Protocol) -> FindingReader:
 
 def _opens_plan(part: Part) -> bool:
     return any(kind_of(cue) in PLANS for cue in part.cues())
+
+
+def _leads_to(group: list[Part], plan: Part) -> bool:
+    """Tells whether a sentence is the first half of a plan: "if it bleeds, refer"."""
+    is_condition = (
+        group[0].tokens[0] in group[0].cues("before") and kind_of(group[0].tokens[0]) == "purpose"
+    )
+    is_step = plan.link not in MARKS and not any(
+        p.has(*_SIGNS, Role.STRUCTURE, Role.NORMAL) for p in group
+    )
+    return plan.link is not Role.STOP and (is_condition or is_step)
 
 
 def _leans(part: Part) -> bool:

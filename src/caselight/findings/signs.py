@@ -43,6 +43,8 @@ def with_signs(tokens: list[Token], chinese: bool) -> list[Token]:
             token.meaning = Meaning(
                 Role.PLACE if token.role is Role.AT else Role.FILLER
             )  # it links nothing
+        if token.key == "." and _is_initial(tokens[max(0, at - 2) : at], after):
+            token.meaning = Meaning(Role.FILLER)
         if token.key == "a" and before and before.role in (Role.LABEL, Role.SCALE):
             token.meaning = Meaning(Role.NUMBER)
         if token.key.startswith("++") and before and before.role is Role.FINDING:
@@ -59,6 +61,13 @@ def with_signs(tokens: list[Token], chinese: bool) -> list[Token]:
             token.meaning = Meaning(Role.CUE, sign, _CUES[sign], found)
             token.text = _WORDS[sign, found][chinese]
     return tokens
+
+
+def _is_initial(before: list[Token], after: Token | None) -> bool:
+    """Tells whether a full stop only shortens a word, as in "father d. of cancer"."""
+    is_letter = bool(before) and len(before[-1].text) == 1 and before[-1].text.islower()
+    is_graded = any(token.role in (Role.LABEL, Role.SCALE, Role.DESCRIPTOR) for token in before)
+    return is_letter and not is_graded and after is not None and after.text[0].islower()
 
 
 def _without_numbering(tokens: list[Token]) -> list[Token]:
