@@ -37,14 +37,16 @@ def with_signs(tokens: list[Token], chinese: bool) -> list[Token]:
         if token.key == "0" and opens and after and after.role is Role.FINDING:
             token.text = token.key = "-"
             after.gap = ""
-        if token.role in _LINKS and (
-            after is None or after.role in (*_MARKS, *_BREAKS * (token.role is Role.AT))
-        ):
+        is_last = after is None or (
+            after.role in _MARKS and not (token.is_short and after.key == ".")
+        )
+        is_dangling = token.role is Role.AT and after is not None and after.role in _BREAKS[2:]
+        if token.role in _LINKS and (is_last or is_dangling):
             token.meaning = Meaning(
                 Role.PLACE if token.role is Role.AT else Role.FILLER
             )  # it links nothing
-        if token.key == "." and _is_initial(tokens[max(0, at - 2) : at], after):
-            token.meaning = Meaning(Role.FILLER)
+        if token.key == "." and before and after and _shortens(tokens[max(0, at - 2) : at], after):
+            token.meaning, token.typed = Meaning(Role.FILLER), "" if before.is_short else None
         if token.key == "a" and before and before.role in (Role.LABEL, Role.SCALE):
             token.meaning = Meaning(Role.NUMBER)
         if token.key.startswith("++") and before and before.role is Role.FINDING:
@@ -63,11 +65,14 @@ def with_signs(tokens: list[Token], chinese: bool) -> list[Token]:
     return tokens
 
 
-def _is_initial(before: list[Token], after: Token | None) -> bool:
-    """Tells whether a full stop only shortens a word, as in "father d. of cancer"."""
-    is_letter = bool(before) and len(before[-1].text) == 1 and before[-1].text.islower()
+def _shortens(before: list[Token], after: Token) -> bool:
+    """Tells whether a full stop only shortens a word: "poss. NVD", "father d. of cancer"."""
+    *earlier, word = before
+    if word.is_short:
+        opens = all(token.role in _BREAKS or token.meaning.cues for token in earlier)
+        return word.role in _LINKS or (opens and word.role in (Role.CUE, Role.DESCRIPTOR))
     is_graded = any(token.role in (Role.LABEL, Role.SCALE, Role.DESCRIPTOR) for token in before)
-    return is_letter and not is_graded and after is not None and after.text[0].islower()
+    return len(word.text) == 1 and word.text.islower() and not is_graded and after.text.islower()
 
 
 def _without_numbering(tokens: list[Token]) -> list[Token]:

@@ -59,6 +59,8 @@ class Token:
     meaning: Meaning = Meaning(Role.UNKNOWN)
     negated: bool = False
     """Whether it is a quality under "not"."""
+    is_short: bool = False
+    """Whether it was typed as shorthand."""
     typed: str | None = None
     """What is shown of it, with its gap, where shorthand is read but not written out."""
 

@@ -133,7 +133,7 @@ class Vocabulary:
             elif self._run_of_codes.fullmatch(own):
                 words = " ".join(self._code.findall(own))
             pieces = tokens_of(words) if words else typed[span]
-            pieces[0].gap = first.gap
+            pieces[0].gap, pieces[0].is_short = first.gap, bool(words)
             if words and is_chinese and not is_unspaced(words):
                 for piece in pieces:
                     piece.typed = first.gap + own if piece is pieces[0] else ""
