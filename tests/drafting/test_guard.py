@@ -248,12 +248,15 @@ def test_the_optic_disc_is_no_right_eye_and_a_count_of_quadrants_is_no_detail():
         assert report in clinic.draft(picture(kind, grade=grade, record=left)).text
 
 
-def test_only_statements_about_findings_are_reused():
+@pytest.mark.parametrize("protocol", [EYES, replace(PLAIN, scales=(inferred_scale(RETINA),))])
+def test_only_statements_about_findings_are_reused(protocol):
     aside = "Photographed at the riverside annex. A neighbour drove."
     clinic = Clinic(
-        [replace(e, report=f"{e.report} {aside}") for e in clinics.retina_clinic()], EYES
+        [replace(e, report=f"{e.report} {aside}") for e in clinics.retina_clinic()], protocol
     )
-    assert clinic.draft(picture(1, grade="mild")).text == RETINA["mild"][1]
+    text = clinic.draft(picture(1, grade="mild")).text
+    assert "A few microaneurysms." in text
+    assert not re.search("annex|neighbour", text)
 
 
 def test_a_finding_is_written_if_the_image_tells_it_and_else_only_suggested():

@@ -1,6 +1,7 @@
 """How likely each term is to be true of an image, and from where on that can be trusted."""
 
 from dataclasses import dataclass
+from itertools import compress
 from math import isqrt
 
 import numpy as np
@@ -13,6 +14,7 @@ from caselight.drafting.usage import Usage
 PRECISION = 0.8
 """The share of held-out patients in whom a borrowed term must have been right."""
 _THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9)
+_TIED = 0.15
 _FEWEST_NEIGHBOURS = 5
 _MOST_HELD_OUT = 500
 
@@ -51,6 +53,15 @@ class Chances:
                     thresholds[self.usage.terms[number]] = threshold
                     break
         return thresholds
+
+    def tied_to_grades(self) -> frozenset[str]:
+        """Returns the terms that some grade's reports have markedly more often than the rest."""
+        groups = [self.sources.of_grade(grade) for grade in set(self.sources.grades) if grade]
+        overall = self.usage.shares(self.sources.of_grade(None))
+        leads = np.max(
+            [0 * overall, *(self.usage.shares(rows) - overall for rows in groups)], axis=0
+        )
+        return frozenset(compress(self.usage.terms, leads >= _TIED))
 
     def _nearest(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         """Returns the first few of these rows, each of another patient."""

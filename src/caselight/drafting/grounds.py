@@ -19,7 +19,6 @@ from caselight.text.words import terms as stems
 _USUAL = 0.05
 """The least share of like cases in which the clinic uses a word that only describes."""
 _TOO_LIKELY_TO_DENY = 0.3
-_TIED_TO_THE_GRADE = 0.15
 
 Place = tuple[int, int]
 """A point's number, and that of a mention in it."""
@@ -37,6 +36,7 @@ class Grounds:
     """By term, the chance from which it held up in validation."""
     usual: Mapping[str, float]
     """By term, its share among the cases of this grade, or with these keywords."""
+    tied_to_grades: frozenset[str]
     other_organs: frozenset[str]
 
     def admit(self, text: str) -> Admission | None:
@@ -250,7 +250,7 @@ class Grounds:
         if mention.is_reassuring or any(map(usage.is_sign, words)):
             return True
         if is_graded:
-            return any(self.usual.get(t, 0) - usage.share(t) >= _TIED_TO_THE_GRADE for t in words)
+            return not self.tied_to_grades.isdisjoint(words)
         return not usage.keyworded.nnz
 
     @cached_property

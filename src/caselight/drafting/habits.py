@@ -61,7 +61,7 @@ def clinics_disease(protocol: Protocol, examples: Sequence[Example]) -> str | No
 
     It serves only to recognise a grade in a text, and is never written into one.
     """
-    if (scale := protocol.scale) is None or scale.disease or not scale.ordered:
+    if (scale := protocol.scale) is None or scale.disease:
         return None
     reader, graded = reader_of(protocol), [example for example in examples if example.grade]
     seen: Counter[str] = Counter()

@@ -57,7 +57,9 @@ class Usage:
     def learn(cls, examples: Sequence[Example], reader: FindingReader) -> Self:
         reports = [_statements(example.report or "", reader) for example in examples]
         mentions = [[mention for said in report for mention in said] for report in reports]
-        keywords = [[m for each in e.statements for m in each.mentions] for e in examples]
+        keywords = [
+            [m for each in e.statements for m in each.mentions if not m.claims] for e in examples
+        ]
         held = [
             [_terms(each, "present") for each in keywords],
             [_terms(each, "present") for each in mentions],
@@ -99,11 +101,6 @@ class Usage:
         rows = [number for term, number in self.numbers.items() if term in terms]
         holders = {*self.affirmed[rows].indices, *self.reassured[rows].indices} if rows else ()
         return bool(2 * len(holders) > self.affirmed.shape[1])
-
-    def share(self, term: str) -> float:
-        """Returns the share of all reports that affirm a term."""
-        count = self._counts[1][self.numbers[term]] if term in self.numbers else 0
-        return float(count / (self.affirmed.shape[1] + 1))
 
     def shares(self, cases: NDArray[np.intp]) -> NDArray[np.float64]:
         """Returns for each term the share of these cases that affirm it, erring low where few."""
@@ -244,14 +241,14 @@ def _alignment(
     free = np.array([term not in fixed for term in terms], int)[:, None]
     unsaid, extra = keyworded - shared, csr_array((affirmed - shared).multiply(free))
     pairs = (extra @ unsaid.T).tocoo()
-    dice = (
-        2 * pairs.data / np.maximum(extra.sum(axis=1)[pairs.row] + unsaid.sum(axis=1)[pairs.col], 1)
-    )
+    with_word, with_term = extra.sum(axis=1)[pairs.row], unsaid.sum(axis=1)[pairs.col]
+    elsewhere = (with_word - pairs.data) / np.maximum(keyworded.shape[1] - with_term, 1)
+    dice = 2 * pairs.data / np.maximum(with_word + with_term, 1)
+    dice *= pairs.data > _LIFT * elsewhere * with_term  # two common words meet often by chance
     best = np.zeros(len(terms))
     np.maximum.at(best, pairs.row, dice)
-    kept = (pairs.data >= SEVERAL) & (
-        dice >= np.maximum(_STANDS_FOR, _NEARLY_AS_WELL * best[pairs.row])
-    )
+    least = np.maximum(_STANDS_FOR, _NEARLY_AS_WELL * best[pairs.row])
+    kept = (pairs.data >= SEVERAL) & (dice >= least)
     stands_for: dict[str, list[str]] = {}
     for word, term in sorted(zip(pairs.row[kept].tolist(), pairs.col[kept].tolist(), strict=True)):
         stands_for.setdefault(terms[word], []).append(terms[term])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -155,6 +155,10 @@ class Writer:
         site, protocol = self.assessed(site, protocol)
         return self.suggester.suggest(self.space.embed(example), site, reader_of(protocol))
 
+    @cached_property
+    def _tied_to_grades(self) -> frozenset[str]:
+        return Chances(self.usage, self.sources).tied_to_grades()
+
     def _is_learnt(self, mention: Mention) -> bool:
         known = {*mention.details, *mention.findings, *mention.structures}
         return all(map(self.usage.is_keyword, mention.terms - known))
@@ -195,6 +199,7 @@ class Writer:
             dict(zip(usage.terms, chances.tolist(), strict=True)),
             self.thresholds,
             dict(zip(usage.terms, usual.tolist(), strict=True)),
+            self._tied_to_grades,
             frozenset(protocol.organs) - {site.name},
         )
 

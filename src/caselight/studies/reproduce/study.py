@@ -14,7 +14,7 @@ from caselight.domain.errors import CaselightError, InvalidValueError
 from caselight.domain.groups import patient_groups
 from caselight.domain.hashing import content_hash
 from caselight.domain.progress import Progress
-from caselight.domain.protocol_file import ProtocolSource, named_scale
+from caselight.domain.protocol_file import ProtocolSource, named_scale, protocol_of_standard
 from caselight.domain.reading import Reading
 from caselight.domain.scale import Scale, inferred_scale
 from caselight.domain.training import TrainOptions
@@ -79,7 +79,9 @@ class Study:
         is_stated = self.scale is not None and self.scale.organ is not None
         paired = self.scale and self.scale.paired if is_stated else any(c.record.eye for c in learn)
         scales = (self.scale,) if self.scale else ()
-        protocol = replace(ProtocolSource().protocol(), scales=scales, paired=bool(paired))
+        standard = self.scale.name if self.scale else None
+        source = protocol_of_standard(standard) or ProtocolSource()
+        protocol = replace(source.protocol(standard, bool(paired)), scales=scales)
         model, _ = fit_model(Dataset(learn, protocol), options, self.features)
         cases = [self.cases[row] for row in test]
         return list(read_held_out(model, cases, protocol, self.features))
