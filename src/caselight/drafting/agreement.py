@@ -18,6 +18,7 @@ _RECALL = 1.44
 """How much more a missing word costs than a needless one, as in ROUGE-L."""
 _SPREAD = 8.0
 """The width, in words, of the penalty on rare n-grams in a report of another length."""
+# The weights of the three ways, and a lean towards longer texts, were chosen on held-out patients.
 _RARE = 4.0
 _COMMON = 2.0
 _LONGER = 1.1

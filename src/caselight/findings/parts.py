@@ -12,6 +12,7 @@ LINKS = (*MARKS, *JOINERS, Role.WITH, Role.BUT, Role.AT)
 NAMED = (Role.FINDING, Role.GRADE, Role.SCALE, Role.UNGRADABLE)
 SUBJECTS = (*NAMED, Role.STRUCTURE, Role.OTHER, Role.UNKNOWN, Role.ABNORMAL)
 QUALIFIERS = (Role.DESCRIPTOR, Role.PLACE, Role.NUMBER, Role.HEALTHY, Role.LABEL, Role.DATE)
+SIGNS = (*NAMED, Role.UNKNOWN, Role.DESCRIPTOR, Role.ABNORMAL, Role.NOT)
 COMPARING = ("than", "as", "like", "compared", "relative", "versus", "since")
 _NOT = Meaning(Role.CUE, cues=Cues(kind="denial", reach="item", leans=True))
 _LOOKAHEAD = 12

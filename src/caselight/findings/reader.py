@@ -5,23 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from itertools import islice, pairwise
+from itertools import islice
 
 from caselight.domain.protocol import Protocol
 from caselight.domain.scale import Scale
 from caselight.domain.terms import Terms
-from caselight.findings.context import PLANS, choices, is_unclear, spread_cues, status_of
+from caselight.findings.context import choices, is_unclear, spread_cues, status_of
 from caselight.findings.grades import GradeReader
 from caselight.findings.mention import Claim, Mention, Statement, Status
-from caselight.findings.parts import MARKS, NAMED, QUALIFIERS, Part, kind_of, parts_of
+from caselight.findings.parts import MARKS, NAMED, QUALIFIERS, SIGNS, Part, kind_of, parts_of
 from caselight.findings.tokens import Meaning, Role, Token, text_of
 from caselight.findings.vocabulary import Vocabulary
+from caselight.findings.writing import alone, opens_plan, sentences_of, written
 from caselight.text.sentences import sentences
 from caselight.text.words import has_unspaced, is_unspaced, stem, terms, tidy
 
 _NAMES = (*NAMED, Role.STRUCTURE)
 _WORDS = (*QUALIFIERS, Role.OTHER, Role.UNKNOWN, Role.ABNORMAL)
-_SIGNS = (*NAMED, Role.UNKNOWN, Role.DESCRIPTOR, Role.ABNORMAL, Role.NOT)
 _CODE = re.compile(r"[a-pr-wyz]\d")  # "x4" and "q6" are counts
 _MOST_TOKENS = 400
 """A longer run with no full stop is read in pieces, so that time grows only with its length."""
@@ -87,31 +87,13 @@ class FindingReader:
         mentions = iter(map(self._mention, parts, choices(parts), places))
         return tuple(
             Statement(
-                _written(group),
+                written(group),
                 tuple(islice(mentions, len(group))),
                 tuple(range(group[0].keyword, group[-1].last_keyword + 1)),
-                any(_opens_plan(part) and not part.depth for part in group),
+                any(opens_plan(part) and not part.depth for part in group),
             )
-            for group in self._sentences(parts)
+            for group in sentences_of(parts, self.terms)
         )
-
-    def _sentences(self, parts: list[Part]) -> list[list[Part]]:
-        groups: list[list[Part]] = []
-        plan: list[Token] = []
-        for part in parts:
-            is_apart = part.link in MARKS and not (part.continues or part.depth or _leans(part))
-            opens_plan = _opens_plan(part) and not part.depth
-            if plan and part.link is not Role.STOP and not (is_apart and self._is_seen(part)):
-                part.inherited += plan
-                groups[-1].append(part)
-                continue
-            if not groups or (
-                (is_apart or opens_plan) and not (opens_plan and _leads_to(groups[-1], part))
-            ):
-                groups.append([])
-            groups[-1].append(part)
-            plan = [cue for cue in part.cues() if kind_of(cue) in PLANS] if opens_plan else []
-        return groups
 
     def _places(self, parts: list[Part], site: str | None) -> Iterator[str | None]:
         """Yields where each part lies if it does not say: in the organ just named, or the site."""
@@ -129,12 +111,6 @@ class FindingReader:
                 named = (
                     structures[0] if structures and is_abnormal else None if structures else named
                 )
-
-    def _is_seen(self, part: Part) -> bool:
-        """Tells whether a part after a plan is again about what was seen."""
-        named = [token.meaning.name for token in part.tokens if token.role in NAMED]
-        is_finding = part.normal or not all(self.terms.kind(name).procedure for name in named)
-        return is_finding and not _opens_plan(part)
 
     def _mention(self, part: Part, is_choice: bool, site: str | None) -> Mention:
         tokens = part.tokens
@@ -165,7 +141,7 @@ class FindingReader:
         cues = [*part.inherited, *part.cues()]
         mention = Mention(
             text=text_of(own).strip(" :：,"),
-            alone=_alone(part),
+            alone=alone(part),
             status=status,
             findings=findings,
             structures=structures,
@@ -179,7 +155,7 @@ class FindingReader:
             ungradable=status == "present" and part.has(Role.UNGRADABLE),
             narrowed=not set(structures) <= {s for n in findings for s in self._around(n)},
             has_other_subject=part.has(Role.UNKNOWN, Role.OTHER),
-            is_sign="unseen" in said or part.has(*_SIGNS),
+            is_sign="unseen" in said or part.has(*SIGNS),
             refers={kind_of(cue) for cue in cues} & {"referral", "denial"} == {"referral"},
         )
         if not (part.inherited or is_choice) and (label := self._label(mention, text_of(tokens))):
@@ -254,26 +230,6 @@ def reader_of(protocol: Protocol) -> FindingReader:
     return reader
 
 
-def _opens_plan(part: Part) -> bool:
-    return any(kind_of(cue) in PLANS for cue in part.cues())
-
-
-def _leads_to(group: list[Part], plan: Part) -> bool:
-    """Tells whether a sentence is the first half of a plan: "if it bleeds, refer"."""
-    is_condition = (
-        group[0].tokens[0] in group[0].cues("before") and kind_of(group[0].tokens[0]) == "purpose"
-    )
-    is_step = plan.link not in MARKS and not any(
-        p.has(*_SIGNS, Role.STRUCTURE, Role.NORMAL) for p in group
-    )
-    return plan.link is not Role.STOP and (is_condition or is_step)
-
-
-def _leans(part: Part) -> bool:
-    cues = part.tokens[0].meaning.cues
-    return part.link is not Role.STOP and bool(cues and cues.leans and cues.kind == "denial")
-
-
 def _denied_without_finding(part: Part, said: frozenset[str]) -> tuple[Status, frozenset[str]]:
     """Tells "no abnormality", which is normal, from "macula not seen", which is not."""
     if replace(part, tokens=[token for token in part.tokens if not token.meaning.cues]).is_place:
@@ -319,32 +275,3 @@ def _terms(tokens: list[Token]) -> Iterator[str]:
             yield f"{'not ' * token.negated}{stem(token.key.removesuffix('ly'))}"
     for run in _runs(tokens, (Role.UNKNOWN,)):
         yield from (term for term in terms(text_of(run)) if is_unspaced(term))
-
-
-def _alone(part: Part) -> str:
-    """Returns a part with the cues that it got from others."""
-    before = [replace(c, gap=" ") for c in part.inherited if c.meaning.direction == "before"]
-    after = [replace(c, gap=" ") for c in part.inherited if c.meaning.direction == "after"]
-    joiner = "" if is_unspaced(text_of(part.tokens)) else " "
-    return joiner.join(filter(None, map(text_of, (before, part.tokens, after))))
-
-
-def _written(group: list[Part]) -> str:
-    """Returns the parts in their own words, with a slash or a missing comma put right."""
-    tokens = [
-        t for t in group[0].lead if t.role not in (*MARKS, Role.AND) and t.text[-1].isalpha()
-    ] + group[0].tokens
-    for at, (before, part) in enumerate(pairwise(group)):
-        lead, chinese = part.lead, is_unspaced(text_of(part.tokens))
-        cues = part.tokens[0].meaning.cues
-        if not (lead or (cues and cues.leans)) and before.has(*NAMED):
-            lead = [Token("，" if chinese else ", ", "", ",")] * (before.tokens[-1].key != ":")
-        elif [t.key for t in lead] == ["/"] and part.has(*NAMED) and not chinese:
-            is_choice = any(
-                kind_of(cue) in ("denial", "doubt")
-                for cue in (*part.inherited, *part.cues("after"))
-            )
-            goes_on = any(later.link is Role.SLASH for later in group[at + 2 : at + 3])
-            lead = [Token(", " if goes_on else " or " if is_choice else " and ", "", "/")]
-        tokens += lead + part.tokens
-    return text_of(tokens)
