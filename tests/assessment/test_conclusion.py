@@ -242,3 +242,9 @@ def test_a_comparison_with_the_other_eye_is_still_of_this_one():
     [part] = (conclusion := one_eye(keywords=("NVD, worse than right eye",))).parts
     assert part.text.startswith("New vessels at the disc, worse than right eye.")
     assert conclusion.outcome.action == "refer_urgently"
+
+
+def test_an_eye_with_an_implant_is_given_no_cataract_but_keeps_the_model_s_referral():
+    cataract = named_protocol("cataract").protocol()
+    conclusion = one_eye(cataract, read_as("severe", refer=True), keywords=("pseudophakic",))
+    assert (conclusion.parts[0].text, conclusion.outcome.action) == ("Pseudophakic.", "refer")

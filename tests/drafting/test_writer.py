@@ -98,11 +98,11 @@ def test_a_network_stops_by_patients_that_it_has_not_seen(monkeypatch):
 def test_the_network_copies_a_keyword_that_it_has_never_seen():
     names = [f"{a}{b}oma" for a in ("ab", "ec", "id", "of", "ug", "yk") for b in "lmnprst"]
     cases = [
-        case(n, 0, keywords=(name,), report=f"The scan shows {name} in the centre.")
+        case(n, 0, keywords=(name,), report=f"The scan shows {name}.")
         for n, name in enumerate(names)
     ]
     draft = Clinic(cases, PLAIN, drafter="attention").draft(picture(0, keywords=("zebroma",)))
-    assert draft.text == "The scan shows zebroma in the centre."
+    assert draft.text == "The scan shows zebroma."
 
 
 def test_the_default_drafter_never_loads_pytorch():

@@ -152,11 +152,11 @@ def test_a_colleague_s_edit_never_turns_a_flip_on_another_chip(page, room, new_p
 
 
 def test_doubt_and_history_in_the_ticks_and_the_signed_report(page):
-    page.keyboard.type("?BRVO, s/p PRP, no MAs, CWS\n")
+    page.keyboard.type("?BRVO; h/o ERM; no MAs, CWS\n")
     saved(page)
     press(page, "ArrowLeft Space Escape 2 t")
     expect(chip(page, "branch retinal vein occlusion: suspected")).to_be_visible()
-    expect(chip(page, "panretinal photocoagulation: history")).to_be_visible()
+    expect(chip(page, "epiretinal membrane: history")).to_be_visible()
     for status in ("present", "absent"):
         press(page, "Space")
         assert saved(page)["ticked"] == {"microaneurysms": status}
@@ -167,6 +167,6 @@ def test_doubt_and_history_in_the_ticks_and_the_signed_report(page):
     expect(page).not_to_have_url(url)
     page.goto(url)
     expect(page.locator(".chip.suspected")).to_contain_text("suspected branch retinal vein")
-    expect(page.locator(".chip.history")).to_contain_text("history of panretinal")
+    expect(page.locator(".chip.history")).to_contain_text("history of epiretinal")
     expect(page.locator(".keywords button:enabled:visible")).to_have_count(0)
     assert_accessible(page)
