@@ -92,6 +92,8 @@ def test_each_finding_gets_its_status(line, findings):
         "?VH, none seen",
         "VH 03/2019",
         "VH zorbled",
+        "no VH or NVD last visit",
+        "VH at macula is dust",
         "VH s/p vitrectomy",
         "last visit VH",
         "- VH",

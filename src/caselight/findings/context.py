@@ -54,7 +54,8 @@ def is_unclear(part: Part, seen: Collection[str]) -> bool:
     if "denial" in kinds:  # "no ulcer bleeding", "?varices, none seen", "no NVD: absent"
         is_twice = len({c.meaning.direction for c in cues if kind_of(c) == "denial"}) > 1
         is_doubted = "doubt" in kinds[: kinds.index("denial")]
-        return is_twice or is_doubted or len(seen) > 1 or (bool(seen) and _denies_another(part))
+        is_open = bool(seen) and (_is_dated(part) or _denies_another(part))
+        return is_twice or is_doubted or len(seen) > 1 or is_open
     if set(kinds) & {*PLANS} and not set(kinds) & {"purpose", "doubt"}:
         return bool(seen)  # "repeat OCT shows oedema"
     if len(seen) > 1 and "is" in keys:
@@ -62,7 +63,12 @@ def is_unclear(part: Part, seen: Collection[str]) -> bool:
     if part.tokens[0] in part.cues("after") and seen:
         return True  # "screening: mild NPDR"
     is_named = bool(seen) or part.has(Role.GRADE, Role.SCALE)
-    return part.has(Role.DATE) and is_named and not kinds and keys.isdisjoint(COMPARING)
+    return _is_dated(part) and is_named and not kinds
+
+
+def _is_dated(part: Part) -> bool:
+    """Tells whether it may speak of another day, which "since last year" does not."""
+    return part.has(Role.DATE) and not any(token.key in COMPARING for token in part.tokens)
 
 
 def _denies_another(part: Part) -> bool:
@@ -115,6 +121,9 @@ def _forwards(cue: Token, source: Part, later: list[Part]) -> None:
         part.inherited.append(cue)
         part.ambiguous |= is_ambiguous
         part.continues = True
+        if kind == "denial" and _is_dated(part):
+            for each in (source, *later[:at]):  # the date at a list's end is that of it all
+                each.ambiguous = True
 
 
 def _ends_in_or(parts: list[Part]) -> bool:

@@ -8,6 +8,7 @@ from caselight.domain.errors import InvalidValueError
 from caselight.domain.parsing import is_blank
 from caselight.domain.terms import Terms
 from caselight.findings.vocabulary import Vocabulary
+from caselight.text.words import tidy
 
 MOST_KEYWORDS = 40
 LONGEST_KEYWORD = 400
@@ -51,7 +52,7 @@ def check_limits(keywords: Sequence[str]) -> None:
 
 def _reaches(piece: str) -> list[str | None]:
     """Returns for each token how far it reaches, if it is a cue that may reach past a comma."""
-    meanings = (token.meaning for token in _general().scan(piece))
+    meanings = (token.meaning for token in _general().scan(tidy(piece)))
     return [
         each.cues.reach
         if each.cues and each.cues.reach != "item" and each.direction != "after"

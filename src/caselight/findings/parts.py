@@ -181,7 +181,10 @@ def _joined_forwards(parts: list[Part]) -> list[Part]:
 def _leads_into(first: Part, second: Part) -> bool:
     if second.link is Role.AT:
         is_aside = second.has(Role.UNKNOWN) and any(token.role in MARKS for token in second.lead)
-        is_apart = first.has(*NAMED) and (second.has(*NAMED) or is_aside)
+        is_said_of_it = any(
+            t.key == "is" for t in takewhile(lambda t: t.role not in NAMED, second.tokens)
+        )
+        is_apart = first.has(*NAMED) and ((second.has(*NAMED) and not is_said_of_it) or is_aside)
         return not (is_apart or (first.has(*SUBJECTS) and second.cues("before")))
     if second.link is Role.CUE:
         is_heading = first.has(Role.STRUCTURE) and not first.has(
