@@ -45,6 +45,10 @@ class Said:
         return [mention for statement in self.statements for mention in statement.mentions]
 
     @cached_property
+    def understood(self) -> list[Mention]:
+        return [mention for mention in self.mentions if mention.is_understood]
+
+    @cached_property
     def findings(self) -> dict[str, FindingStatus]:
         """Returns each finding's status. A tick wins over a keyword."""
         return statuses_of(self.typed) | statuses_of(self.ticked)
@@ -68,7 +72,7 @@ class Said:
 
     def claim(self, scale: Scale) -> Claim | None:
         """Returns the grades that the keywords leave open. Of two at odds, the worse holds."""
-        claims = self._claims(scale)
+        claims = [each.claims[scale.key] for each in self.understood if scale.key in each.claims]
         if not claims:
             return None
         named = [claim.grades for claim in claims if claim.named]
@@ -79,8 +83,7 @@ class Said:
         return max(claims, key=lambda c: min(scale.severity(grade, {}) for grade in c.grades))
 
     def contradictions(self, scales: Sequence[Scale]) -> Iterator[str]:
-        plain = [mention for mention in self.mentions if mention.is_understood]
-        for first, second in combinations(plain[:_MOST_COMPARED], 2):
+        for first, second in combinations(self.understood[:_MOST_COMPARED], 2):
             keys = (
                 s.key for s in scales if s.ordered and s.key in first.claims.keys() & second.claims
             )
@@ -89,10 +92,6 @@ class Said:
             )
             if differ or opposes(first, second, self.terms):
                 yield f"'{first.alone}' and '{second.alone}' contradict each other."
-
-    def _claims(self, scale: Scale) -> list[Claim]:
-        plain = (mention for mention in self.mentions if mention.is_understood)
-        return [mention.claims[scale.key] for mention in plain if scale.key in mention.claims]
 
 
 def read_keywords(
@@ -145,11 +144,12 @@ def _sides(statements: Sequence[Statement]) -> Iterator[set[Side] | None]:
     """Yields, where a line speaks of each eye in turn, the eye that each statement is of."""
     named = [_sides_in(statement.text) for statement in statements]
     is_by_eye = {Side.LEFT} in named and {Side.RIGHT} in named
+    has_this_eye = any(_THIS_EYE.search(statement.text) for statement in statements)
     heading = set[Side]()
     for statement, own in zip(statements, named, strict=True):
         if own:
             heading = own if opens_with_side(statement.text) else set()
-        if own and not is_by_eye and any(_THIS_EYE.search(s.text) for s in statements):
+        if own and not is_by_eye and has_this_eye:
             yield set()  # beside "this eye", a side is likely to be the other's
         else:
             yield (own or heading) if is_by_eye else None

@@ -31,8 +31,7 @@ def findings_of(site: Site, draft: Draft, protocol: Protocol) -> Iterator[Findin
     borrowed = (each.text for each in draft.sentences if each.cases)
     written = [m for text in borrowed for m in reader_of(protocol).prose(text, site.name)]
     given = {name for mention in site.said.mentions for name in mention.findings}
-    sure = (mention for mention in site.said.mentions if mention.is_understood)
-    for ground, mentions in ((Ground.KEYWORD, sure), (Ground.CASES, written)):
+    for ground, mentions in ((Ground.KEYWORD, site.said.understood), (Ground.CASES, written)):
         for mention in mentions:
             if (status := mention.finding_status) and (
                 ground is Ground.KEYWORD or not mention.claims

@@ -113,6 +113,11 @@ class Terms:
     def structure_of(self, finding: str) -> str | None:
         return next(filter(None, (self.kind(n).structure for n in self.lineage(finding))), None)
 
+    def homes(self, finding: str) -> list[str]:
+        """Returns the structure in which a finding lies, and those that it is part of."""
+        structure = self.structure_of(finding)
+        return self.around(structure) if structure else []
+
     def implies(self, finding: str) -> dict[str, str]:
         """Returns the least grade on each of the library's scales."""
         kinds = map(self.kind, self.lineage(finding))

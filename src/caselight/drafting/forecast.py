@@ -97,10 +97,9 @@ class Forecast:
     def keyword_likeness(self, keywords: Sequence[Statement]) -> Floats:
         """Returns for each case the cosine of its keywords' TF-IDF vector and that of these."""
         rarities, lengths = self._tf_idf
-        known = [self._terms[term] for term in _keyword_terms(keywords) if term in self._terms]
-        unknown = (len(_keyword_terms(keywords)) - len(known)) * (
-            math.log(len(lengths) + 1) + 1
-        ) ** 2
+        terms = _keyword_terms(keywords)
+        known = [self._terms[term] for term in terms if term in self._terms]
+        unknown = (len(terms) - len(known)) * (math.log(len(lengths) + 1) + 1) ** 2
         length = math.sqrt(rarities[known].sum() + unknown) + 1e-9
         return np.asarray(rarities[known] @ self.term_holders[known] / lengths / length, np.float32)
 

@@ -238,7 +238,7 @@ class Grounds:
                     return False
             elif said.terms and (are_akin(said, mention, terms) or said.terms <= mention.terms):
                 return False
-        diseased = {s for d in self._diseases for s in terms.around(terms.structure_of(d) or "")}
+        diseased = {structure for disease in self._diseases for structure in terms.homes(disease)}
         return mention.status == "absent" or diseased.isdisjoint(mention.structures)
 
     def _is_about_findings(self, mention: Mention) -> bool:

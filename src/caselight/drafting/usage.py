@@ -145,7 +145,7 @@ class Usage:
         if keyword_term not in self._at_odds:
             cases = self.cases_with(keyword_term)
             share = len(cases) / len(self._keyworded_cases)
-            usual = [table[self._keyworded_cases].sum(axis=0) * share for table in self._by_case]
+            usual = [counts * share for counts in self._beside_any_keyword]
             affirmed, reassured = (table[cases].sum(axis=0) for table in self._by_case)
             describes = (affirmed >= max(2, _TELLING * len(cases))) & (affirmed > _LIFT * usual[0])
             is_missed = reassured < _RARER * usual[1] - np.sqrt(usual[1]) / 2
@@ -177,6 +177,11 @@ class Usage:
     @cached_property
     def _keyworded_cases(self) -> NDArray[np.intp]:
         return np.unique(self.keyworded.indices).astype(np.intp)
+
+    @cached_property
+    def _beside_any_keyword(self) -> list[NDArray[np.int64]]:
+        """Returns how many cases with keywords affirm each term, and how many reassure of it."""
+        return [table[self._keyworded_cases].sum(axis=0) for table in self._by_case]
 
     @cached_property
     def _by_case(self) -> list[csr_array]:

@@ -10,10 +10,18 @@ from collections.abc import Collection
 from itertools import takewhile
 
 from caselight.findings.mention import Status
-from caselight.findings.parts import COMPARING, JOINERS, MARKS, NAMED, SUBJECTS, Part, kind_of
+from caselight.findings.parts import (
+    COMPARING,
+    JOINERS,
+    MARKS,
+    NAMED,
+    PLANS,
+    SUBJECTS,
+    Part,
+    kind_of,
+)
 from caselight.findings.tokens import Role, Token
 
-PLANS = ("plan", "referral")
 _COMMAS = (Role.COMMA, Role.KEYWORD)
 _LONGEST_LIST = 40
 
@@ -30,7 +38,7 @@ def spread_cues(parts: list[Part]) -> None:
 
 def status_of(part: Part, is_choice: bool, is_lasting: bool) -> Status:
     """`is_choice` tells whether it stands on either side of an "or"."""
-    kinds = {kind_of(cue) for cue in (*part.inherited, *part.cues())}
+    kinds = {kind_of(cue) for cue in part.all_cues}
     if is_lasting:
         kinds.discard("treated")
     if kinds & {*PLANS, "purpose"}:
@@ -48,7 +56,7 @@ def status_of(part: Part, is_choice: bool, is_lasting: bool) -> Status:
 
 def is_unclear(part: Part, seen: Collection[str]) -> bool:
     """Tells whether a part's own words leave open the status of the findings that are `seen`."""
-    cues = [*part.inherited, *part.cues()]
+    cues = part.all_cues
     kinds = [kind_of(cue) for cue in cues]
     keys = {token.key for token in part.tokens}
     if "denial" in kinds:  # "no ulcer bleeding", "?varices, none seen", "no NVD: absent"
@@ -148,7 +156,7 @@ def _backwards(cue: Token, parts: list[Part]) -> None:
         is_list |= later.link in JOINERS
         if not is_list or later.link not in (*JOINERS, *_COMMAS) or cue.meaning.name:
             break
-        if part.cues() or part.inherited or part.normal or part.has(Role.GRADE):
+        if part.all_cues or part.normal or part.has(Role.GRADE):
             break
         if later.link in MARKS and not part.is_bare:
             break

@@ -112,10 +112,8 @@ class GradeReader:
         is_plain = all(token.role is not Role.HEALTHY for token in tokens)
         if not is_plain or mention.terms != set(mention.structures):
             return False
-        if seat := self._disease and self._terms.structure_of(self._disease):
-            covering = self._terms.around(seat)
-        else:
-            covering = [name for name, each in self._terms.structures.items() if each.whole]
+        covering = self._terms.homes(self._disease) if self._disease else []
+        covering = covering or [name for name, s in self._terms.structures.items() if s.whole]
         return not mention.structures or any(name in covering for name in mention.structures)
 
 

@@ -13,6 +13,7 @@ NAMED = (Role.FINDING, Role.GRADE, Role.SCALE, Role.UNGRADABLE)
 SUBJECTS = (*NAMED, Role.STRUCTURE, Role.OTHER, Role.UNKNOWN, Role.ABNORMAL)
 QUALIFIERS = (Role.DESCRIPTOR, Role.PLACE, Role.NUMBER, Role.HEALTHY, Role.LABEL, Role.DATE)
 SIGNS = (*NAMED, Role.UNKNOWN, Role.DESCRIPTOR, Role.ABNORMAL, Role.NOT)
+PLANS = ("plan", "referral")
 COMPARING = ("than", "as", "like", "compared", "relative", "versus", "since")
 _NOT = Meaning(Role.CUE, cues=Cues(kind="denial", reach="item", leans=True))
 _LOOKAHEAD = 12
@@ -44,6 +45,20 @@ class Part:
     def cues(self, direction: str | None = None) -> list[Token]:
         cues = (token for token in self.tokens if token.meaning.cues)
         return [cue for cue in cues if direction in (None, cue.meaning.direction)]
+
+    @property
+    def all_cues(self) -> list[Token]:
+        """Returns the cues that reach it from other parts, and then its own."""
+        return [*self.inherited, *self.cues()]
+
+    @property
+    def has_plan(self) -> bool:
+        return any(kind_of(cue) in PLANS for cue in self.cues())
+
+    @property
+    def opens_plan(self) -> bool:
+        """Tells whether a plan begins here. One in brackets is only an aside."""
+        return self.has_plan and not self.depth
 
     @property
     def is_bare(self) -> bool:
@@ -105,7 +120,7 @@ def _cut(tokens: list[Token]) -> list[Part]:
 
 def _is_cut(part: Part, cue: Token) -> bool:
     """Tells whether what stands before a cue is a thing of its own. "Explained need" is a plan."""
-    if kind_of(cue) in ("plan", "referral"):
+    if kind_of(cue) in PLANS:
         return part.has(*NAMED, Role.STRUCTURE, Role.UNKNOWN, Role.ABNORMAL, Role.NORMAL)
     return part.has(*SUBJECTS)
 
@@ -146,7 +161,7 @@ def _is_verb(cue: Token, part: Part, ahead: list[Token]) -> bool:
 
 def _looks_forward(cue: Token, part: Part, ahead: list[Token], ends: bool) -> bool:
     """Settles a cue's direction by what stands on each side of it."""
-    direction, is_plan = cue.meaning.direction, kind_of(cue) in ("plan", "referral", "purpose")
+    direction, is_plan = cue.meaning.direction, kind_of(cue) in (*PLANS, "purpose")
     follows = {token.role for token in takewhile(lambda t: t.role is not Role.CUE, ahead)}
     if direction == "both":
         part.is_treated = part.has(*NAMED)
@@ -190,10 +205,7 @@ def _leads_into(first: Part, second: Part) -> bool:
         is_heading = first.has(Role.STRUCTURE) and not first.has(
             *NAMED, Role.DESCRIPTOR, Role.HEALTHY, Role.NORMAL, Role.UNKNOWN, Role.CUE
         )
-        return (is_heading or first.is_place) and kind_of(second.cues()[0]) not in (
-            "plan",
-            "referral",
-        )
+        return (is_heading or first.is_place) and kind_of(second.cues()[0]) not in PLANS
     is_under_cue = second.link in JOINERS and first.cues("before") and second.has(*NAMED)
     if is_under_cue and replace(first, tokens=first.tokens[1:]).is_place:
         return True  # "no disc or macular oedema"
@@ -269,7 +281,7 @@ def _settle_comparison(part: Part) -> None:
 def _only_adds(part: Part, earlier: Part) -> bool:
     if part.link is Role.STOP or earlier.has(Role.GRADE):
         return False
-    if any(kind_of(cue) in ("plan", "referral") for cue in part.cues()):
+    if part.has_plan:
         return False
     if part.normal:
         return not (part.has(*SUBJECTS) or earlier.has(*NAMED) or part.link in MARKS)

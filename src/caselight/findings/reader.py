@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import groupby, islice
 
 from caselight.domain.protocol import Protocol
 from caselight.domain.scale import Scale
@@ -16,7 +16,7 @@ from caselight.findings.mention import Claim, Mention, Statement, Status
 from caselight.findings.parts import MARKS, NAMED, QUALIFIERS, SIGNS, Part, kind_of, parts_of
 from caselight.findings.tokens import Meaning, Role, Token, text_of
 from caselight.findings.vocabulary import Vocabulary
-from caselight.findings.writing import alone, opens_plan, sentences_of, written
+from caselight.findings.writing import alone, sentences_of, written
 from caselight.text.sentences import sentences
 from caselight.text.words import has_unspaced, is_unspaced, stem, terms, tidy
 
@@ -43,7 +43,7 @@ class FindingReader:
             self._narrower[kind.kind_of] += [(kind.name, self._sign(word)) for word in kind.when]
         self._grades: list[GradeReader] = []
         self._grades = [
-            GradeReader(scale, terms, self.vocabulary, self._plain_mentions) for scale in scales
+            GradeReader(scale, terms, self.vocabulary, self._sentence) for scale in scales
         ]
         self.keywords = lru_cache(maxsize=4096)(self._keywords)
         self.sentence = lru_cache(maxsize=50_000)(self._sentence)
@@ -64,9 +64,6 @@ class FindingReader:
     def _sentence(self, text: str, site: str | None = None) -> tuple[Mention, ...]:
         return tuple(mention for each in self._keywords((text,), site) for mention in each.mentions)
 
-    def _plain_mentions(self, text: str) -> list[Mention]:
-        return [mention for each in self._keywords((text,)) for mention in each.mentions]
-
     def _keywords(
         self, keywords: tuple[str, ...], site: str | None = None
     ) -> tuple[Statement, ...]:
@@ -84,13 +81,13 @@ class FindingReader:
         parts = parts_of(tokens)
         spread_cues(parts)
         places = self._places(parts, site)
-        mentions = iter(map(self._mention, parts, choices(parts), places))
+        mentions = map(self._mention, parts, choices(parts), places)
         return tuple(
             Statement(
                 written(group),
                 tuple(islice(mentions, len(group))),
                 tuple(range(group[0].keyword, group[-1].last_keyword + 1)),
-                any(opens_plan(part) and not part.depth for part in group),
+                any(part.opens_plan for part in group),
             )
             for group in sentences_of(parts, self.terms)
         )
@@ -107,10 +104,8 @@ class FindingReader:
             )
             if self._organs:
                 seat = next(filter(None, (*structures, *map(self.terms.structure_of, found))), None)
-                is_abnormal = found and not (part.cues() or part.inherited)
-                named = (
-                    structures[0] if structures and is_abnormal else None if structures else named
-                )
+                if structures:
+                    named = structures[0] if found and not part.all_cues else None
 
     def _mention(self, part: Part, is_choice: bool, site: str | None) -> Mention:
         tokens = part.tokens
@@ -138,7 +133,7 @@ class FindingReader:
             status, said = _denied_without_finding(part, said)
         if kinds and status == "present" and all(kind.procedure for kind in kinds):
             status = "procedure"
-        cues = [*part.inherited, *part.cues()]
+        cues = part.all_cues
         mention = Mention(
             text=text_of(own).strip(" :：,"),
             alone=alone(part),
@@ -153,7 +148,7 @@ class FindingReader:
             or is_unclear(part, seen)
             or (part.is_treated and bool(seen) and not is_lasting),
             ungradable=status == "present" and part.has(Role.UNGRADABLE),
-            narrowed=not set(structures) <= {s for n in findings for s in self._around(n)},
+            narrowed=not set(structures) <= {s for n in findings for s in self.terms.homes(n)},
             has_other_subject=part.has(Role.UNKNOWN, Role.OTHER),
             is_sign="unseen" in said or part.has(*SIGNS),
             refers={kind_of(cue) for cue in cues} & {"referral", "denial"} == {"referral"},
@@ -202,11 +197,8 @@ class FindingReader:
         wider = {each for name in found for each in self.terms.lineage(name)[1:]}
         yield from (name for name in found if name not in wider)
 
-    def _around(self, finding: str) -> list[str]:
-        seat = self.terms.structure_of(finding)
-        return self.terms.around(seat) if seat else []
-
     def _sign(self, word: str) -> str:
+        """Returns a structure's name as it is, and any other word's keys between spaces."""
         return (
             word if word in self.terms.structures else f" {' '.join(self.vocabulary.keys(word))} "
         )
@@ -256,15 +248,7 @@ def _names(tokens: list[Token], role: Role) -> tuple[str, ...]:
 
 
 def _runs(tokens: list[Token], roles: Sequence[Role]) -> Iterator[list[Token]]:
-    run: list[Token] = []
-    for token in tokens:
-        if token.role in roles:
-            run.append(token)
-        elif run:
-            yield run
-            run = []
-    if run:
-        yield run
+    return (list(run) for fits, run in groupby(tokens, lambda t: t.role in roles) if fits)
 
 
 def _terms(tokens: list[Token]) -> Iterator[str]:

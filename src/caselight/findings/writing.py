@@ -4,8 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from caselight.domain.terms import Terms
-from caselight.findings.context import PLANS
-from caselight.findings.parts import MARKS, NAMED, SIGNS, Part, kind_of
+from caselight.findings.parts import MARKS, NAMED, PLANS, SIGNS, Part, kind_of
 from caselight.findings.tokens import Role, Token, text_of
 from caselight.text.words import is_unspaced
 
@@ -16,7 +15,7 @@ def sentences_of(parts: list[Part], terms: Terms) -> list[list[Part]]:
     plan: list[Token] = []
     for part in parts:
         is_apart = part.link in MARKS and not (part.continues or part.depth or _leans(part))
-        is_plan = opens_plan(part) and not part.depth
+        is_plan = part.opens_plan
         if plan and part.link is not Role.STOP and not (is_apart and _is_seen(part, terms)):
             part.inherited += plan
             groups[-1].append(part)
@@ -32,11 +31,7 @@ def _is_seen(part: Part, terms: Terms) -> bool:
     """Tells whether a part after a plan is again about what was seen."""
     named = [token.meaning.name for token in part.tokens if token.role in NAMED]
     is_finding = part.normal or not all(terms.kind(name).procedure for name in named)
-    return is_finding and not opens_plan(part)
-
-
-def opens_plan(part: Part) -> bool:
-    return any(kind_of(cue) in PLANS for cue in part.cues())
+    return is_finding and not part.has_plan
 
 
 def _leads_to(group: list[Part], plan: Part) -> bool:
