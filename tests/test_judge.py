@@ -12,8 +12,8 @@ from benchmarks.judge import (
     added_findings,
     denied_keywords,
     missed_keywords,
-    planted,
 )
+from benchmarks.planted_errors import planted
 
 
 @pytest.mark.parametrize(
@@ -113,5 +113,6 @@ def test_planted_errors_are_counted():
 
 
 def test_the_judge_loads_nothing_of_the_product():
-    code = "import sys, benchmarks.judge; sys.exit('caselight' in sys.modules)"
+    modules = "benchmarks.judge, benchmarks.planted_errors"
+    code = f"import sys, {modules}; sys.exit('caselight' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[1], check=True)
