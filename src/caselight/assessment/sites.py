@@ -165,7 +165,16 @@ def worst_prediction(readings: Sequence[Reading], protocol: Protocol, site: str)
         if found := [p for r in readings if (p := prediction_on(scale, r, protocol))]:
             grades[scale.key] = max(found, key=lambda p: scale.severity(p.grade, p.probabilities))
     refer = protocol.needs_referral({key: each.grade for key, each in grades.items()})
-    return SitePrediction(grades, any(r.refer for r in readings) or refer if grades else None)
+    refer = any(r.refer for r in readings) or refer if grades else None
+    return SitePrediction(grades, refer, finding_probabilities=likeliest_findings(readings))
+
+
+def likeliest_findings(readings: Sequence[Reading]) -> dict[str, float]:
+    """Returns each finding's greatest probability in any of the images, the likeliest first."""
+    pairs = sorted(
+        (p for r in readings for p in r.finding_probabilities.items()), key=lambda p: p[1]
+    )
+    return dict(sorted(dict(pairs).items(), key=lambda pair: -pair[1]))
 
 
 def prediction_on(scale: Scale, reading: Reading, protocol: Protocol) -> Prediction | None:

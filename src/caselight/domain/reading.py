@@ -62,6 +62,7 @@ class Prediction:
     probabilities: dict[str, float]
     plausible: tuple[str, ...]
     or_worse: dict[str, float]
+    unchecked: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class SitePrediction:
     """By scale."""
     refer: bool | None = None
     refer_probability: float | None = None
+    finding_probabilities: dict[str, float] = field(default_factory=dict)
+    """Each finding that was learnt, the likeliest first."""
 
 
 @dataclass(frozen=True)
@@ -150,12 +153,17 @@ class Reading:
     site: SiteSummary | None = None
     outcome: Outcome | None = None
     findings: tuple[Finding, ...] = ()
+    finding_probabilities: dict[str, float] = field(default_factory=dict)
+    unchecked: bool = False
+    """Whether the grade and referral are a starter's, not yet recalibrated on local patients."""
 
     @property
     def prediction(self) -> Prediction | None:
         if self.grade is None:
             return None
-        return Prediction(self.grade, self.probabilities, self.plausible, self.or_worse)
+        return Prediction(
+            self.grade, self.probabilities, self.plausible, self.or_worse, self.unchecked
+        )
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

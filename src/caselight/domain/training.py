@@ -62,6 +62,13 @@ class TellingSummary(TypedDict):
     wrong: int
 
 
+class FindingSummary(TypedDict):
+    patients: int
+    """Those who have it."""
+    auc: float | None
+    """On held-out patients."""
+
+
 class TrainingSummary(TypedDict):
     """What `train --json` prints. It is for people: what steers the program is in the manifest."""
 
@@ -72,6 +79,7 @@ class TrainingSummary(TypedDict):
     other_scales: NotRequired[dict[str, GradingSummary]]
     referral: NotRequired[ReferralSummary]
     site: NotRequired[TellingSummary]
+    findings: NotRequired[dict[str, FindingSummary]]
     drafting: dict[str, Any]
     network: NotRequired[Literal["tuned", "kept"]]
     notes: list[str]

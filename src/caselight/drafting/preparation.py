@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from caselight.domain.protocol import Protocol
-from caselight.domain.record import Eye
+from caselight.domain.record import Eye, Record
 from caselight.drafting.base import Example
 from caselight.findings.keywords import LONGEST_KEYWORD, MOST_KEYWORDS
 from caselight.findings.reader import FindingReader, reader_of
@@ -54,7 +54,7 @@ class Prepared:
 
 def prepare(examples: Sequence[Example], protocol: Protocol) -> Prepared:
     reader = reader_of(protocol)
-    examples = [replace(e, keywords=_few(e.keywords)) for e in examples]
+    examples = [replace(e, keywords=few_keywords(e.keywords)) for e in examples]
     reports = [_within_limits(example.report or "") for example in examples]
     keywords = [tidy(keyword) for example in examples for keyword in example.keywords]
     names = Names.learn((example.record for example in examples), [*reports, *keywords])
@@ -62,7 +62,7 @@ def prepare(examples: Sequence[Example], protocol: Protocol) -> Prepared:
     prepared = []
     for example, report in zip(examples, reports, strict=True):
         by_eye = bool(protocol.paired) or example.record.eye is not None
-        own = own_part(report, example.record.eye) if by_eye and sides_in(report) else report
+        own = own_report(report, example.record, protocol)
         text = as_text(_reusable(own, example, names, reader, by_eye))
         counts["reports"] += bool(report)
         counts["split_by_eye"] += bool(by_eye and own and len(sides_in(report)) > 1)
@@ -82,6 +82,13 @@ def prepare(examples: Sequence[Example], protocol: Protocol) -> Prepared:
             )
         )
     return Prepared(_grouped(prepared, reports), [*filter(None, reports)], names, dict(counts))
+
+
+def own_report(report: str | None, record: Record, protocol: Protocol) -> str:
+    """Returns the part of a report that is about the case's own eye, cut to size."""
+    report = _within_limits(report or "")
+    by_eye = bool(protocol.paired) or record.eye is not None
+    return own_part(report, record.eye) if by_eye and sides_in(report) else report
 
 
 def _kept_clauses(sentence: str, is_kept: Callable[[str], bool]) -> list[str]:
@@ -112,7 +119,7 @@ def _keeps_to_the_protocol(clause: str, reader: FindingReader) -> bool:
     return is_named and all(m.findings or m.structures or m.is_understood for m in mentions)
 
 
-def _few(keywords: tuple[str, ...]) -> tuple[str, ...]:
+def few_keywords(keywords: tuple[str, ...]) -> tuple[str, ...]:
     """Returns them cut to size, so that one overlong row cannot stop a training."""
     return tuple(each for each in keywords if len(each) <= LONGEST_KEYWORD)[:MOST_KEYWORDS]
 

@@ -1,12 +1,14 @@
-"""The estimate of a network that was tuned to one library's grades, as features."""
+"""The estimates of a network that was tuned to one library's grades and findings, as features."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from safetensors import safe_open
 from safetensors.numpy import load_file
 from scipy.special import expit, softmax
 
@@ -22,10 +24,23 @@ from caselight.features.weights import Weights, find_weights
 TUNED_BACKBONE = DINOV2_SMALL
 
 
-class TunedNetwork(TransformerExtractor):
-    """An extractor whose vector is the expected rank if ordered, and else each grade's share.
+class Task(NamedTuple):
+    """One thing that the network is taught. Its outputs and estimates follow the last task's."""
 
-    The state's metadata hold `side`, `depth` and `ordered`; its arrays are what `tune` returned.
+    kind: Literal["ordered", "unordered", "findings"]
+    outputs: int
+    """One for each grade or finding, or for each step from a grade to the next."""
+
+    @property
+    def estimates(self) -> int:
+        """The expected rank, each grade's share, or each finding's log odds."""
+        return 1 if self.kind == "ordered" else self.outputs
+
+
+class TunedNetwork(TransformerExtractor):
+    """An extractor whose vector is the estimates of all its tasks.
+
+    The state's metadata hold `side`, `depth` and `tasks`; its arrays are what `tune` returned.
     """
 
     name = "tuned"
@@ -33,36 +48,66 @@ class TunedNetwork(TransformerExtractor):
 
     def __init__(self, pretrained: Weights, state: State, backend: str | None = None) -> None:
         super().__init__(TUNED_BACKBONE, pretrained, state.metadata["side"], backend)
-        self.state = state
-        self.key = f"tuned-1-{content_hash(state.arrays['head.decide.weight'].tobytes())[:12]}"
+        self.state, self.key = state, network_key(state)
+        self.tasks = [Task(*each) for each in state.metadata["tasks"]]
 
     def extract(self, picture: Image.Image) -> Features:
         [tokens] = self.tokens(self.square(picture))
-        return Features.of(self._estimate(tokens), np.empty((0, 0)), np.ones(1))
+        return Features.of(self.estimates(tokens), np.empty((0, 0)), np.ones(1))
 
     def without_each_region(self, picture: Image.Image, side: int) -> NDArray[np.float32]:
         [tokens] = self.tokens(self.square(picture))
         regions = np.append(-1, self.patches.regions(side))
-        return np.stack([self._estimate(tokens[regions != region]) for region in range(side**2)])
+        return np.stack([self.estimates(tokens[regions != region]) for region in range(side**2)])
 
     def recipe(self) -> Callable[[], Extractor]:
         return partial(load_tuned_network, self.state, backend=self.backend)
+
+    def votes(self, tokens: Array) -> tuple[Array, Array]:
+        """Returns each token's attention and logit, both as (tokens, outputs, maps).
+
+        An output's logit is the mean, over its maps, of the tokens' logits under that map.
+        """
+
+        def layer(name: str, values: Array) -> Array:
+            weight, bias = (self.state.arrays[f"head.{name}.{part}"] for part in ("weight", "bias"))
+            return np.asarray(values @ weight.T + bias)
+
+        shape = len(tokens), sum(task.outputs for task in self.tasks), -1
+        attention = softmax(layer("attend", np.tanh(layer("look", tokens))), axis=0)
+        return attention.reshape(shape), layer("decide", tokens).reshape(shape)
+
+    def estimates(self, tokens: Array) -> Array:
+        attention, logits = self.votes(tokens)
+        ends = np.cumsum([task.outputs for task in self.tasks])
+        by_task = np.split((attention * logits).sum(axis=0).mean(axis=1), ends[:-1])
+        pairs = zip(self.tasks, by_task, strict=True)
+        return np.concatenate([_ESTIMATES[task.kind](its) for task, its in pairs])
+
+    def check_shapes(self) -> None:
+        """Raises ValueError unless each array is the head's, or fits a pretrained block's place."""
+        with safe_open(self.weights.path, "numpy") as pretrained:
+            names = [name for name in pretrained.offset_keys() if name.startswith("blocks.")]
+            shapes = {name: tuple(pretrained.get_slice(name).get_shape()) for name in names}
+        for name, array in self.state.arrays.items():
+            if not name.startswith("head.") and shapes.get(name) != array.shape:
+                raise ValueError(f"{name} is no part of the network")
 
     def _build_network(self) -> Network:
         tuned = {name: array.astype(np.float32) for name, array in self.state.arrays.items()}
         weights, depth = load_file(self.weights.path) | tuned, self.state.metadata["depth"]
         return network_on(self.backend, Transformer(weights, self.patches, [depth]))
 
-    def _estimate(self, tokens: Array) -> Array:
-        def layer(name: str, values: Array) -> Array:
-            weight, bias = (self.state.arrays[f"head.{name}.{part}"] for part in ("weight", "bias"))
-            return np.asarray(values @ weight.T + bias)
 
-        attention = softmax(layer("attend", np.tanh(layer("look", tokens))), axis=0)
-        logits = layer("decide", (attention.T @ tokens).ravel() / attention.shape[1])
-        if self.state.metadata["ordered"]:
-            return np.asarray(expit(logits).sum(keepdims=True))
-        return np.asarray(softmax(logits))
+_ESTIMATES: dict[str, Callable[[Array], Array]] = {
+    "ordered": lambda logits: expit(logits).sum(keepdims=True),
+    "unordered": softmax,
+    "findings": np.asarray,
+}
+
+
+def network_key(state: State) -> str:
+    return f"tuned-1-{content_hash(state.arrays['head.decide.weight'].tobytes())[:12]}"
 
 
 def load_tuned_network(

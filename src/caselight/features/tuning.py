@@ -1,11 +1,11 @@
-"""Tuning a few of DINOv2's middle blocks to a library's grades, with attention over patches.
+"""Tuning a few of DINOv2's middle blocks to a library's grades and findings, all in one network.
 
 The blocks below stay frozen and run in 8 bits, so each step can afford a freshly altered view of
 each image, and memory does not grow with the library. The blocks above are dropped.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -19,13 +19,13 @@ from torch.nn import functional
 from caselight.domain.progress import Progress
 from caselight.features.backend import choose_backend, network_on
 from caselight.features.patches import Patches
-from caselight.features.tuned import TUNED_BACKBONE
+from caselight.features.tuned import TUNED_BACKBONE, Task
 from caselight.features.vit import Array, Transformer
 from caselight.features.vit_torch import best_device, torch_block
 from caselight.images.field import crop_to_field
 
 _BATCH = 8
-_ATTENTION_WIDTH, _ATTENTION_HEADS = 128, 4
+_ATTENTION_WIDTH = 128
 _WARM_UP_SHARE = 0.08
 
 
@@ -34,10 +34,10 @@ class Schedule:
     side: int = 336
     frozen_blocks: int = 6
     depth: int = 9
-    epochs: float = 4
+    epochs: float = 8
     most_views: int = 8000
-    block_rate: float = 6e-5
-    head_rate: float = 1e-3
+    block_rate: float = 3e-5
+    head_rate: float = 3e-3
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,11 @@ class TrainingSet:
     """The cases to tune on. `picture` decodes a row, and `spread` maps work over the cores."""
 
     picture: Callable[[int], Image.Image]
-    labels: NDArray[np.intp]
-    grades: int
-    ordered: bool
+    tasks: Sequence[Task]
+    targets: NDArray[np.floating]
+    """(cases, outputs): 1, 0 or NaN for unknown. An ordered scale asks if it is worse than each."""
+    sizes: NDArray[np.intp]
+    """How many cases share each one's rarest grade or finding."""
     spread: Callable[[Callable[[int], Array], Iterable[int]], Iterator[Array]]
 
 
@@ -62,9 +64,9 @@ def tune(
     patches = Patches(TUNED_BACKBONE, schedule.side)
     trunk = Transformer(pretrained, patches, [schedule.frozen_blocks])
     run_trunk = network_on(choose_backend(), trunk)
-    views = min(int(schedule.epochs * len(training_set.labels)), schedule.most_views)
+    views = min(int(schedule.epochs * len(training_set.targets)), schedule.most_views)
     steps = math.ceil(views / _BATCH)
-    rows, shares = _rare_grades_more_often(training_set.labels, steps * _BATCH, seed)
+    rows = _rare_cases_more_often(training_set.sizes, steps * _BATCH, seed)
 
     def tokens_of(view: int) -> Array:
         square = crop_to_field(training_set.picture(int(rows[view])), schedule.side)
@@ -73,8 +75,9 @@ def tune(
     device = best_device()
     torch.manual_seed(seed)
     blocks = {str(i): torch_block(trunk, i) for i in range(schedule.frozen_blocks, schedule.depth)}
-    outputs = training_set.grades - 1 if training_set.ordered else training_set.grades
-    network = _Top(blocks, trunk.width, outputs).to(device)
+    targets = torch.tensor(training_set.targets[rows], dtype=torch.float32, device=device)
+    shares = (targets.nansum(0) + 0.5) / (targets.isfinite().sum(0) + 1)
+    network = _Top(blocks, trunk.width, len(shares)).to(device)
     optimiser = torch.optim.AdamW(
         [{"params": network.blocks.parameters()}, {"params": network.head.parameters()}],
         weight_decay=0.05,
@@ -91,10 +94,9 @@ def tune(
     stream = training_set.spread(tokens_of, range(len(rows)))
     for step in range(steps):
         tokens = torch.tensor(np.stack(list(islice(stream, _BATCH))), device=device)
-        labels = torch.tensor(training_set.labels[rows[step * _BATCH :][:_BATCH]], device=device)
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_quick_bfloat16(device)):
             logits = network(tokens)
-        loss = _loss(logits.float(), labels, training_set.ordered, shares)
+        loss = _loss(logits.float(), targets[step * _BATCH :][:_BATCH], shares, training_set.tasks)
         optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -105,7 +107,7 @@ def tune(
 
 
 class _Top(nn.Module):
-    """The tuned blocks and the head. `TunedNetwork._estimate` is the same head in NumPy."""
+    """The tuned blocks, and a map of attention for each output. `TunedNetwork.votes` mirrors it."""
 
     def __init__(self, blocks: dict[str, nn.Module], width: int, outputs: int) -> None:
         super().__init__()
@@ -113,8 +115,8 @@ class _Top(nn.Module):
         self.head = nn.ModuleDict(
             {
                 "look": nn.Linear(width, _ATTENTION_WIDTH),
-                "attend": nn.Linear(_ATTENTION_WIDTH, _ATTENTION_HEADS),
-                "decide": nn.Linear(width * _ATTENTION_HEADS, outputs),
+                "attend": nn.Linear(_ATTENTION_WIDTH, outputs),
+                "decide": nn.Linear(width, outputs),
             }
         )
 
@@ -123,35 +125,34 @@ class _Top(nn.Module):
             tokens = block(tokens)
         tokens = functional.layer_norm(tokens, tokens.shape[-1:], eps=1e-6)
         attention = self.head["attend"](self.head["look"](tokens).tanh()).softmax(dim=1)
-        pooled = (attention.transpose(1, 2) @ tokens).flatten(1)
-        logits: torch.Tensor = self.head["decide"](pooled / _ATTENTION_HEADS)
+        logits: torch.Tensor = (attention * self.head["decide"](tokens)).sum(dim=1)
         return logits
 
 
-def _loss(logits: torch.Tensor, labels: torch.Tensor, ordered: bool, seen: Array) -> torch.Tensor:
-    """Returns the cross-entropy: if ordered, of "is it worse than this?" at each step."""
-    if ordered:
-        worse = labels[:, None] > torch.arange(logits.shape[1], device=logits.device)
-        return functional.binary_cross_entropy_with_logits(logits, worse.float())
-    shares = torch.tensor(np.pad(seen, (0, logits.shape[1] - len(seen))), device=logits.device)
-    # With the shares added here, the bare logits treat all grades as equally common.
-    return functional.cross_entropy(logits + (shares + 1e-6).log(), labels)
+def _loss(
+    logits: torch.Tensor, targets: torch.Tensor, shares: torch.Tensor, tasks: Sequence[Task]
+) -> torch.Tensor:
+    """Returns a batch's mean of the cross-entropies of all that is known of a case."""
+    losses, counts = [], [task.outputs for task in tasks]
+    by_task = (each.split(counts, dim=-1) for each in (logits, targets, shares))
+    for task, odds, wanted, usual in zip(tasks, *by_task, strict=True):
+        known, wanted = wanted.isfinite(), wanted.nan_to_num()
+        # With the shares added here, the bare logits treat all classes as equally common.
+        odds = odds if task.kind == "ordered" else odds + usual.log()
+        if task.kind == "unordered":
+            losses.append(-odds.log_softmax(dim=1) * wanted)
+        else:
+            each = functional.binary_cross_entropy_with_logits(odds, wanted, reduction="none")
+            losses.append(each * known)
+    return torch.cat(losses, dim=1).sum(dim=1).mean()
 
 
-def _rare_grades_more_often(
-    labels: NDArray[np.intp], count: int, seed: int
-) -> tuple[NDArray[np.intp], Array]:
-    """Returns rows that show each grade by the root of its size, and each grade's share."""
-    rng = np.random.default_rng(seed)
-    roots = np.sqrt(np.bincount(labels))
-    shares = (roots / roots.sum()).astype(np.float32)
-    turns = rng.choice(len(shares), count, p=roots / roots.sum())
-    rows = np.empty(count, np.intp)
-    for label in np.unique(turns):
-        members, slots = np.flatnonzero(labels == label), np.flatnonzero(turns == label)
-        rounds = [rng.permutation(members) for _ in range(math.ceil(len(slots) / len(members)))]
-        rows[slots] = np.concatenate(rounds)[: len(slots)]
-    return rows, shares
+def _rare_cases_more_often(sizes: NDArray[np.intp], count: int, seed: int) -> NDArray[np.intp]:
+    """Returns the rows to show. Each comes round once in a time that is the root of its size."""
+    periods = np.sqrt(sizes)
+    rounds = math.ceil(count / (periods.min() * (1 / periods).sum())) + 1
+    turns = np.arange(rounds) + np.random.default_rng(seed).random((len(sizes), rounds))
+    return np.asarray((turns * periods[:, None]).argsort(axis=None)[:count] // rounds)
 
 
 def _altered(square: Image.Image, rng: np.random.Generator) -> Image.Image:

@@ -54,6 +54,11 @@ class FindingReader:
     def is_name_of_a_grade(self, finding: str) -> bool:
         return any(scale.is_named_by(finding) for scale in self._grades)
 
+    def is_graded(self, finding: str) -> bool:
+        """Tells whether a scale measures it, which a clinic's own list of diagnoses does not."""
+        pairs = zip(self.scales, self._grades, strict=True)
+        return any(r.is_named_by(finding) for scale, r in pairs if scale.ordered or scale.wording)
+
     @cached_property
     def terms_of_grades(self) -> set[str]:
         """Returns the terms with which grades are stated."""

@@ -31,7 +31,8 @@ class CalibratedGrader:
 
     def evidence(self, inputs: Inputs, grade: str) -> Matrix:
         """Returns the log odds of the grade; on an ordered scale, of that grade or a worse one."""
-        filled = [np.where(np.isnan(inputs[0]), self.head.grader.mean_, inputs[0]), *inputs[1:]]
+        usual = getattr(self.head.grader, "mean_", 0)  # an unchecked head has none, and needs none
+        filled = [np.where(np.isnan(inputs[0]), usual, inputs[0]), *inputs[1:]]
         chances = self.probabilities(filled)
         label, labels = self.grades.index(grade), np.arange(len(self.grades))
         counted = labels >= label if self.calibration.ordered and label else labels == label

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from caselight.grading.base import Grader, Labels, Matrix
 
 Inputs = Sequence[Matrix]
-"""A (cases, features) matrix from each extractor. The first is of the frozen features."""
+"""The (cases, features) frozen features and, for a head that takes one, a prior's estimates."""
 
 
 class Head:
     """This plain head is a grader on the frozen features."""
 
     inputs: ClassVar[int] = 1
-    """How many extractors it needs."""
+    """How many it takes."""
 
     def __init__(self, name: str, grader: Grader) -> None:
         self.name, self.grader = name, grader

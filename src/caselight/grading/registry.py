@@ -9,12 +9,13 @@ from caselight.grading.head import Head
 from caselight.grading.ica import ICAGrader
 from caselight.grading.logistic import LogisticGrader
 from caselight.grading.pca import PCAGrader
+from caselight.grading.prior import StarterHead, TunedHead, UncheckedHead
 from caselight.grading.ridge import RidgeGrader
-from caselight.grading.tuned import TunedHead
 from caselight.grading.vote import VoteGrader
 
 GRADERS: dict[str, type[Grader]] = {
     "tuned": RidgeGrader,
+    "starter": RidgeGrader,
     "average": AverageGrader,
     "ridge": RidgeGrader,
     "vote": VoteGrader,
@@ -25,13 +26,19 @@ GRADERS: dict[str, type[Grader]] = {
 }
 
 
-_HEADS: dict[str, type[Head]] = {"tuned": TunedHead}
+UNCHECKED = "unchecked"
+"""Names the head that gives a starter's grades as they came. Nobody chooses it."""
+_HEADS: dict[str, type[Head]] = {
+    "tuned": TunedHead,
+    "starter": StarterHead,
+    UNCHECKED: UncheckedHead,
+}
 """For the graders that take more than the frozen features."""
 
 
 def make_head(name: str, **settings: object) -> Head:
     """Returns an unfitted head. Each grader takes those of the settings that it has."""
-    grader = GRADERS[name]()
+    grader = RidgeGrader() if name == UNCHECKED else GRADERS[name]()
     grader.set_params(**{key: settings[key] for key in grader.get_params().keys() & settings})
     return _HEADS.get(name, Head)(name, grader)
 

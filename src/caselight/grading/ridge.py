@@ -4,6 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from caselight.grading.base import Labels, Matrix, in_blocks
+from caselight.grading.linear import Linear
 from caselight.grading.standardised import StandardisedGrader, balancing_weights
 from caselight.grading.subspace import MOST_CASES_AT_ONCE
 
@@ -12,8 +13,11 @@ class RidgeGrader(StandardisedGrader):
     penalty = 2.0  # results barely move between a third of this and three times it
 
     def _learn_estimate(self, cases: Matrix, labels: Labels) -> None:
+        self.regress(cases, self._targets()[labels], labels)
+
+    def regress(self, cases: Matrix, targets: Matrix, labels: Labels) -> None:
+        """Learns any (cases, estimates) targets. Unless `ordered`, all labels weigh the same."""
         worth = np.ones(len(labels)) if self.ordered else balancing_weights(labels)
-        targets = self._targets()[labels]
         usual = np.average(targets, axis=0, weights=worth)
         pieces = list(zip(in_blocks(cases), in_blocks(worth[:, None]), strict=True))
         centre = sum((self._standardised(rows) * share).sum(0) for rows, share in pieces)
@@ -36,6 +40,11 @@ class RidgeGrader(StandardisedGrader):
 
     def estimate(self, cases: Matrix) -> Matrix:
         return np.asarray(self._standardised(cases) @ self.coef_ + self.intercept_)
+
+    def as_linear(self, key: str) -> Linear:
+        """Returns `estimate` for the features of this key, with the standardising folded in."""
+        weights = self.coef_.astype(np.float64) / self.spread_[:, None]
+        return Linear({key: weights}, self.intercept_ - self.mean_ @ weights)
 
 
 def _penalised_solve(products: Matrix, wanted: Matrix, penalty: float) -> Matrix:

@@ -38,6 +38,15 @@ class Scope:
         reach = float(np.median(own)) + _REACH
         return cls(embeddings[rows], reach, max(reach, float(np.quantile(own, 0.99))))
 
+    @classmethod
+    def summarised(cls, embeddings: NDArray[np.float16]) -> Self:
+        """Returns a scope that keeps no case, but only the direction of their mean."""
+        mean = embeddings.mean(axis=0, keepdims=True, dtype=np.float32)
+        centre = (mean / np.linalg.norm(mean)).astype(np.float16)
+        own = cls(centre, 0, 0).gaps(embeddings)
+        reach = float(np.median(own)) + _REACH
+        return cls(centre, reach, max(reach, float(np.quantile(own, 0.99))))
+
     def gaps(self, embeddings: Matrix) -> Matrix:
         likeness = (rows.astype(np.float32) @ self._wide.T for rows in in_blocks(embeddings))
         return np.concatenate([_to_neighbour(1 - rows) for rows in likeness])

@@ -1,8 +1,8 @@
 """Choosing and calibrating a grader by cross-validation by patient."""
 
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -40,6 +40,11 @@ class GradedCases:
     """Only patients that did not tune the network can check a grader that uses it."""
     grades: tuple[str, ...]
     ordered: bool
+    priors: Mapping[str, Matrix] = field(default_factory=dict)
+    """By the name of a head that takes one, the estimates that it starts from."""
+
+    def inputs_of(self, head: Head) -> Inputs:
+        return [*self.inputs, self.priors[head.name]] if head.inputs > 1 else self.inputs
 
     @property
     def metric(self) -> str:
@@ -53,7 +58,8 @@ class GradedCases:
         columns = {
             name: getattr(self, name)[rows] for name in ("labels", "groups", "in_use", "unseen")
         }
-        return replace(self, inputs=[each[rows] for each in self.inputs], **columns)
+        priors = {name: each[rows] for name, each in self.priors.items()}
+        return replace(self, inputs=[each[rows] for each in self.inputs], priors=priors, **columns)
 
     def score(self, rows: Rows, given: Labels) -> float:
         graded = Graded(self.labels[rows], given, len(self.grades))
@@ -128,7 +134,7 @@ def cross_validate(
     for learn, check in _folds(cases, seed, repeats if is_graded.sum() < _SMALL_LIBRARY else 1):
         _fit(head, cases, learn)
         checked.append(check)
-        found.append(head.scores(cases.take(check).inputs, len(cases.grades)))
+        found.append(head.scores(cases.take(check).inputs_of(head), len(cases.grades)))
         if enough and sum(is_graded[rows].sum() for rows in checked) >= enough:
             break
     if not any(is_graded[rows].any() for rows in checked):
@@ -165,7 +171,7 @@ def _fit(head: Head, cases: GradedCases, rows: Rows) -> None:
     learnt = cases if len(rows) == len(cases.labels) else cases.take(rows)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")
-        head.fit(learnt.inputs, learnt.labels, learnt.groups)
+        head.fit(learnt.inputs_of(head), learnt.labels, learnt.groups)
 
 
 def _sample(cases: GradedCases, seed: int) -> GradedCases:

@@ -30,12 +30,20 @@ class StandardisedGrader(Grader):
         raise NotImplementedError
 
     def _learn(self, cases: Matrix, labels: Labels, groups: NDArray[Any]) -> None:
-        sample = widened(cases[sample_rows(labels, self.random_state)])
-        self.mean_ = sample.mean(axis=0)
-        self.spread_ = self._spread(sample)
-        self.axes_, _ = principal_axes((sample - self.mean_) / self.spread_, _AXES)
+        sample = self.learn_space(cases, labels)
         self._learn_estimate(cases, labels)
         self.learn_spread(self.estimate(sample[:: len(sample) // 500 + 1]))
+
+    def learn_space(self, cases: Matrix, labels: Labels) -> Matrix:
+        """Learns the standardising and the principal axes, and returns the sample that it took."""
+        sample = widened(cases[sample_rows(labels, self.random_state)])
+        self.learn_standardising(sample)
+        self.axes_, _ = principal_axes((sample - self.mean_) / self.spread_, _AXES)
+        return sample
+
+    def learn_standardising(self, sample: Matrix) -> None:
+        sample = widened(sample)
+        self.mean_, self.spread_ = sample.mean(axis=0), self._spread(sample)
 
     def learn_spread(self, estimates: Matrix) -> None:
         self.estimate_spread_ = max(float(estimates.var(axis=0).sum()) ** 0.5, 1e-6)
@@ -47,13 +55,8 @@ class StandardisedGrader(Grader):
         return np.asarray(np.maximum(spread, floor) * sample.shape[1] ** 0.5)
 
     def _scores(self, cases: Matrix) -> Matrix:
-        return self.scores_from(self.estimate(cases))
-
-    def scores_from(self, estimates: Matrix) -> Matrix:
-        if not self.ordered:
-            return estimates
-        ranks = self._targets().T
-        return np.asarray(estimates * ranks - ranks**2 / 2)  # −(estimate − rank)² / 2, row for row
+        estimates = self.estimate(cases)
+        return scores_of(estimates, self._targets().T) if self.ordered else estimates
 
     def _embed(self, cases: Matrix) -> Matrix:
         return self.embed(cases, self.estimate(cases))
@@ -80,6 +83,11 @@ class StandardisedGrader(Grader):
         numbered = np.issubdtype(self.classes_.dtype, np.integer)
         ranks = self.classes_ if numbered else np.arange(len(self.classes_))
         return np.asarray(ranks, np.float64)[:, None]
+
+
+def scores_of(estimates: Matrix, ranks: NDArray[Any]) -> Matrix:
+    """Returns −(estimate − rank)² / 2 for each rank, but for a term that all of a row share."""
+    return np.asarray(estimates * ranks - ranks**2 / 2)
 
 
 def balancing_weights(labels: Labels) -> Matrix:

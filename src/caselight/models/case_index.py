@@ -28,11 +28,12 @@ class CaseIndex:
         blocks = []
         for start in range(0, len(cases), _EMBEDDED_TOGETHER):
             some = cases[start : start + _EMBEDDED_TOGETHER]
-            inputs = [features.table(each, some).vectors for each in predictor.extractors]
+            vectors = {e.key: features.table(e, some).vectors for e in predictor.extractors}
             scope = features.table(predictor.scope_extractor, some).scope_embeddings
-            blocks.append(predictor.search_embeddings(inputs, scope))
-        ids = np.array([case.id for case in cases])
-        return cls(ids, np.concatenate(blocks).astype(np.float32), predictor.distance)
+            blocks.append(predictor.search_embeddings(vectors, scope))
+        ids = np.array([case.id for case in cases], np.int64)
+        embeddings = np.concatenate(blocks or [np.empty((0, 0))])
+        return cls(ids, embeddings.astype(np.float32), predictor.distance)
 
     def nearest(
         self, embedding: Matrix, count: int, allowed: NDArray[np.bool_]

@@ -1,7 +1,7 @@
 """The cases that a model is fitted to, whether they come from a library or from a study."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -15,7 +15,8 @@ from caselight.grading.selection import GradedCases
 from caselight.metrics.grades import NO_GRADE
 from caselight.models.case_sites import bags_of, grade_on
 from caselight.models.feature_source import FeatureSource
-from caselight.models.model import Tuning
+from caselight.models.starter import Starter
+from caselight.models.starter_file import starter_of
 from caselight.store.store import Store
 
 
@@ -24,11 +25,25 @@ class Dataset:
     cases: Sequence[Case]
     """Pruned ones are never learnt from, but check and calibrate."""
     protocol: Protocol
+    ticks: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
+    """By case id, the status of each finding in the report that was signed for it."""
+    starter: Starter | None = None
 
     @classmethod
     def of_library(cls, store: Store) -> Self:
         with store.read() as db:
-            return cls([case for case in db.cases.all() if case.is_trusted], db.settings.protocol)
+            cases, protocol = [c for c in db.cases.all() if c.is_trusted], db.settings.protocol
+            latest = {report.visit: report for report in db.reports.all()}
+        signed = {
+            (image, report.record.patient): site.findings
+            for report in latest.values()
+            for site in report.sites
+            for image in site.images
+            if site.is_assessed and site.gradable
+        }
+        keys = ((case.id, (case.image, case.record.patient)) for case in cases)
+        ticks = {id_: signed[key] for id_, key in keys if key in signed}
+        return cls(cases, protocol, ticks, starter_of(store))
 
     @property
     def in_use(self) -> list[Case]:
@@ -65,12 +80,3 @@ class Dataset:
         known = [np.array(bag) for bag in bags if labels[bag[0]] != NO_GRADE]
         severities = np.array([scale.severity(grade, {}) for grade in grades])
         return replace(cases, labels=shown_labels(cases, known, severities, seed))
-
-    def tuned(self, cases: GradedCases, tuning: Tuning, features: FeatureSource) -> GradedCases:
-        """Adds a network's estimates. The patients who tuned it cannot check it."""
-        tuned_it = np.isin([case.id for case in self.cases], tuning.record.tuned_on)
-        return replace(
-            cases,
-            inputs=[*cases.inputs, features.table(tuning.network, self.cases).vectors],
-            unseen=~np.isin(cases.groups, cases.groups[tuned_it]),
-        )

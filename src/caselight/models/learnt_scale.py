@@ -1,7 +1,7 @@
 """All that a model has learnt of one scale: how to grade an image, and a site from its images."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,10 @@ from caselight.grading.base import Matrix
 from caselight.grading.blend import OWN, Blend
 from caselight.grading.calibrated import CalibratedGrader, prediction
 from caselight.grading.head import Inputs
+from caselight.grading.linear import Linear, Vectors
+from caselight.grading.prior import PriorHead
+from caselight.grading.registry import UNCHECKED, make_head
+from caselight.grading.ridge import RidgeGrader
 
 MAIN_SCALE, FELLOW_EYE, ALL_IMAGES = "main scale", "fellow eye", "all images"
 _SURE = 2 / 3
@@ -31,6 +35,27 @@ class LearntScale:
     """For a site. None where its worst image's prediction stands as it is."""
     pools_images: bool = False
     """Whether `pooling` was checked on sites with several images."""
+    prior: Linear | None = None
+    """The estimate that the grader's head starts from, if it takes one."""
+
+    @property
+    def unchecked(self) -> bool:
+        """Tells whether it is a starter's, as it came."""
+        return self.grader.head.name == UNCHECKED
+
+    def inputs(self, frozen: Matrix, vectors: Vectors) -> Inputs:
+        return [frozen, self.prior.of(vectors)] if self.prior else [frozen]
+
+    def portable(self, key: str) -> "LearntScale":
+        """Returns it as one set of weights, for a starter. `key` is that of the frozen features."""
+        head = self.grader.head
+        if isinstance(head, PriorHead) and self.prior:
+            prior = head.as_linear(key, self.prior)
+        else:
+            assert type(head.grader) is RidgeGrader
+            prior = head.grader.as_linear(key)
+        plain = make_head(UNCHECKED, ordered=self.scale.ordered)
+        return replace(self, grader=replace(self.grader, head=plain), prior=prior)
 
     def holds_for(self, now: Scale) -> bool:
         """Tells whether its grades still exist, and rank as they did."""
@@ -41,7 +66,7 @@ class LearntScale:
     ) -> Prediction:
         """Returns the prediction for one image. `main` is that on the main scale."""
         if self.blend is None:
-            return self.grader.predict(inputs, self.scale)
+            return replace(self.grader.predict(inputs, self.scale), unchecked=self.unchecked)
         sources = {OWN: self.grader.probabilities(inputs)}
         sources |= {name: g.probabilities([departures[name]]) for name, g in self.regional.items()}
         if main:
@@ -77,7 +102,12 @@ class LearntScale:
         return {OWN: self._worst(own), ALL_IMAGES: self._mean(own), FELLOW_EYE: self._worst(fellow)}
 
     def state(self) -> State:
-        parts = {"blend": self.blend, "pooling": self.pooling, "grader": self.grader}
+        parts = {
+            "blend": self.blend,
+            "pooling": self.pooling,
+            "grader": self.grader,
+            "prior": self.prior,
+        }
         return State.of(
             about=State({"scale": self.scale.to_json(), "pools_images": self.pools_images}),
             regional=State.of(**{name: each.state() for name, each in self.regional.items()}),
@@ -98,10 +128,12 @@ class LearntScale:
             blend,
             pooling,
             about["pools_images"],
+            Linear.from_state(state.part("prior")) if "prior" in state.metadata else None,
         )
 
     def _blended(self, blend: Blend, sources: Mapping[str, Matrix]) -> Prediction:
-        return prediction(blend.calibration, blend.scores(sources), self.grader.grades, self.scale)
+        found = prediction(blend.calibration, blend.scores(sources), self.grader.grades, self.scale)
+        return replace(found, unchecked=self.unchecked)
 
     def _severity(self, each: Prediction) -> tuple[float, float]:
         # Where no grade is worse than another, the image that is surest speaks for the site.

@@ -25,10 +25,12 @@ class FeatureRecipe:
 class TuningRecord:
     """What a network was tuned on."""
 
-    grades: list[str]
+    grades: dict[str, list[str]]
+    """By slot, in the order of the network's tasks. The findings are its last."""
+    findings: list[str]
     tuned_on: list[int]
-    grade_then: dict[int, str]
-    """By case id, for the held-out cases too."""
+    said_then: dict[int, str]
+    """Each case's grades and findings, by its id. The held-out cases are here too."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Manifest:
     learnt_from: tuple[int, ...]
     """Every case that left a trace in the model, by calibrating or tuning too."""
     tuning: TuningRecord | None = None
+    starter_features: tuple[FeatureRecipe, ...] = ()
+    """The frozen features that only its starter's estimates need."""
     format_version: int = FORMAT_VERSION
 
     def to_json(self) -> dict[str, Any]:

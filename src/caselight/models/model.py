@@ -16,19 +16,13 @@ from caselight.drafting.base import Example
 from caselight.drafting.table import needs_grid
 from caselight.drafting.writer import Writer
 from caselight.features.base import Extractor
-from caselight.features.tuned import TunedNetwork
 from caselight.intake.entry import Entry
 from caselight.models.case_index import CaseIndex
 from caselight.models.extraction import ImageFeatures
 from caselight.models.feature_source import FeatureSource
-from caselight.models.manifest import Manifest, TuningRecord
+from caselight.models.manifest import Manifest
 from caselight.models.predictor import Predictor
-
-
-@dataclass(frozen=True)
-class Tuning:
-    network: TunedNetwork
-    record: TuningRecord
+from caselight.models.tuning import Tuning
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """The part of a model that turns an image into a prediction. It knows no case or patient."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
 
-from caselight.assessment.sites import prediction_on
+from caselight.assessment.sites import likeliest_findings, prediction_on
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Prediction, Reading, SitePrediction, Status
 from caselight.domain.record import Eye
@@ -15,10 +15,11 @@ from caselight.features.base import Extractor
 from caselight.grading.base import Matrix
 from caselight.grading.calibrated import CalibratedGrader
 from caselight.grading.departures import Departures
-from caselight.grading.head import Inputs
+from caselight.grading.linear import Vectors
 from caselight.grading.scope import Scope
 from caselight.images.exposure import why_ungradable
 from caselight.models.extraction import ImageFeatures
+from caselight.models.learnt_findings import LearntFindings
 from caselight.models.learnt_scale import LearntScale
 from caselight.models.referral import Referral, by_grades, conditions_of, decided
 from caselight.models.site_teller import SiteTeller
@@ -39,12 +40,13 @@ class Predictor:
     scales: dict[str, LearntScale]
     """By slot, the main scale first. It is empty in a model that only drafts."""
     extractors: Sequence[Extractor]
-    """One for each input of the main grader's head. All other graders take the first alone."""
+    """The frozen features that the graders take, and then all that priors and findings need."""
     scope_extractor: Extractor
     scope: Scope
     departures: Departures | None = None
     teller: SiteTeller | None = None
     referral: Referral | None = None
+    findings: LearntFindings | None = None
 
     @property
     def scale(self) -> Scale | None:
@@ -58,7 +60,7 @@ class Predictor:
     @property
     def distance(self) -> str:
         """Returns the distance between search embeddings."""
-        return self.grader.head.grader.distance if self.grader else "cosine"
+        return self._searched.grader.head.grader.distance if self._searched else "cosine"
 
     def refusal(self, image: ImageFeatures) -> tuple[Status, str] | None:
         """Returns why an image gets no prediction, if it gets none."""
@@ -96,7 +98,9 @@ class Predictor:
         found, scales = self._by_slot(image), protocol.scales_at(site) if site else protocol.scales
         grades = {s.key: found[protocol.slot(s)] for s in scales if self._learnt(s, protocol)}
         referral = self._referral(protocol)
-        return decided(grades, protocol, referral.of_images if referral else None)
+        prediction = decided(grades, protocol, referral.of_images if referral else None)
+        chances = self.findings.predict(self._vectors(image)) if self.findings else {}
+        return replace(prediction, finding_probabilities=chances)
 
     def predict_site(
         self, own: Sequence[Reading], fellow: Sequence[Reading], protocol: Protocol, site: str
@@ -107,7 +111,8 @@ class Predictor:
             found = ((s, prediction_on(s, reading, protocol)) for s in protocol.scales_at(site))
             return {scale.key: each for scale, each in found if each}
 
-        return self.pool([*map(grades_of, own)], [*map(grades_of, fellow)], protocol)
+        prediction = self.pool([*map(grades_of, own)], [*map(grades_of, fellow)], protocol)
+        return replace(prediction, finding_probabilities=likeliest_findings(own))
 
     def pool(
         self, own: Sequence[Grades], fellow: Sequence[Grades], protocol: Protocol
@@ -138,6 +143,11 @@ class Predictor:
             for scale in protocol.scales
             if protocol.slot(scale) in self.scales and not self._learnt(scale, protocol)
         ]
+        if unchecked := [each.scale.key for each in self.scales.values() if each.unchecked]:
+            cautions.append(
+                f"Unchecked: {', '.join(unchecked)} and the referral come from a starter, and are "
+                "not recalibrated on this clinic's patients. They may be too mild or too severe."
+            )
         if self.referral and not self._referral(protocol):
             cautions.append(
                 "What calls for a referral has changed since this model was trained, so it refers "
@@ -147,26 +157,36 @@ class Predictor:
 
     def search_embedding(self, image: ImageFeatures) -> Matrix:
         scope = image[self.scope_extractor].scope_embedding
-        return np.asarray(self.search_embeddings(self._inputs(image), scope[None])[0])
+        return np.asarray(self.search_embeddings(self._vectors(image), scope[None])[0])
 
-    def search_embeddings(self, inputs: Inputs, scope_embeddings: Matrix) -> Matrix:
-        """Returns where cases lie. A model that only drafts uses scope embeddings."""
-        return self.grader.head.search_embeddings(inputs) if self.grader else scope_embeddings
+    def search_embeddings(self, vectors: Vectors, scope_embeddings: Matrix) -> Matrix:
+        """Returns where cases lie. A model that has fitted no grader uses scope embeddings."""
+        if (main := self._searched) is None:
+            return scope_embeddings
+        return main.grader.head.search_embeddings(self.inputs(main, vectors))
+
+    def inputs(self, learnt: LearntScale, vectors: Vectors) -> Sequence[Matrix]:
+        return learnt.inputs(vectors[self.extractors[0].key], vectors)
 
     def heat(self, picture: Image.Image, grade: str) -> Matrix:
         """Returns how far the grade's odds fall without each region of the field of view."""
         if self.grader is None or grade not in self.grader.grades:
             return np.zeros((HEAT_SIDE, HEAT_SIDE))
-        inputs = [each.without_each_region(picture, HEAT_SIDE) for each in self.extractors]
-        evidence = self.grader.evidence(inputs, grade)
+        vectors = {e.key: e.without_each_region(picture, HEAT_SIDE) for e in self.extractors}
+        evidence = self.grader.evidence(self.inputs(self.scales[MAIN], vectors), grade)
         return np.asarray(np.median(evidence) - evidence).reshape(HEAT_SIDE, HEAT_SIDE)
 
+    @property
+    def _searched(self) -> LearntScale | None:
+        main = self.scales.get(MAIN)
+        return None if main is None or main.unchecked else main
+
     def _by_slot(self, image: ImageFeatures) -> dict[str, Prediction]:
-        inputs, extremes = self._inputs(image), image[self.extractors[0]].extremes
+        vectors, extremes = self._vectors(image), image[self.extractors[0]].extremes
         departures = self.departures.of(extremes[None]) if self.departures else {}
         found: dict[str, Prediction] = {}
         for slot, learnt in self.scales.items():
-            found[slot] = learnt.predict(inputs, departures, found.get(MAIN))
+            found[slot] = learnt.predict(self.inputs(learnt, vectors), departures, found.get(MAIN))
         return found
 
     def _learnt(self, scale: Scale, protocol: Protocol) -> LearntScale | None:
@@ -181,5 +201,14 @@ class Predictor:
         scales = [protocol.scale_named(slot) for slot in used & self.scales.keys()]
         return self.referral if all(self._learnt(scale, protocol) for scale in scales) else None
 
-    def _inputs(self, image: ImageFeatures) -> Inputs:
-        return [image[extractor].vector[None] for extractor in self.extractors]
+    def _vectors(self, image: ImageFeatures) -> Vectors:
+        return {each.key: image[each].vector[None] for each in self.extractors}
+
+
+def extractors_for(
+    scales: Mapping[str, LearntScale], findings: LearntFindings | None, known: Sequence[Extractor]
+) -> list[Extractor]:
+    """Returns the first of those known, and any others that these scales and findings need."""
+    linears = [*(each.prior for each in scales.values()), findings and findings.log_odds]
+    keys = {known[0].key, *(key for each in linears if each for key in each.weights)}
+    return list({each.key: each for each in known if each.key in keys}.values())

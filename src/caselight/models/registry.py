@@ -2,21 +2,17 @@
 
 from caselight.domain.errors import CaselightError, ConflictError
 from caselight.domain.hashing import file_hash
-from caselight.domain.scale import MAIN
 from caselight.domain.state import State
 from caselight.domain.training import TrainingSummary
 from caselight.drafting.writer import Writer
+from caselight.features.base import Extractor
 from caselight.features.table import load_extractor
 from caselight.features.tuned import load_tuned_network
-from caselight.grading.departures import Departures
-from caselight.grading.scope import Scope
 from caselight.models.case_index import CaseIndex
-from caselight.models.learnt_scale import LearntScale
 from caselight.models.manifest import Manifest, read_manifest
-from caselight.models.model import Model, Tuning
-from caselight.models.predictor import Predictor
-from caselight.models.referral import Referral
-from caselight.models.site_teller import SiteTeller
+from caselight.models.model import Model
+from caselight.models.predictor_state import networks_state, predictor_from, predictor_parts
+from caselight.models.tuning import Tuning
 from caselight.models.upgrade import upgraded
 from caselight.store.files import write_file
 from caselight.store.models import ModelInfo
@@ -25,20 +21,13 @@ from caselight.store.store import Store
 
 def save_model(store: Store, model: Model, summary: TrainingSummary, *, switch: bool) -> ModelInfo:
     _keep_weights(store, model)
-    index, predictor = model.index, model.predictor
-    parts = {
-        "scope": predictor.scope.state(),
-        # By number, since a scale's name is the user's, and may hold anything.
-        "slots": State({"slots": list(predictor.scales)}),
-        **{f"scale {n}": each.state() for n, each in enumerate(predictor.scales.values())},
-        "departures": predictor.departures and State({}, vars(predictor.departures)),
-        "teller": predictor.teller and predictor.teller.state(),
-        "referral": predictor.referral and predictor.referral.state(),
-        "network": model.tuning and model.tuning.network.state,
-        "writer": model.writer.state(),
-        "index": State({}, {"case_ids": index.case_ids, "embeddings": index.embeddings}),
-    }
-    learnt = State.of(**{name: part for name, part in parts.items() if part})
+    index, networks = model.index, [model.tuning.network] if model.tuning else []
+    learnt = State.of(
+        **predictor_parts(model.predictor),
+        networks=networks_state([*networks, *model.predictor.extractors]),
+        writer=model.writer.state(),
+        index=State({}, {"case_ids": index.case_ids, "embeddings": index.embeddings}),
+    )
     state = State(model.manifest.to_json() | {"parts": learnt.metadata}, learnt.arrays)
     with store.write() as db:
         if not db.cases.ids().issuperset(model.manifest.learnt_from):
@@ -63,38 +52,29 @@ def load_model(store: Store, number: int | None = None) -> Model:
             )
         info, protocol = db.models.get(number), db.settings.protocol
     manifest, parts = _load(store, info)
-    slots = enumerate(parts.part("slots").metadata["slots"])
-    scales = {slot: LearntScale.from_state(parts.part(f"scale {n}")) for n, slot in slots}
-    main, now = scales.get(MAIN), {protocol.slot(scale): scale for scale in protocol.scales}
+    networks = parts.part("networks")
+    extractors: dict[str, Extractor] = {
+        key: load_tuned_network(networks.part(key), store.weights_folder)
+        for key in networks.metadata
+    }
+    for recipe in {*manifest.features.values(), *manifest.starter_features}:
+        extractors[recipe.key] = load_extractor(recipe.name, weights_folder=store.weights_folder)
+        if extractors[recipe.key].key != recipe.key:
+            raise CaselightError(
+                f"Model {number} was trained on other weights of {recipe.name} than those found "
+                "here. Supply the same weights, or train again."
+            )
+    predictor = predictor_from(parts, extractors)
+    scales, now = predictor.scales, {protocol.slot(scale): scale for scale in protocol.scales}
     if not all(scales[slot].holds_for(now[slot]) for slot in scales.keys() & now.keys()):
         raise CaselightError(
             f"The library's scale has changed since model {number} was trained. "
             f"Run `caselight train {store.folder}`."
         )
-    loaded = {}
-    for recipe in set(manifest.features.values()):
-        loaded[recipe] = load_extractor(recipe.name, weights_folder=store.weights_folder)
-        if loaded[recipe].key != recipe.key:
-            raise CaselightError(
-                f"Model {number} was trained on other weights of {recipe.name} than those found "
-                "here. Supply the same weights, or train again."
-            )
-    extractors = {job: loaded[recipe] for job, recipe in manifest.features.items()}
-    tuning = _tuning(store, manifest, parts)
-    inputs = [extractors["grader"], *([tuning.network] if tuning else [])]
-    has = {name: parts.part(name) for name in parts.metadata}
-    predictor = Predictor(
-        scales,
-        inputs[: main.grader.head.inputs if main else 1],
-        extractors["scope"],
-        Scope.from_state(has["scope"]),
-        Departures(**has["departures"].arrays) if "departures" in has else None,
-        SiteTeller.from_state(has["teller"]) if "teller" in has else None,
-        Referral.from_state(has["referral"]) if "referral" in has else None,
-    )
     index = CaseIndex(**parts.part("index").arrays, distance=predictor.distance)
-    writer = Writer.from_state(parts.part("writer"))
-    return Model(manifest, predictor, extractors["drafter"], writer, index, tuning, number)
+    writer, drafting = Writer.from_state(parts.part("writer")), manifest.features["drafter"]
+    tuning = _tuning(store, manifest, parts)
+    return Model(manifest, predictor, extractors[drafting.key], writer, index, tuning, number)
 
 
 def latest_tuning(store: Store) -> Tuning | None:
@@ -137,7 +117,9 @@ def _is_whole(store: Store, info: ModelInfo) -> bool:
 def _tuning(store: Store, manifest: Manifest, parts: State) -> Tuning | None:
     if manifest.tuning is None:
         return None
-    return Tuning(load_tuned_network(parts.part("network"), store.weights_folder), manifest.tuning)
+    networks = parts.part("networks")
+    own = networks.part(next(iter(networks.metadata)))  # a starter's come after it
+    return Tuning(load_tuned_network(own, store.weights_folder), manifest.tuning)
 
 
 def _keep_weights(store: Store, model: Model) -> None:

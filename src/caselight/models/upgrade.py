@@ -14,9 +14,11 @@ from caselight.drafting.chances import Chances
 from caselight.drafting.phrases.drafter import PhraseDrafter
 from caselight.drafting.sources import Sources
 from caselight.drafting.usage import Usage
+from caselight.features.tuned import network_key
 from caselight.findings.reader import FindingReader, reader_of
+from caselight.grading.linear import Linear
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """Version 1 had no such field."""
 _DINO_WEIGHTS = "vit_small_patch14_dinov2.lvd142m"
 
@@ -24,8 +26,14 @@ _DINO_WEIGHTS = "vit_small_patch14_dinov2.lvd142m"
 def upgraded_metadata(stored: dict[str, Any]) -> dict[str, Any]:
     if (version := stored.get("format_version", 1)) > FORMAT_VERSION:
         raise CaselightError(f"A newer caselight wrote this model (format {version}). Upgrade.")
-    if version > 1:
-        return stored
+    manifest = stored if version > 1 else _first_manifest(stored)
+    if version < 4 and (record := manifest["tuning"]):
+        said = {"grades": {MAIN: record["grades"]}, "said_then": record["grade_then"]}
+        manifest = manifest | {"tuning": said | {"findings": [], "tuned_on": record["tuned_on"]}}
+    return manifest
+
+
+def _first_manifest(stored: dict[str, Any]) -> dict[str, Any]:
     parts = dict(stored)
     manifest = parts.pop("model")
     recipes = manifest["features"]
@@ -44,14 +52,16 @@ def upgraded_metadata(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded(stored: State) -> State:
-    upgraded_metadata(stored.metadata)  # it refuses a newer format
-    for step in (_to_version_2, _to_version_3)[stored.metadata.get("format_version", 1) - 1 :]:
+    manifest = upgraded_metadata(stored.metadata)
+    steps = _to_version_2, _to_version_3, _to_version_4
+    version, stored = stored.metadata.get("format_version", 1), replace(stored, metadata=manifest)
+    for step in steps[version - 1 :]:
         stored = step(stored)
     return stored
 
 
 def _to_version_2(stored: State) -> State:
-    metadata, arrays = upgraded_metadata(stored.metadata), dict(stored.arrays)
+    metadata, arrays = stored.metadata, dict(stored.arrays)
     arrays["index/case_ids"] = arrays.pop("model/case_ids")
     arrays["index/embeddings"] = arrays.pop("model/places")
     arrays["scope/embeddings"] = arrays.pop("scope/kinds")
@@ -100,6 +110,36 @@ def _to_version_3(stored: State) -> State:
     writer.metadata["usage"] = (learnt := usage.state()).metadata
     added = {f"writer/usage/{name}": array for name, array in learnt.arrays.items()}
     return State(stored.metadata, stored.arrays | added)
+
+
+def _to_version_4(stored: State) -> State:
+    """Names the predictor's extractors, and gives a network's estimate its place as a prior."""
+    parts, recipes = stored.metadata["parts"], stored.metadata["features"]
+    keys, networks, added = [recipes["grader"]["key"]], {}, {}
+    if record := stored.metadata["tuning"]:
+        network = _with_maps_for_each_output(State(parts, stored.arrays).part("network"))
+        networks = {(key := network_key(network)): network}
+        if parts["scale 0"]["grader"]["names"]["grader"] == "tuned":
+            width = 1 if network.metadata["ordered"] else len(record["grades"][MAIN])
+            prior = Linear.columns(key, width, slice(None)).state()
+            parts["scale 0"]["prior"], keys = prior.metadata, [*keys, key]
+            added = {f"scale 0/prior/{name}": array for name, array in prior.arrays.items()}
+    inputs = State({"keys": keys, "scope": recipes["scope"]["key"]})
+    new = State.of(inputs=inputs, networks=State.of(**networks))
+    parts.update(new.metadata)
+    return State(stored.metadata, stored.arrays | added | new.arrays)
+
+
+def _with_maps_for_each_output(network: State) -> State:
+    """Returns the same network, with a copy for each output of the maps that all of them shared."""
+    arrays, ordered = dict(network.arrays), network.metadata["ordered"]
+    maps, outputs = len(arrays["head.attend.bias"]), len(arrays["head.decide.bias"])
+    arrays["head.attend.weight"] = np.tile(arrays["head.attend.weight"], (outputs, 1))
+    arrays["head.attend.bias"] = np.tile(arrays["head.attend.bias"], outputs)
+    arrays["head.decide.weight"] = arrays["head.decide.weight"].reshape(outputs * maps, -1)
+    arrays["head.decide.bias"] = np.repeat(arrays["head.decide.bias"], maps)
+    tasks = [["ordered" if ordered else "unordered", outputs]]
+    return State(network.metadata | {"tasks": tasks}, arrays)
 
 
 def _as_learnt(

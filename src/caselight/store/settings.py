@@ -1,5 +1,6 @@
 """A library's named values: its protocol and scales, and its current model."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -23,26 +24,36 @@ Name = Literal[
     "erasing",
     "erasures",
     "unfinished_erasure",
+    "starter",
+    "exported_starters",
 ]
+
+
+def protocol_of(setting: Callable[[Name], Any]) -> Protocol:
+    """Returns the protocol, with the library's own scales and what was said of its eyes."""
+    main, others = setting("scale"), setting("other_scales") or []
+    protocol = _source_of(setting).protocol(main and main["name"], setting("paired"))
+    scales = protocol.scales or ((Scale.from_json(main),) if main else ())
+    own = [Scale.from_json(s) for s in others if all(s["key"] != x.key for x in scales)]
+    return replace(protocol, scales=(*scales, *own))
+
+
+def _source_of(setting: Callable[[Name], Any]) -> ProtocolSource:
+    if own := setting("protocol"):
+        return ProtocolSource(own_text=own)
+    standard = (setting("scale") or {}).get("name")
+    return (protocol_of_standard(standard) if standard else None) or ProtocolSource()
 
 
 class Settings(Queries):
     @property
     def protocol_source(self) -> ProtocolSource:
         """Returns the clinic's own protocol, or else the one that its main scale belongs to."""
-        if own := self.get("protocol"):
-            return ProtocolSource(own_text=own)
-        standard = (self.get("scale") or {}).get("name")
-        return (protocol_of_standard(standard) if standard else None) or ProtocolSource()
+        return _source_of(self.get)
 
     @property
     def protocol(self) -> Protocol:
-        """Returns the protocol, with the library's own scales and what was said of its eyes."""
-        main, others = self.get("scale"), self.get("other_scales") or []
-        protocol = self.protocol_source.protocol(main and main["name"], self.get("paired"))
-        scales = protocol.scales or ((Scale.from_json(main),) if main else ())
-        own = [Scale.from_json(s) for s in others if all(s["key"] != x.key for x in scales)]
-        return replace(protocol, scales=(*scales, *own))
+        return protocol_of(self.get)
 
     @property
     def scale(self) -> Scale | None:

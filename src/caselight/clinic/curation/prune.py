@@ -15,6 +15,7 @@ from caselight.models.damage import despite_damage
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.registry import load_model
+from caselight.models.training.scales import with_priors
 from caselight.store.store import Store
 
 _SIZES_SHOWN = (0.1, 0.25, 0.5, 0.75, 1.0)
@@ -34,8 +35,11 @@ def plan_pruning(store: Store, keep: float, features: FeatureSource) -> Pruning:
     if not 0 < keep <= 1:
         raise CaselightError(f"Give the share to keep, above 0 and up to 1 (0.25), not {keep:g}.")
     model = load_model(store)
-    if (grader := model.predictor.grader) is None:
-        raise CaselightError("Pruning goes by grading accuracy, and this model gives no grades.")
+    if (main := model.predictor.scales.get(MAIN)) is None or main.unchecked:
+        raise CaselightError(
+            "Pruning goes by grading accuracy, and this model has learnt no grades."
+        )
+    grader = main.grader
     seed, fewest = model.manifest.options.seed, _FEWEST_OF_A_GRADE * len(grader.grades)
     dataset, scale = Dataset.of_library(store), store.protocol.scale_named(MAIN)
     given = zip(dataset.cases, dataset.grades_on(scale), strict=True)
@@ -45,8 +49,9 @@ def plan_pruning(store: Store, keep: float, features: FeatureSource) -> Pruning:
         part = replace(dataset, cases=whole)
         arrays = part.arrays(features, model.predictor.extractors[0])
         found = part.labelled(arrays, scale, grader.grades, seed)
-        tuning = model.tuning if grader.head.inputs > 1 else None
-        return part.tuned(found, tuning, features) if tuning else found
+        priors = {grader.head.name: main.prior} if main.prior else {}
+        tuning = model.tuning if "tuned" in priors else None
+        return with_priors(found, part, priors, model.predictor.extractors, tuning, features)
 
     graded, damaged = despite_damage(cases, arrays_of)
     cases = [case for case in cases if case not in damaged]

@@ -1,14 +1,13 @@
 """Fitting a model to a data set. It needs no library, and stores nothing but features."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from caselight.domain.case import Case
 from caselight.domain.errors import CaselightError
 from caselight.domain.extras import install_line, is_installed
-from caselight.domain.scale import MAIN
 from caselight.domain.training import (
     LEAST_SENSITIVITY,
     MOST_SENSITIVITY,
@@ -20,19 +19,19 @@ from caselight.drafting.paper.settings import FUSIONS
 from caselight.drafting.table import check_drafter, default_features, needs_grid
 from caselight.drafting.writer import Writer
 from caselight.features.base import Extractor
+from caselight.features.tuned import TunedNetwork
 from caselight.grading.registry import check_names
-from caselight.grading.scope import Scope
 from caselight.models.case_index import CaseIndex
 from caselight.models.damage import REMEDY, despite_damage
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource, FeatureTable
 from caselight.models.manifest import FeatureRecipe, Job, Manifest
-from caselight.models.model import Model, Tuning
+from caselight.models.model import Model
 from caselight.models.predictor import Predictor
+from caselight.models.starter import FEWEST_TO_RECALIBRATE
 from caselight.models.training import tune
-from caselight.models.training.referral import with_referral
-from caselight.models.training.scales import ScaleLearning, learn_scales
-from caselight.models.training.sites import learn_sites
+from caselight.models.training.predictor import PredictorLearning
+from caselight.models.tuning import Tuning
 
 _MOST_FOR_DRAFTING = 10_000
 
@@ -78,7 +77,9 @@ def check_options(dataset: Dataset, options: TrainOptions) -> None:
             f"Give the sensitivity as a share from {LEAST_SENSITIVITY} to {MOST_SENSITIVITY}, such "
             f"as 0.9, not {options.sensitivity:g}."
         )
-    if len(dataset.in_use) < 2:
+    if options.grader == "starter" and not dataset.starter:
+        raise CaselightError("This library has no starter. Give one with --start-from.")
+    if len(dataset.in_use) < 2 and not dataset.starter:
         has = "one case" if dataset.in_use else "no cases"
         raise CaselightError(f"The library has {has} in use. Add some with `caselight add`.")
 
@@ -100,63 +101,31 @@ class _Fitting:
         self._drafting_features(extractors["drafter"])
         for extractor in (frozen, extractors["scope"]):
             self.features.table(extractor, dataset.cases)
-        has_reports = any(case.report for case in cases)
-        learning = ScaleLearning(dataset.graded(), options, self.features, frozen, self.earlier)
-        learn_scales(learning, can_draft=has_reports)
-        if not (learning.scales or has_reports):
+        learning = PredictorLearning(dataset, options, self.features, frozen, extractors["scope"])
+        predictor, summary, tuning = learning.run(self.earlier)
+        if not (predictor.scales or any(case.report for case in cases)):
             raise CaselightError(
                 "There is nothing to learn yet: that takes reports, or cases of at least two "
                 "grades. Add them with `caselight add`; --grade-from names a table's grade column."
             )
+        extractors["scope"] = predictor.scope_extractor
         writer = self._learn_drafts(extractors["drafter"])
-        summary = TrainingSummary(
-            options=asdict(options),
-            cases=len(cases),
-            features={job: extractor.name for job, extractor in extractors.items()},
-            grading=learning.summaries.get(MAIN),
-            other_scales={key: each for key, each in learning.summaries.items() if key != MAIN},
-            drafting=writer.summary,
-            notes=notes + learning.notes,
-            left_out=[],
-        )
-        predictor, tuning = self._predictor(learning, extractors["scope"], summary), learning.tuning
-        if tuning:
-            summary["network"] = "kept" if learning.is_tuning_kept else "tuned"
+        summary["features"] = {job: extractor.name for job, extractor in extractors.items()}
+        summary["drafting"], summary["notes"] = writer.summary, notes + summary["notes"]
         indexed = [case for case in cases if case.grade or not predictor.grader]
         index = CaseIndex.of(indexed, predictor, self.features)
-        manifest = self._manifest(extractors, tuning)
+        manifest = self._manifest(extractors, predictor, tuning)
         return Model(manifest, predictor, extractors["drafter"], writer, index, tuning), summary
-
-    def _predictor(
-        self, learning: ScaleLearning, scope_extractor: Extractor, summary: TrainingSummary
-    ) -> Predictor:
-        """Returns the scales with their scope, site and referral, and says those in the summary."""
-        cases, scales, tuning = self.dataset.in_use, learning.scales, learning.tuning
-        embeddings = self.features.table(scope_extractor, cases).scope_embeddings
-        inputs = [learning.extractor, *([tuning.network] if tuning else [])]
-        teller, telling = learn_sites(self.dataset, self.features, inputs[0], self.options.seed)
-        predictor = Predictor(
-            scales,
-            inputs[: scales[MAIN].grader.head.inputs if MAIN in scales else 1],
-            scope_extractor,
-            Scope.fit(embeddings, self.features.groups(cases)),
-            learning.departures if any(each.regional for each in scales.values()) else None,
-            teller,
-        )
-        if telling:
-            summary["site"] = telling
-        if scales:
-            predictor, summary["referral"] = with_referral(
-                predictor, learning.dataset, learning.held_out, self.options.sensitivity
-            )
-        return predictor
 
     def _choose_extractors(self) -> dict[Job, Extractor]:
         # A job with nothing to learn borrows another's features.
         cases, options = self.dataset.cases, self.options
         grading = options.features if options.features != "auto" else None
         drafting = options.drafter_features if options.drafter_features != "auto" else None
-        if any(case.grade or case.other_grades for case in cases):
+        starter = self.dataset.starter
+        if starter and len(cases) < FEWEST_TO_RECALIBRATE:
+            grading = grading or starter.predictor.extractors[0].name
+        elif starter or any(case.grade or case.other_grades for case in cases):
             can_afford_fine = len(cases) < tune.WORTH_TUNING and options.grader != "tuned"
             grading = grading or ("dinov2-small-fine" if can_afford_fine else "dinov2-small")
         else:
@@ -168,10 +137,13 @@ class _Fitting:
         scope = drafter if drafter.tells_scope and not grader.tells_scope else grader
         return {"grader": grader, "drafter": drafter, "scope": scope}
 
-    def _manifest(self, extractors: dict[Job, Extractor], tuning: Tuning | None) -> Manifest:
+    def _manifest(
+        self, extractors: dict[Job, Extractor], predictor: Predictor, tuning: Tuning | None
+    ) -> Manifest:
         record = tuning.record if tuning else None
         traces = {*(case.id for case in self.dataset.cases), *(record.tuned_on if record else ())}
-        weights = [each.weights for each in extractors.values() if each.weights]
+        weights = [e.weights for e in (*extractors.values(), *predictor.extractors) if e.weights]
+        further = [each for each in predictor.extractors[1:] if not isinstance(each, TunedNetwork)]
         return Manifest(
             self.options,
             self.dataset.protocol.scale,
@@ -179,6 +151,7 @@ class _Fitting:
             {f"{each.name}.safetensors": each.sha256 for each in weights},
             tuple(sorted(traces)),
             record,
+            tuple(FeatureRecipe(each.name, each.key) for each in further),
         )
 
     def _drafting_features(self, extractor: Extractor) -> tuple[list[Case], FeatureTable]:

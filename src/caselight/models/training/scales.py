@@ -1,13 +1,12 @@
 """Learning every scale: a grader, what adds to it for an image, and how a site's images pool."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from caselight.domain.case import Retired
 from caselight.domain.reading import Prediction
 from caselight.domain.scale import MAIN, Scale
 from caselight.domain.training import GradingSummary, TrainOptions
@@ -17,6 +16,7 @@ from caselight.grading.blend import FEWEST_PATIENTS, OWN, Blend, Limits
 from caselight.grading.calibrated import CalibratedGrader, prediction
 from caselight.grading.departures import DepartureGrader, Departures
 from caselight.grading.head import Head
+from caselight.grading.linear import Linear
 from caselight.grading.registry import GRADERS, make_head
 from caselight.grading.selection import (
     GradedCases,
@@ -25,17 +25,17 @@ from caselight.grading.selection import (
     choose_grader,
     fit_checked,
 )
-from caselight.metrics.grades import NO_GRADE
 from caselight.models.case_sites import case_sites
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.learnt_scale import ALL_IMAGES, FELLOW_EYE, MAIN_SCALE, LearntScale
-from caselight.models.model import Tuning
-from caselight.models.training import tune
+from caselight.models.starter import FEWEST_TO_RECALIBRATE
+from caselight.models.tuning import Tuning
 
 _FEWEST_OF_A_GRADE = 3
 """A further scale needs two grades that each have this many patients."""
 _READ_TOGETHER = 500
+_LINEAR = ("tuned", "starter", "ridge")
 _FOR_AN_IMAGE = Limits(own_share=0, hint=3)
 _FOR_A_SITE = Limits(own_share=1, hint=1)  # other images only ever add to the worst one
 
@@ -50,27 +50,53 @@ class ScaleLearning:
     options: TrainOptions
     features: FeatureSource
     extractor: Extractor
-    earlier: Callable[[], Tuning | None]
+    tuning: Tuning | None = None
+    only_linear: bool = False
+    """Whether to keep to what a starter can carry."""
     scales: dict[str, LearntScale] = field(default_factory=dict)
     """By slot, as are the next two."""
     held_out: dict[str, HeldOut] = field(default_factory=dict)
     summaries: dict[str, GradingSummary] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     departures: Departures | None = None
-    tuning: Tuning | None = None
-    is_tuning_kept: bool = False
+
+    @cached_property
+    def labelled(self) -> dict[str, GradedCases]:
+        """Returns by slot the cases of each scale that has enough to learn from."""
+        protocol, seed = self.dataset.protocol, self.options.seed
+        return {
+            protocol.slot(scale): self.dataset.labelled(self._arrays, scale, grades, seed)
+            for scale in protocol.scales
+            if (grades := self._grades_to_learn(scale))
+        }
+
+    @property
+    def sources(self) -> list[Extractor]:
+        """Returns the extractors that a prior may need."""
+        starter = self.dataset.starter
+        networks = [self.tuning.network] if self.tuning else []
+        return [*networks, *(starter.predictor.extractors if starter else ())]
+
+    def patients_on(self, scale: Scale) -> int:
+        given = zip(self.dataset.grades_on(scale), self.dataset.cases, strict=True)
+        graded = [case for grade, case in given if grade and not case.retired]
+        return len(set(self.features.groups(graded)))
 
     def learn(self, scale: Scale) -> None:
-        """Learns a scale, or notes why it cannot. The main one comes first: others may use it."""
+        """Learns a scale, if it can. The main one comes first: others may use it."""
         slot, seed = self.dataset.protocol.slot(scale), self.options.seed
-        if not (grades := self._grades_to_learn(scale)):
+        if slot not in self.labelled:
+            self._take_unchecked(scale)
             return
-        cases = self.dataset.labelled(self._arrays, scale, grades, seed)
-        if slot == MAIN:
-            cases = self._with_network(cases)
+        priors = self._priors(scale, self.labelled[slot])
+        tuning = self.tuning if "tuned" in priors else None
+        cases = with_priors(
+            self.labelled[slot], self.dataset, priors, self.sources, tuning, self.features
+        )
         heads = self._heads(cases, is_main=slot == MAIN)
         grader, trial, summary = choose_grader(heads, cases, seed, self.features.progress)
-        learnt, held_out = self._for_images(LearntScale(scale, grader), cases, trial)
+        learnt = LearntScale(scale, grader, prior=priors.get(grader.head.name))
+        learnt, held_out = self._for_images(learnt, cases, trial)
         learnt = self._for_sites(learnt, held_out)
         summary["image_helpers"] = learnt.blend.helpers if learnt.blend else []
         summary["site_helpers"] = learnt.pooling.helpers if learnt.pooling else []
@@ -100,34 +126,58 @@ class ScaleLearning:
         given = zip(self.dataset.grades_on(scale), self.dataset.cases, strict=True)
         in_use = [(grade, case) for grade, case in given if grade and not case.retired]
         sizes = Counter(grade for grade, _ in in_use)
-        grades = tuple(grade for grade in scale.grades if sizes[grade])
-        if scale is self.dataset.protocol.scale:
-            if len(grades) < 2:
-                self.notes += [f"All cases have the grade '{g}', so none is given." for g in grades]
-                return ()
-            self.notes += _thin_grade_notes(scale, sizes, "grade")
-            return grades
         patients = Counter(g for g, _ in {(g, c.record.patient or c.id) for g, c in in_use})
-        if sum(count >= _FEWEST_OF_A_GRADE for count in patients.values()) < 2:
+        has_two = sum(count >= _FEWEST_OF_A_GRADE for count in patients.values()) >= 2
+        if self._starters(scale) and not (
+            has_two and self.patients_on(scale) >= FEWEST_TO_RECALIBRATE
+        ):
+            return ()
+        if scale is self.dataset.protocol.scale:
+            if len(sizes) < 2:
+                self.notes += [f"All cases have the grade '{g}', so none is given." for g in sizes]
+                return ()
+            return self._with_starters_grades(scale, sizes, "grade")
+        if not has_two:
             self.notes.append(
                 f"This model gives no {scale.key} grade. That takes two grades with "
                 f"{_FEWEST_OF_A_GRADE} patients each, and {len(in_use) or 'no'} cases have one."
             )
             return ()
-        self.notes += _thin_grade_notes(scale, sizes, f"{scale.key} grade")
-        return grades
+        return self._with_starters_grades(scale, sizes, f"{scale.key} grade")
 
-    def _with_network(self, cases: GradedCases) -> GradedCases:
-        # To the network, a still that does not show its site's grade is as one that was pruned.
-        graded = [
-            case if label != NO_GRADE else replace(case, retired=Retired.PRUNED)
-            for case, label in zip(self.dataset.cases, cases.labels, strict=True)
-            if case.grade in cases.grades
-        ]
-        self.tuning, self.is_tuning_kept = tune.tuning_for(
-            graded, cases.grades, cases.ordered, self.options, self.features, self.earlier
-        )
-        return self.dataset.tuned(cases, self.tuning, self.features) if self.tuning else cases
+    def _with_starters_grades(
+        self, scale: Scale, sizes: Counter[str], what: str
+    ) -> tuple[str, ...]:
+        """A grade that the starter knows is kept though no local case has it: it may be urgent."""
+        theirs = self._starters(scale)
+        known = theirs.grader.grades if theirs else ()
+        self.notes += _thin_grade_notes([g for g in scale.grades if g not in known], sizes, what)
+        return tuple(grade for grade in scale.grades if sizes[grade] or grade in known)
+
+    def _starters(self, scale: Scale) -> LearntScale | None:
+        """Returns the starter's scale, unless another grader was asked for by name."""
+        starter = self.dataset.starter if self.options.grader in ("auto", "starter") else None
+        return starter.on(scale) if starter else None
+
+    def _take_unchecked(self, scale: Scale) -> None:
+        if theirs := self._starters(scale):
+            self.scales[self.dataset.protocol.slot(scale)] = replace(theirs, scale=scale)
+            self.notes.append(
+                f"The starter's {scale.key} is unchecked. Recalibrating it takes "
+                f"{FEWEST_TO_RECALIBRATE} graded patients, with two grades that "
+                f"{_FEWEST_OF_A_GRADE} have each, and there are {self.patients_on(scale)}."
+            )
+
+    def _priors(self, scale: Scale, cases: GradedCases) -> dict[str, Linear]:
+        """Returns them by the name of the head that takes each."""
+        slot, priors = self.dataset.protocol.slot(scale), {}
+        if self.tuning and (prior := self.tuning.prior(slot, cases)):
+            priors["tuned"] = prior
+        theirs = self._starters(scale)
+        if theirs and (prior := theirs.prior):
+            names = theirs.grader.grades
+            priors["starter"] = prior if scale.ordered else prior.rearranged(names, cases.grades)
+        return priors
 
     def _heads(self, cases: GradedCases, is_main: bool) -> list[Head]:
         options = self.options
@@ -136,11 +186,12 @@ class ScaleLearning:
             "distance": options.distance,
             "random_state": options.seed,
         }
-        names = GRADERS if options.grader == "auto" else [options.grader]
+        names: Iterable[str] = GRADERS if options.grader == "auto" else [options.grader]
+        names = _LINEAR if self.only_linear else names
         heads = [make_head(name, **settings) for name in names]
         if options.grader == "auto" and not is_main:
             heads = [head for head in heads if not head.grader.copies_nearest_grade]
-        usable = [head for head in heads if head.inputs <= len(cases.inputs)]
+        usable = [head for head in heads if head.inputs == 1 or head.name in cases.priors]
         return usable or [make_head("ridge", **settings)]
 
     def _for_images(
@@ -149,7 +200,8 @@ class ScaleLearning:
         """Adds what helps the grader. One that was asked for by name stays as it is."""
         opinions, hints, regional = {OWN: trial.probabilities()}, {}, {}
         rows, blend = trial.rows, None
-        if self.options.grader == "auto" and len(set(cases.groups[rows])) >= FEWEST_PATIENTS:
+        may_blend = self.options.grader == "auto" and not self.only_linear
+        if may_blend and len(set(cases.groups[rows])) >= FEWEST_PATIENTS:
             for name, departures in self._departed.items():
                 regional[name], opinions[name] = self._regional(cases, departures)
             if main := self.held_out.get(MAIN):
@@ -175,7 +227,9 @@ class ScaleLearning:
 
     def _regional(self, cases: GradedCases, departures: Matrix) -> tuple[CalibratedGrader, Matrix]:
         head = Head("ridge", DepartureGrader(cases.ordered, self.options.seed))
-        grader, trial = fit_checked(head, replace(cases, inputs=[departures]), self.options.seed)
+        grader, trial = fit_checked(
+            head, replace(cases, inputs=[departures], priors={}), self.options.seed
+        )
         return grader, trial.probabilities()
 
     def _for_sites(self, learnt: LearntScale, held_out: HeldOut) -> LearntScale:
@@ -207,6 +261,21 @@ class ScaleLearning:
         return replace(learnt, pooling=pooling, pools_images=pools_images)
 
 
+def with_priors(
+    cases: GradedCases,
+    dataset: Dataset,
+    priors: Mapping[str, Linear],
+    extractors: Sequence[Extractor],
+    tuning: Tuning | None,
+    features: FeatureSource,
+) -> GradedCases:
+    """Adds the priors' estimates. If one is `tuning`'s, the patients who tuned it check nothing."""
+    keys = {key for prior in priors.values() for key in prior.weights}
+    vectors = {e.key: features.table(e, dataset.cases).vectors for e in extractors if e.key in keys}
+    unseen = tuning.unseen(dataset.cases, cases.groups) if tuning else cases.unseen
+    return replace(cases, priors={n: p.of(vectors) for n, p in priors.items()}, unseen=unseen)
+
+
 def predicted(held_out: HeldOut, rows: Sequence[int]) -> list[Prediction]:
     return [held_out[row] for row in rows if row in held_out]
 
@@ -233,11 +302,11 @@ def _as_matrix(held_out: HeldOut, count: int) -> Matrix:
     return matrix
 
 
-def _thin_grade_notes(scale: Scale, sizes: Counter[str], what: str) -> list[str]:
+def _thin_grade_notes(grades: Sequence[str], sizes: Counter[str], what: str) -> list[str]:
     notes = []
-    if absent := [grade for grade in scale.grades if not sizes[grade]]:
+    if absent := [grade for grade in grades if not sizes[grade]]:
         notes.append(f"No case has the {what} {', '.join(absent)}, so this model never gives it.")
-    if single := [grade for grade in scale.grades if sizes[grade] == 1]:
+    if single := [grade for grade in grades if sizes[grade] == 1]:
         notes.append(
             f"Only one case has the {what} {', '.join(single)}. It is learnt, but cannot be "
             "checked and will often be missed: add more cases of it."

@@ -1,6 +1,7 @@
 """When a library's network is tuned, on which cases, and when the last one is kept."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
@@ -10,24 +11,33 @@ from caselight.domain.case import Case
 from caselight.domain.errors import CaselightError
 from caselight.domain.extras import is_installed, require
 from caselight.domain.hashing import file_hash
+from caselight.domain.scale import MAIN
 from caselight.domain.state import State
 from caselight.domain.training import TrainOptions
 from caselight.features.dino import NETWORK
-from caselight.features.tuned import TunedNetwork
+from caselight.features.tuned import Task, TunedNetwork
 from caselight.features.weights import find_weights
 from caselight.features.workers import in_threads
+from caselight.grading.base import Labels, Matrix
 from caselight.grading.folds import patient_folds
+from caselight.grading.selection import GradedCases
 from caselight.images.decode import decode, read_file
+from caselight.metrics.grades import NO_GRADE
 from caselight.models.damage import DamagedImagesError
+from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
+from caselight.models.finding_labels import FindingLabels
 from caselight.models.manifest import TuningRecord
-from caselight.models.model import Tuning
+from caselight.models.tuning import Tuning
 
 WORTH_TUNING = 1200
 """With fewer graded cases than this, `auto` keeps to frozen features."""
 _HELD_OUT_FOLDS = 5
 _FEWEST_PATIENTS = 20
 _MUCH_CHANGE = 0.25
+_LEAST_SHARE_OF_A_SCALE = 0.25
+_FEWEST_OF_A_FINDING = 20
+"""Only held-out patients can calibrate the network, so a rarer finding is left to the ridge."""
 
 
 def is_worth_tuning(cases: Sequence[Case], options: TrainOptions) -> bool:
@@ -35,64 +45,125 @@ def is_worth_tuning(cases: Sequence[Case], options: TrainOptions) -> bool:
     return options.grader == options.features == "auto" and graded >= WORTH_TUNING
 
 
+@dataclass(frozen=True)
+class Lessons:
+    """All that a network can be taught, with a row for each of the data set's cases."""
+
+    dataset: Dataset
+    scales: Mapping[str, GradedCases]
+    """By slot. Their rows are those of `dataset.graded()`."""
+    findings: FindingLabels
+
+    def labels(self, slot: str) -> Labels:
+        graded = (case.id for case in self.dataset.graded().cases)
+        by_id = dict(zip(graded, self.scales[slot].labels, strict=True))
+        return np.array([by_id.get(case.id, NO_GRADE) for case in self.dataset.cases])
+
+    def descriptions(self) -> dict[int, str]:
+        """Returns by case id a text that changes with its grades and findings, if it has any."""
+        return {
+            case.id: "; ".join(said)
+            for case, present in zip(self.dataset.cases, self.findings.present, strict=True)
+            if (
+                said := [*filter(None, [case.grade, *case.other_grades.values()]), *sorted(present)]
+            )
+        }
+
+
 def tuning_for(
-    cases: Sequence[Case],
-    grades: Sequence[str],
-    ordered: bool,
+    lessons: Lessons,
     options: TrainOptions,
     features: FeatureSource,
     earlier: Callable[[], Tuning | None],
 ) -> tuple[Tuning | None, bool]:
     """Returns the network that this training uses, if any, and whether it is an earlier one."""
     is_asked = options.grader == "tuned"
-    if not (is_asked or options.grader == options.features == "auto"):
+    if MAIN not in lessons.scales or not (is_asked or options.grader == options.features == "auto"):
         return None, False
-    if (kept := earlier()) and _still_fits(kept, cases, grades, ordered):
+    if (kept := earlier()) and _still_fits(kept, lessons):
         return kept, True
-    if is_asked or (is_worth_tuning(cases, options) and is_installed("torch")):
-        return _tune(cases, grades, ordered, options.seed, features), False
+    if is_asked or (is_worth_tuning(lessons.dataset.cases, options) and is_installed("torch")):
+        return _tune(lessons, options.seed, features), False
     return None, False
 
 
-def _still_fits(
-    tuning: Tuning, cases: Sequence[Case], grades: Sequence[str], ordered: bool
-) -> bool:
-    """Tells whether the grades are the same, and under a quarter of the cases has changed.
+def _still_fits(tuning: Tuning, lessons: Lessons) -> bool:
+    """Tells whether the main grades are the same, and under a quarter of the cases has changed.
 
     Pruning is no such change: tuning again without the pruned cases would gain nothing.
     """
-    then = tuning.record.grade_then
-    changed = sum(then.get(case.id) != case.grade for case in cases if not case.retired)
-    changed += len(set(tuning.record.tuned_on) - {case.id for case in cases})
-    task = tuning.record.grades, tuning.network.state.metadata["ordered"]
-    return task == (list(grades), ordered) and changed < _MUCH_CHANGE * len(then)
+    then, now = tuning.record.said_then, lessons.descriptions()
+    changed = sum(then.get(case.id) != now.get(case.id) for case in lessons.dataset.in_use)
+    changed += len(set(tuning.record.tuned_on) - {case.id for case in lessons.dataset.cases})
+    return bool(tuning.prior(MAIN, lessons.scales[MAIN])) and changed < _MUCH_CHANGE * len(then)
 
 
-def _tune(
-    cases: Sequence[Case], grades: Sequence[str], ordered: bool, seed: int, features: FeatureSource
-) -> Tuning:
+def _tune(lessons: Lessons, seed: int, features: FeatureSource) -> Tuning:
     # A fifth of the patients is held out, to compare and calibrate the graders on.
     require("torch", "Tuning a network")
     from caselight.features.tuning import Schedule, TrainingSet, tune
 
-    if len(set(groups := features.groups(cases))) < _FEWEST_PATIENTS:
+    cases, groups = lessons.dataset.cases, features.groups(lessons.dataset.cases)
+    main = lessons.labels(MAIN)
+    if len(set(groups[main != NO_GRADE])) < _FEWEST_PATIENTS:
         raise CaselightError(f"Tuning takes at least {_FEWEST_PATIENTS} patients. Add more.")
-    files = {case.image: features.file_of(case.image) for case in cases}
+    slots, findings, tasks, targets, sizes = _tasks(lessons, groups)
+    taught = np.flatnonzero(~np.isnan(targets).all(axis=1))
+    files = {cases[row].image: features.file_of(cases[row].image) for row in taught.tolist()}
     if damaged := {i for i, file in files.items() if not file.is_file() or file_hash(file) != i}:
         raise DamagedImagesError(damaged)
-    labels = np.array([grades.index(str(case.grade)) for case in cases])
-    learn, _ = patient_folds(labels, groups, _HELD_OUT_FOLDS, seed)[0]
-    rows = [row for row in learn if not cases[row].retired]
+    strata = sizes * len(cases) + main
+    learn, _ = patient_folds(strata[taught], groups[taught], _HELD_OUT_FOLDS, seed)[0]
+    rows = [row for row in taught[learn] if not cases[row].retired]
     schedule = Schedule()
 
     def picture(number: int) -> Image.Image:
         return decode(read_file(files[cases[rows[number]].image]), schedule.side * 3 // 2)
 
     pretrained = find_weights(NETWORK, features.weights_folder)
-    training_set = TrainingSet(picture, labels[rows], len(grades), ordered, in_threads)
-    weights = tune(load_file(pretrained.path), training_set, schedule, seed, features.progress)
-    shape = {"side": schedule.side, "depth": schedule.depth, "ordered": ordered}
+    shape = {"side": schedule.side, "depth": schedule.depth}
+    start = load_file(pretrained.path) | _starters_blocks(lessons.dataset, shape)
+    training_set = TrainingSet(picture, tasks, targets[rows], sizes[rows], in_threads)
+    weights = tune(start, training_set, schedule, seed, features.progress)
     halved = {name: array.astype(np.float16) for name, array in weights.items()}
-    tuned_on, grade_then = [cases[row].id for row in rows], {c.id: str(c.grade) for c in cases}
-    network = TunedNetwork(pretrained, State(shape, halved))
-    return Tuning(network, TuningRecord(list(grades), tuned_on, grade_then))
+    network = TunedNetwork(pretrained, State(shape | {"tasks": tasks}, halved))
+    grades = {slot: list(lessons.scales[slot].grades) for slot in slots}
+    tuned_on = [cases[row].id for row in rows]
+    return Tuning(network, TuningRecord(grades, findings, tuned_on, lessons.descriptions()))
+
+
+def _tasks(
+    lessons: Lessons, groups: Labels
+) -> tuple[list[str], list[str], list[Task], Matrix, Labels]:
+    """Returns the slots, findings, tasks and targets, and the size of each case's rarest class."""
+    labels = {slot: lessons.labels(slot) for slot in lessons.scales}
+    fewest = _LEAST_SHARE_OF_A_SCALE * (labels[MAIN] != NO_GRADE).sum()
+    slots = [slot for slot, its in labels.items() if (its != NO_GRADE).sum() >= fewest]
+    tasks, targets, classes = [], [], []
+    for slot in slots:
+        scale, its = lessons.scales[slot], labels[slot][:, None]
+        grades = np.arange(len(scale.grades))
+        wanted = its > grades[:-1] if scale.ordered else its == grades
+        tasks.append(Task("ordered" if scale.ordered else "unordered", wanted.shape[1]))
+        targets.append(np.where(its == NO_GRADE, np.nan, wanted))
+        classes.append(its == grades)
+    table = lessons.findings.table
+    common = [
+        n for n, its in enumerate(table.T) if len(set(groups[its == 1])) >= _FEWEST_OF_A_FINDING
+    ]
+    if common:
+        tasks.append(Task("findings", len(common)))
+        targets.append(table[:, common])
+        classes.append(table[:, common] == 1)
+    members = np.hstack(classes)
+    sizes = np.where(members, members.sum(axis=0), len(members)).min(axis=1)
+    return slots, [lessons.findings.names[n] for n in common], tasks, np.hstack(targets), sizes
+
+
+def _starters_blocks(dataset: Dataset, shape: Mapping[str, int]) -> dict[str, Matrix]:
+    """Returns the blocks that the library's starter has tuned already, to go on from."""
+    for each in dataset.starter.predictor.extractors if dataset.starter else ():
+        if isinstance(each, TunedNetwork) and shape.items() <= each.state.metadata.items():
+            arrays = each.state.arrays.items()
+            return {k: v.astype(np.float32) for k, v in arrays if k.startswith("blocks.")}
+    return {}

@@ -1,0 +1,130 @@
+"""Which findings each case has, by its keywords, its report and what was ticked at its signing."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from caselight.domain.case import Case
+from caselight.domain.protocol import Protocol
+from caselight.drafting.preparation import few_keywords, own_report
+from caselight.findings.mention import Mention
+from caselight.findings.reader import FindingReader, reader_of
+from caselight.grading.base import Matrix
+from caselight.text.details import has_detail
+from caselight.text.names import Names
+
+FEWEST_PATIENTS = 8
+"""A finding is learnt once this many patients have it, and as many do not."""
+_MOST_FINDINGS = 100
+
+
+@dataclass(frozen=True)
+class FindingLabels:
+    names: list[str]
+    table: Matrix
+    """(cases, findings): 1 if present, 0 if not, and NaN where that is not known."""
+    present: list[frozenset[str]]
+    """All that each case has, the rare findings too."""
+
+
+@dataclass(frozen=True)
+class _Said:
+    present: frozenset[str]
+    unsure: frozenset[str]
+
+
+def finding_labels(
+    cases: Sequence[Case],
+    groups: NDArray[Any],
+    ticks: Mapping[int, Mapping[str, str]],
+    protocol: Protocol,
+) -> FindingLabels:
+    """Labels the findings that enough patients have. One that a doctor left unsaid is absent."""
+    reader = reader_of(protocol)
+    names = None
+    if not protocol.terms.findings:
+        keywords = [keyword for case in cases for keyword in few_keywords(case.keywords)]
+        names = Names.learn((case.record for case in cases), keywords)
+    said = [_said(case, ticks.get(case.id), reader, protocol, names) for case in cases]
+    in_use = np.array([not case.retired for case in cases], bool)
+    columns = {}
+    for name in _candidates(said, groups, reader):
+        column = np.array([_label(name, each, reader) for each in said])
+        counts = [len(set(groups[in_use & (column == label)])) for label in (0, 1)]
+        if min(counts) >= FEWEST_PATIENTS:
+            columns[name] = column
+    commonest = sorted(columns, key=lambda name: -np.nansum(columns[name]))[:_MOST_FINDINGS]
+    learnt = sorted(commonest)
+    table = np.array([columns[name] for name in learnt]).reshape(len(learnt), len(cases)).T
+    return FindingLabels(learnt, table, [each.present if each else frozenset() for each in said])
+
+
+def _said(
+    case: Case,
+    ticked: Mapping[str, str] | None,
+    reader: FindingReader,
+    protocol: Protocol,
+    names: Names | None,
+) -> _Said | None:
+    """Returns None for a case of which nothing was said, since that denies nothing."""
+    site = case.organ if case.organ in protocol.organs else None
+    statements = reader.keywords(few_keywords(case.keywords), site)
+    typed = [m for each in statements if not each.is_plan for m in each.mentions]
+    written = reader.prose(own_report(case.report, case.record, protocol), site)
+    if not (typed or written or ticked is not None):
+        return None
+    statuses: dict[str, set[str]] = defaultdict(set)
+    for mention in (*typed, *written):
+        for name in mention.findings:
+            statuses[name].add("suspected" if mention.ambiguous else mention.status)
+    if names:
+        statuses |= {word: {"present"} for word in _own_words(typed, case, names)}
+    statuses |= {name: {status} for name, status in (ticked or {}).items()}
+    return _Said(
+        frozenset(name for name, its in statuses.items() if "present" in its),
+        frozenset(name for name, its in statuses.items() if its & {"suspected", "history"}),
+    )
+
+
+def _own_words(typed: Sequence[Mention], case: Case, names: Names) -> Iterator[str]:
+    """Yields the keywords that stand for findings in a library with no terms."""
+    for mention in typed:
+        is_personal = has_detail(mention.text) or names.likely_in(mention.text, case.record)
+        if mention.status == "present" and not (mention.claims or is_personal):
+            yield mention.text.casefold()
+
+
+def _candidates(
+    said: Sequence[_Said | None], groups: NDArray[Any], reader: FindingReader
+) -> set[str]:
+    """Returns what is named, and wider findings with several kinds. A grade is no finding."""
+    terms, patients, kinds = reader.terms, defaultdict(set), defaultdict(set)
+    for each, patient in zip(said, groups, strict=True):
+        for name in each.present if each else ():
+            if not (reader.is_graded(name) or terms.kind(name).procedure):
+                for wider in terms.lineage(name):
+                    patients[wider].add(patient)
+                    kinds[wider].add(name)
+    return {
+        name
+        for name, its in kinds.items()
+        if len(patients[name]) >= FEWEST_PATIENTS and (name in its or len(its) > 1)
+        if not reader.is_graded(name)
+    }
+
+
+def _label(name: str, said: _Said | None, reader: FindingReader) -> float:
+    if said is None:
+        return np.nan
+    lineage = reader.terms.lineage
+    of_present = {wider for each in said.present for wider in lineage(each)}
+    if name in of_present:
+        return 1
+    narrowest = said.present - {wider for each in said.present for wider in lineage(each)[1:]}
+    # Macular degeneration of no stated kind may be the wet one.
+    may_be_this = (narrowest | said.unsure).intersection(lineage(name))
+    return np.nan if may_be_this or any(name in lineage(each) for each in said.unsure) else 0

@@ -1,0 +1,26 @@
+"""A predictor that another library made, for this one to begin with."""
+
+from dataclasses import dataclass
+
+from caselight.domain.card import Card
+from caselight.domain.scale import Scale
+from caselight.models.learnt_scale import LearntScale
+from caselight.models.predictor import Predictor
+
+FEWEST_TO_RECALIBRATE = 24
+"""With fewer graded patients of its own, a library gives a starter's grades as unchecked."""
+
+
+@dataclass(frozen=True)
+class Starter:
+    card: Card
+    predictor: Predictor
+    """Each of its scales is unchecked, and is a prior with its calibration."""
+
+    def on(self, scale: Scale) -> LearntScale | None:
+        """Returns what it knows of this very scale. A grade is never converted from another."""
+        for learnt in self.predictor.scales.values():
+            theirs = learnt.scale
+            if (theirs.name or theirs.key) == (scale.name or scale.key) and learnt.holds_for(scale):
+                return learnt
+        return None

@@ -1,0 +1,44 @@
+"""A library's tuned network, and which of its estimates is of what."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from caselight.domain.case import Case
+from caselight.features.tuned import TunedNetwork
+from caselight.grading.linear import Linear
+from caselight.grading.selection import GradedCases
+from caselight.models.learnt_findings import LearntFindings
+from caselight.models.manifest import TuningRecord
+
+
+@dataclass(frozen=True)
+class Tuning:
+    network: TunedNetwork
+    record: TuningRecord
+
+    def prior(self, slot: str, cases: GradedCases) -> Linear | None:
+        """Returns its estimate on a scale, if it learnt that with the same grades and order."""
+        if self.record.grades.get(slot) != list(cases.grades):
+            return None
+        number = list(self.record.grades).index(slot)
+        is_ordered = self.network.tasks[number].kind == "ordered"
+        return self._of_task(number) if is_ordered == cases.ordered else None
+
+    @property
+    def findings(self) -> LearntFindings | None:
+        """Returns its own estimates, which are not calibrated."""
+        names = self.record.findings
+        return LearntFindings(names, self._of_task(len(self.record.grades))) if names else None
+
+    def unseen(self, cases: Sequence[Case], groups: NDArray[Any]) -> NDArray[np.bool_]:
+        """Tells for each case whether its patient can check the network, not having tuned it."""
+        tuned_it = np.isin([case.id for case in cases], self.record.tuned_on)
+        return ~np.isin(groups, groups[tuned_it])
+
+    def _of_task(self, number: int) -> Linear:
+        starts = np.cumsum([0, *(task.estimates for task in self.network.tasks)])
+        return Linear.columns(self.network.key, starts[-1], slice(*starts[number : number + 2]))
