@@ -33,6 +33,7 @@ from caselight.intake.options import table_options
 
 if TYPE_CHECKING:
     from caselight.assessment.conclusion import Conclusion
+    from caselight.domain.card import Card
     from caselight.domain.reading import Reading
     from caselight.domain.record import Record
     from caselight.domain.report import Report
@@ -161,14 +162,32 @@ class Library:
         fusion: str = "lstm",
         seed: int = 0,
         sensitivity: float = 0.9,
+        start_from: Source | None = None,
         switch: bool = True,
     ) -> store.ModelInfo:
         """Without `switch`, the new model waits for `use_model`."""
+        if start_from is not None:
+            self.start_from(start_from)
         options = TrainOptions(
             grader, features, distance, drafter, drafter_features, fusion, seed, sensitivity
         )
         with self._computing() as (opened, source):
             return models.train(opened, options, source, switch=switch, note=self.notes)
+
+    def start_from(self, starter: Source) -> Card:
+        """Keeps a starter for every later training. It creates the library if need be."""
+        with self._open_or_folder() as target:
+            return clinic.start_from(target, Path(starter), self.by)
+
+    def drop_starter(self) -> None:
+        self._do(clinic.drop_starter)
+
+    def export_starter(
+        self, out: Source, *, origin: str | None = None, licence: str | None = None
+    ) -> Card:
+        """Writes the current model's predictor as one file, for another library to begin with."""
+        with self._computing() as (opened, features):
+            return models.export_starter(opened, Path(out), features, origin, licence)
 
     def models(self) -> list[store.ModelInfo]:
         with self._open() as opened, opened.read() as db:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from caselight.assessment.conclusion import Conclusion, SiteText
 from caselight.assessment.grades import implied_grade, is_explained, least_grade
 from caselight.assessment.outcome import by_the_rules
+from caselight.assessment.seen import likely_unsaid
 from caselight.assessment.sites import Site, prediction_on
 from caselight.domain.decisions import Decisions
 from caselight.domain.outcome import Outcome
@@ -40,6 +41,13 @@ def beyond_the_rules(site: Site, protocol: Protocol) -> Iterator[str]:
     for mention in (*site.said.mentions, *written):
         if mention.refers or _is_unweighed(mention, site, protocol):
             yield mention.alone
+
+
+def unsaid_findings(part: SiteText, protocol: Protocol) -> Iterator[str]:
+    written = reader_of(protocol).prose(part.text, part.site.name)
+    affirmed = [each for each in written if part.site.notes.text or not each.is_reassuring]
+    for name, chance in likely_unsaid(part.site, protocol.terms, affirmed).items():
+        yield f"the model sees “{name}” ({chance:.0%}), which is neither noted nor ruled out."
 
 
 def _is_unweighed(mention: Mention, site: Site, protocol: Protocol) -> bool:

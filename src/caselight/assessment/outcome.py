@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from caselight.assessment.grades import least_grade
+from caselight.assessment.seen import likely_unsaid
 from caselight.assessment.sites import Site
 from caselight.domain.decisions import Override
 from caselight.domain.outcome import Outcome
@@ -64,6 +65,7 @@ def urgency(site: Site, protocol: Protocol) -> float:
     """Returns a site's place on the worklist: by its outcome, then its grade, then their chances.
 
     An ungradable site lies above a healthy one, since whatever hides the view may be the disease.
+    So does one in which the model sees a finding that its grade does not cover.
     """
     scale = site.scales[0] if site.scales else None
     given = site.grades[scale.key] if scale else None
@@ -73,6 +75,8 @@ def urgency(site: Site, protocol: Protocol) -> float:
         severity = scale.severity(given.grade, predicted.probabilities if predicted else {})
     elif site.gradable and not site.present and not (scale and any(i.reading for i in site.images)):
         return UNREAD
+    if likely_unsaid(site, protocol.terms):
+        severity = max(severity, _CANNOT_TELL)
     if outcome := by_the_rules([site], protocol):
         return protocol.urgency(outcome.action, None)[0] + severity * 0.99
     return bool(refers(site, protocol)) + severity

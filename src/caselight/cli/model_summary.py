@@ -14,6 +14,11 @@ def show_model(number: int, summary: TrainingSummary) -> None:
     for key, other in summary.get("other_scales", {}).items():
         show(f"Grader of {key}: {other['chosen']}. {other['why']}")
         _show_checks(other)
+    if unchecked := summary.get("unchecked"):
+        show(f"From the starter, and unchecked: {', '.join(unchecked)}.")
+    if findings := summary.get("findings"):
+        areas = (f"{n} {f['auc']:.2f}" if f["auc"] else n for n, f in findings.items())
+        show(f"Findings, with their AUC on held-out patients: {', '.join(areas)}.")
     if referral := summary.get("referral"):
         show(f"Referral: {_referral(referral)}")
     if site := summary.get("site"):
@@ -32,6 +37,12 @@ def show_model(number: int, summary: TrainingSummary) -> None:
             show(f"Findings that it may write from the image alone: {', '.join(borrowed)}.")
     else:
         show(f"Drafter: none. {drafting['why']}")
+    if grown := summary.get("growth"):
+        show(f"More cases: {grown['advice']}")
+    if waiting := summary.get("grade_next"):
+        show(
+            f"Grade these cases next, which stand for the ungraded: {', '.join(map(str, waiting))}."
+        )
 
 
 def _show_checks(grading: GradingSummary) -> None:

@@ -8,6 +8,8 @@ from .archive.protocols import protocol_text as protocol_text
 from .archive.protocols import use_protocol as use_protocol
 from .archive.setup import set_paired as set_paired
 from .archive.setup import set_up as set_up
+from .archive.starters import drop_starter as drop_starter
+from .archive.starters import start_from as start_from
 from .curation.audit import AuditEntry as AuditEntry
 from .curation.audit import accept_audit_entry as accept_audit_entry
 from .curation.audit import audit as audit

@@ -69,6 +69,15 @@ class FindingSummary(TypedDict):
     """On held-out patients."""
 
 
+class Growth(TypedDict):
+    """The main scale's held-out score when half of the graded patients teach, and when all do."""
+
+    patients: int
+    with_half: float
+    with_all: float
+    advice: str
+
+
 class TrainingSummary(TypedDict):
     """What `train --json` prints. It is for people: what steers the program is in the manifest."""
 
@@ -80,6 +89,13 @@ class TrainingSummary(TypedDict):
     referral: NotRequired[ReferralSummary]
     site: NotRequired[TellingSummary]
     findings: NotRequired[dict[str, FindingSummary]]
+    starter: NotRequired[list[str]]
+    """The lines of its card."""
+    unchecked: NotRequired[list[str]]
+    """The scales that are the starter's, as they came."""
+    growth: NotRequired[Growth]
+    grade_next: NotRequired[list[int]]
+    """Ungraded cases, the most useful patient's first."""
     drafting: dict[str, Any]
     network: NotRequired[Literal["tuned", "kept"]]
     notes: list[str]

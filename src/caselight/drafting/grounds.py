@@ -6,6 +6,7 @@ from functools import cached_property
 
 from caselight.assessment.grades import is_explained, least_grade, speaks_against_health
 from caselight.assessment.points import Point
+from caselight.assessment.seen import belies
 from caselight.assessment.sites import Site
 from caselight.drafting.base import Admission
 from caselight.drafting.usage import Usage, subjects
@@ -220,6 +221,8 @@ class Grounds:
         if not self.site.is_understood or not self._at_odds.isdisjoint(own | _heads(mention)):
             return False
         if not own <= usage.numbers.keys():
+            return False
+        if not self._has_keywords and belies(self.site, mention, terms):
             return False
         signs = [
             term

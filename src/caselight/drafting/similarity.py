@@ -24,6 +24,8 @@ class ImageSpace:
 
     @classmethod
     def learn(cls, examples: Sequence[Example], dimensions: int) -> Self:
+        if not examples:  # a library that has only a starter
+            return cls(np.zeros(0, np.float32), np.zeros((0, 1), np.float32))
         step = -(-len(examples) // _MOST_SAMPLES)
         vectors = np.array([example.vector for example in examples[::step]], np.float32)
         mean, spread = vectors.mean(axis=0), vectors.std(axis=0)
@@ -61,10 +63,12 @@ class ImageSpace:
         return ImageSpace(self.mean, (self.axes @ root).astype(np.float32)), float(np.mean(cosines))
 
     def embed(self, example: Example) -> Floats:
-        return unit((example.vector.astype(np.float32) - self.mean) @ self.axes)
+        vector = example.vector[: len(self.mean)].astype(np.float32)
+        return unit((vector - self.mean) @ self.axes)
 
     def embed_all(self, examples: Sequence[Example]) -> Floats:
-        return np.array([self.embed(example) for example in examples])
+        embeddings = np.array([self.embed(example) for example in examples], np.float32)
+        return embeddings.reshape(len(examples), self.axes.shape[1])
 
     def state(self) -> State:
         return State({}, {"mean": self.mean, "axes": np.ascontiguousarray(self.axes)})

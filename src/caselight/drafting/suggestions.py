@@ -1,4 +1,4 @@
-"""Keywords that the image suggests, learnt from the library's keywords and reports."""
+"""Keywords that the image suggests: the predictor's findings, and the clinic's other wording."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from caselight.assessment.grades import speaks_against_health
+from caselight.assessment.seen import belies, narrowest
 from caselight.assessment.sites import Site
 from caselight.domain.state import State
 from caselight.drafting.base import Example
@@ -74,7 +75,7 @@ class Suggester:
         """Returns the likely keywords that are new, and agree with the site and each other."""
         chosen: list[str] = []
         said = list(site.said.mentions)
-        for keyword, chance in self.chances(embedding).items():
+        for keyword, chance in _with_findings(self.chances(embedding), site, reader).items():
             if len(chosen) == MOST_SUGGESTIONS or (chance < _LEAST_CHANCE and said):
                 break
             mentions = reader.sentence(keyword, site.name)
@@ -91,6 +92,30 @@ class Suggester:
     @classmethod
     def from_state(cls, state: State) -> Self:
         return cls(state.metadata["keywords"], state.arrays["weights"])
+
+
+def _with_findings(
+    chances: dict[str, float], site: Site, reader: FindingReader
+) -> dict[str, float]:
+    """Returns the keywords' chances, with the predictor's for each finding that it has learnt."""
+    learnt = site.prediction.finding_probabilities
+    offered = narrowest(learnt, reader.terms)
+    unspelt, merged = dict(offered), {}
+    for keyword, chance in chances.items():
+        mentions = reader.sentence(keyword, site.name)
+        present = [each for each in mentions if each.status == "present" and not each.claims]
+        names = [
+            n for each in present for n in each.findings or [each.text.casefold()] if n in learnt
+        ]
+        seen = [offered.get(name, 0.0) for name in names]
+        is_bare = len(mentions) == len(names) == 1 and (
+            mentions[0].is_whole or not mentions[0].findings
+        )
+        if is_bare and unspelt.pop(names[0], None) is not None:  # the clinic's likeliest spelling
+            merged[keyword] = seen[0]
+        else:
+            merged[keyword] = min([chance, *seen])
+    return dict(sorted((unspelt | merged).items(), key=lambda pair: -pair[1]))
 
 
 def _impersonal(example: Example, names: Names) -> list[str]:
@@ -131,6 +156,8 @@ def _fit(embeddings: Floats, present: list[bool]) -> Floats:
 
 def _fits(mention: Mention, said: list[Mention], site: Site) -> bool:
     terms = site.said.terms
+    if belies(site, mention, terms):
+        return False
     for scale in (scale for scale in site.scales if site.given[scale.key]):
         claim, grade = mention.claims.get(scale.key), site.grades[scale.key]
         if claim and (grade.grade not in claim.grades or any(scale.key in m.claims for m in said)):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from caselight.grading.base import Labels, Matrix
+from caselight.grading.distances import distances
 from caselight.grading.ridge import RidgeGrader
 
 _RANKED_TOGETHER = 2500
@@ -20,19 +21,29 @@ def most_useful_first(vectors: Matrix, labels: Labels, seed: int = 0) -> Labels:
     for grade in np.unique(labels):
         members = rng.permutation(np.flatnonzero(labels == grade))
         for rows in np.array_split(members, -(-len(members) // _RANKED_TOGETHER)):
-            turn[rows[_herded(points[rows])]] = (
+            centred = points[rows] - points[rows].mean(axis=0)
+            turn[rows[_herded(centred @ centred.T)]] = (
                 np.arange(len(rows)) / len(rows) * len(members) ** 0.5
             )
     return np.argsort(turn, kind="stable")
 
 
-def _herded(points: Matrix) -> list[int]:
-    """Ranks by herding (Welling 2009): each case brings the kept ones' mean nearest to all's."""
-    centred = points - points.mean(axis=0)
-    likeness = centred @ centred.T
+def most_representative_first(points: Matrix) -> list[int]:
+    """Ranks by herding under a Gaussian kernel, which matches their spread as well."""
+    squares = distances(points, points, "euclidean") ** 2
+    likeness = np.exp(-squares / max(float(np.median(squares)), 1e-12))
+    means = likeness.mean(axis=0)
+    return _herded(likeness - means - means[:, None] + means.mean())
+
+
+def _herded(likeness: Matrix) -> list[int]:
+    """Ranks by herding (Welling 2009): each case brings the kept ones' mean nearest to all's.
+
+    It takes the inner products of the centred cases.
+    """
     cost = np.diag(likeness) / 2
     order = []
-    for _ in points:
+    for _ in likeness:
         order.append(best := int(cost.argmin()))
         cost += likeness[best]
         cost[best] = np.inf

@@ -7,4 +7,5 @@ from .reading.sources import read_sources as read_sources
 from .registry import delete_model as delete_model
 from .registry import load_model as load_model
 from .registry import switch_model as switch_model
+from .training.export import export_starter as export_starter
 from .training.train import train as train

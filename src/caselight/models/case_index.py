@@ -32,7 +32,7 @@ class CaseIndex:
             scope = features.table(predictor.scope_extractor, some).scope_embeddings
             blocks.append(predictor.search_embeddings(vectors, scope))
         ids = np.array([case.id for case in cases], np.int64)
-        embeddings = np.concatenate(blocks or [np.empty((0, 0))])
+        embeddings = np.concatenate(blocks or [predictor.scope.embeddings[:0]])
         return cls(ids, embeddings.astype(np.float32), predictor.distance)
 
     def nearest(

@@ -6,6 +6,7 @@ from typing import Self
 from scipy.special import expit
 
 from caselight.domain.state import State
+from caselight.domain.terms import Terms
 from caselight.grading.linear import Linear, Vectors
 
 
@@ -14,10 +15,14 @@ class LearntFindings:
     names: list[str]
     log_odds: Linear
 
-    def predict(self, vectors: Vectors) -> dict[str, float]:
+    def predict(self, vectors: Vectors, terms: Terms) -> dict[str, float]:
         """Returns the probabilities for one image, the likeliest first."""
-        chances = expit(self.log_odds.of(vectors)[0]).round(4).tolist()
-        return dict(sorted(zip(self.names, chances, strict=True), key=lambda pair: -pair[1]))
+        found = expit(self.log_odds.of(vectors)[0]).round(4).tolist()
+        chances = dict(zip(self.names, found, strict=True))
+        for name in self.names:  # a finding is at least as likely as any kind of it
+            for wider in chances.keys() & terms.lineage(name):
+                chances[wider] = max(chances[wider], chances[name])
+        return dict(sorted(chances.items(), key=lambda pair: -pair[1]))
 
     def only(self, names: list[str]) -> "LearntFindings":
         return LearntFindings(names, self.log_odds.rearranged(self.names, names))

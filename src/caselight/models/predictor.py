@@ -99,7 +99,9 @@ class Predictor:
         grades = {s.key: found[protocol.slot(s)] for s in scales if self._learnt(s, protocol)}
         referral = self._referral(protocol)
         prediction = decided(grades, protocol, referral.of_images if referral else None)
-        chances = self.findings.predict(self._vectors(image)) if self.findings else {}
+        chances = (
+            self.findings.predict(self._vectors(image), protocol.terms) if self.findings else {}
+        )
         return replace(prediction, finding_probabilities=chances)
 
     def predict_site(

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from caselight.domain.card import Card
-from caselight.domain.scale import Scale
+from caselight.domain.hashing import content_hash
+from caselight.domain.scale import MAIN, Scale
 from caselight.models.learnt_scale import LearntScale
 from caselight.models.predictor import Predictor
 
@@ -16,6 +17,13 @@ class Starter:
     card: Card
     predictor: Predictor
     """Each of its scales is unchecked, and is a prior with its calibration."""
+
+    @property
+    def mark(self) -> str:
+        """Returns a fingerprint of its main scale's weights."""
+        prior = self.predictor.scales[MAIN].prior
+        assert prior
+        return content_hash(b"".join(each.tobytes() for each in prior.weights.values()))
 
     def on(self, scale: Scale) -> LearntScale | None:
         """Returns what it knows of this very scale. A grade is never converted from another."""

@@ -169,7 +169,9 @@ def _predictor(parts: State, extractors: Mapping[str, Extractor]) -> Predictor:
     for name in scales:
         _check_scale(parts.metadata[name]["about"]["scale"])
     predictor = predictor_from(parts, extractors)
-    are_plain = all(s.unchecked and not s.blend for s in predictor.scales.values())
+    are_plain = all(
+        s.unchecked and s.prior and not (s.blend or s.regional) for s in predictor.scales.values()
+    )
     if not (parts.metadata.keys() <= _PARTS | scales and are_plain and MAIN in predictor.scales):
         raise InvalidValueError("it holds parts that no starter has")
     return predictor

@@ -12,11 +12,13 @@ from caselight import studies
 from caselight.clinic.archive.merge import Difference
 from caselight.clinic.curation.audit import AuditEntry
 from caselight.clinic.curation.prune import Pruning
+from caselight.domain.errors import InvalidValueError
 from caselight.domain.scale import Scale
 from caselight.domain.timestamps import now
 from caselight.domain.training import TrainOptions
 from caselight.intake.entry import LeftOut
 from caselight.library import Library
+from caselight.store.store import Store
 
 
 class JobKind(StrEnum):
@@ -25,6 +27,7 @@ class JobKind(StrEnum):
     EVALUATE = "evaluate"
     AUDIT = "audit"
     PRUNE = "prune"
+    EXPORT = "export"
 
 
 class JobResult(BaseModel):
@@ -71,8 +74,12 @@ class Planned(JobResult):
     plan: Pruning
 
 
+class Exported(JobResult):
+    card: list[str]
+
+
 RESULTS: dict[JobKind, type[JobResult]] = dict(
-    zip(JobKind, (Added, Trained, Evaluated, Audited, Planned), strict=True)
+    zip(JobKind, (Added, Trained, Evaluated, Audited, Planned, Exported), strict=True)
 )
 
 
@@ -106,8 +113,18 @@ class AddOrder(BaseModel):
 class TrainOrder(BaseModel):
     kind: Literal[JobKind.TRAIN] = JobKind.TRAIN
     options: TrainOptions
+    starter: Path | None = None
+    """An upload that holds the starter to begin with."""
 
     def run(self, library: Library) -> Trained:
+        if self.starter:
+            try:
+                files = [path for path in self.starter.rglob("*") if path.is_file()]
+                if len(files) != 1:
+                    raise InvalidValueError(f"A starter is one file, and {len(files)} were sent.")
+                library.start_from(files[0])
+            finally:
+                shutil.rmtree(self.starter, ignore_errors=True)
         # A model that the doctors know stays until an administrator has compared the two.
         is_first = not any(model.current for model in library.models())
         return Trained(model=library.train(**asdict(self.options), switch=is_first).number)
@@ -153,7 +170,24 @@ class PruneOrder(BaseModel):
         return Planned(keep=self.keep, plan=library.prune(self.keep))
 
 
-Order = AddOrder | TrainOrder | EvaluateOrder | AuditOrder | PruneOrder
+class ExportOrder(BaseModel):
+    kind: Literal[JobKind.EXPORT] = JobKind.EXPORT
+    origin: str | None
+    licence: str | None
+
+    def run(self, library: Library) -> Exported:
+        with library.opened() as store:
+            (file := exported_starter(store)).unlink(missing_ok=True)
+        return Exported(
+            card=library.export_starter(file, origin=self.origin, licence=self.licence).lines()
+        )
+
+
+def exported_starter(store: Store) -> Path:
+    return store.server_folder / "starter.safetensors"
+
+
+Order = AddOrder | TrainOrder | EvaluateOrder | AuditOrder | PruneOrder | ExportOrder
 
 
 class Assignment(BaseModel):

@@ -21,6 +21,8 @@ from caselight.cli.options import (
 from caselight.cli.output import say, show, show_json
 from caselight.domain.reading import Reading
 
+_WORTH_SHOWING = 0.1
+
 
 def read(
     library: LibraryPath,
@@ -92,14 +94,16 @@ def _show_reading(reading: Reading) -> None:
         plausible = ", ".join(f"{g} {reading.probabilities[g]:.0%}" for g in reading.plausible)
         if reading.or_worse and grade != next(iter(reading.or_worse)):
             grade += f" ({grade} or worse: {reading.or_worse[grade]:.0%})"
-        lines += [("Grade", grade), ("Plausible", plausible)]
+        lines += [("Grade", grade + ", unchecked" * reading.unchecked), ("Plausible", plausible)]
     for key, other in list(reading.grades.items())[bool(reading.grade) :]:
         lines.append((key.capitalize(), f"{other.grade} {other.probabilities[other.grade]:.0%}"))
     if reading.refer is not None and not reading.visit:
         lines.append(("Refer", "yes" if reading.refer else "no"))
+    seen = reading.finding_probabilities.items()
     nearest = (f"case {n.case}" + (f" ({n.grade})" if n.grade else "") for n in reading.nearest)
     lines += [
         ("Nearest", ", ".join(nearest)),
+        ("Findings", ", ".join(f"{name} {p:.0%}" for name, p in seen if p >= _WORTH_SHOWING)),
         ("Suggested", ", ".join(reading.suggested_keywords)),
         ("Draft", None if reading.visit else reading.draft),
         *(("Warning", warning) for warning in reading.warnings),

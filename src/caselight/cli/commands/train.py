@@ -14,7 +14,10 @@ from caselight.cli.output import say, show_json
 def train(
     library: LibraryPath,
     grader: Annotated[
-        str, typer.Option(help="auto, pca, fisher, ica, ridge, vote, average, logistic or tuned.")
+        str,
+        typer.Option(
+            help="auto, pca, fisher, ica, ridge, vote, average, logistic, tuned or starter."
+        ),
     ] = "auto",
     features: Annotated[
         str, typer.Option(help="auto, pixels, dinov2-small, dinov2-small-fine, or a timm network.")
@@ -33,6 +36,10 @@ def train(
     sensitivity: Annotated[
         float, typer.Option(help="The share of those who need referral that are to be referred.")
     ] = 0.9,
+    start_from: Annotated[
+        str | None,
+        typer.Option(metavar="STARTER", help="Begin with this file from now on, or with 'none'."),
+    ] = None,
     seed: Seed = 0,
     cluster: Cluster = None,
     as_json: AsJson = False,
@@ -40,6 +47,11 @@ def train(
     """Learn a new model from the cases in use, and make it the current one."""
     with working_on(library, cluster) as opened:
         opened.notes = say_once = cache(say)  # what is said at the start is in the summary too
+        if start_from == "none":
+            opened.drop_starter()
+        elif start_from is not None:
+            for line in opened.start_from(start_from).lines():
+                say(line)
         model = opened.train(
             grader=grader,
             features=features,

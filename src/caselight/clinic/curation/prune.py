@@ -1,21 +1,20 @@
 """`prune`: retires the cases that help least. Nothing is deleted, and it can be undone."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from caselight.domain.case import Case, Retired
+from caselight.domain.case import Retired
 from caselight.domain.errors import CaselightError
 from caselight.domain.scale import MAIN
-from caselight.grading.selection import GradedCases, cross_validate
+from caselight.grading.selection import cross_validate
 from caselight.grading.usefulness import most_useful_first
 from caselight.models.damage import despite_damage
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.registry import load_model
-from caselight.models.training.scales import with_priors
+from caselight.models.training.advice import main_cases
 from caselight.store.store import Store
 
 _SIZES_SHOWN = (0.1, 0.25, 0.5, 0.75, 1.0)
@@ -45,15 +44,9 @@ def plan_pruning(store: Store, keep: float, features: FeatureSource) -> Pruning:
     given = zip(dataset.cases, dataset.grades_on(scale), strict=True)
     cases = [case for case, grade in given if grade in grader.grades]
 
-    def arrays_of(whole: Sequence[Case]) -> GradedCases:
-        part = replace(dataset, cases=whole)
-        arrays = part.arrays(features, model.predictor.extractors[0])
-        found = part.labelled(arrays, scale, grader.grades, seed)
-        priors = {grader.head.name: main.prior} if main.prior else {}
-        tuning = model.tuning if "tuned" in priors else None
-        return with_priors(found, part, priors, model.predictor.extractors, tuning, features)
-
-    graded, damaged = despite_damage(cases, arrays_of)
+    graded, damaged = despite_damage(
+        cases, lambda whole: main_cases(model, replace(dataset, cases=whole), features)
+    )
     cases = [case for case in cases if case not in damaged]
     in_use = graded.teaching
     if len(in_use) < 2 * fewest:

@@ -149,11 +149,15 @@ def _outcome_doubts(
                 f"{site.title}: the outcome is a routine one, and the protocol has no rule for "
                 f"“{'”, “'.join(unknown)}”."
             )
+        yield from (f"{site.title}: {each}" for each in conflicts.unsaid_findings(part, protocol))
     if last or override:
         return
     sites = {part.site.name: part.site for part in conclusion.parts}
     is_by_grade = any(protocol.needs_referral(site.given) for site in sites.values())
     for site in sites.values():
+        by_model = (key for key, given in site.grades.items() if given.by == "model")
+        if outcome.routine and any(site.prediction.grades[key].unchecked for key in by_model):
+            yield f"{site.title}: the routine outcome rests on a starter's unchecked grade."
         if site.in_doubt and not is_by_grade:
             yield (
                 f"{site.title}: the model would refer, though the grade alone would not. The "

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from caselight.assessment.conclusion import SiteText, conclude
-from caselight.assessment.conflicts import beyond_the_rules, grade_conflicts
+from caselight.assessment.conflicts import beyond_the_rules, grade_conflicts, unsaid_findings
 from caselight.assessment.outcome import refers
 from caselight.domain.decisions import Decisions
 from caselight.domain.protocol import Protocol
@@ -82,6 +82,7 @@ def _doubts(part: SiteText, protocol: Protocol, is_routine: bool) -> list[str]:
     """Returns what signing would ask about keywords that the outcome does not count."""
     unknown = beyond_the_rules(part.site, protocol) if protocol.rules and is_routine else ()
     doubts = [*grade_conflicts(part, protocol), *(f"no rule knows “{k}”." for k in unknown)]
+    doubts += unsaid_findings(part, protocol) if is_routine and part.site.scales else ()
     return [f"{part.site.title}: {doubt}" for doubt in doubts]
 
 

@@ -23,7 +23,7 @@ from caselight.models.model import Model
 from caselight.models.predictor import Predictor, extractors_for
 from caselight.models.registry import load_model
 from caselight.models.starter import Starter
-from caselight.models.starter_file import PORTABLE_FEATURES, SETTINGS, StarterFile, kept_name
+from caselight.models.starter_file import PORTABLE_FEATURES, SETTINGS, StarterFile
 from caselight.models.training.predictor import PredictorLearning
 from caselight.store.files import write_file
 from caselight.store.store import Store
@@ -51,11 +51,11 @@ def export_starter(
         ) from error
     with store.read() as db:
         settings = {str(name): db.settings.get(name) for name in SETTINGS}
-    content = StarterFile(Starter(card, predictor), settings).to_bytes()
-    write_file(out, content)
+    starter = Starter(card, predictor)
+    write_file(out, StarterFile(starter, settings).to_bytes())
     with store.write() as db:
         made = db.settings.get("exported_starters") or []
-        db.settings.set("exported_starters", [*made, kept_name(content)])
+        db.settings.set("exported_starters", [*made, starter.mark])
         db.log.add("exported a starter of", f"model {model.number}")
     return card
 

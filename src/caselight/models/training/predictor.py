@@ -75,6 +75,8 @@ class PredictorLearning:
             left_out=[],
         )
         scales, findings = learning.scales, self._findings(tuning, summary)
+        if unchecked := [each.scale.key for each in scales.values() if each.unchecked]:
+            summary["unchecked"] = unchecked
         predictor = Predictor(
             scales,
             extractors_for(scales, findings, [self.frozen, *learning.sources]),

@@ -1,12 +1,14 @@
 """`train`: from a library's cases to its next model."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from caselight.domain.training import TrainOptions
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.registry import latest_tuning, save_model
+from caselight.models.training.advice import growth, to_grade_next
 from caselight.models.training.fit import check_options, fit_model, missing_extra_notes
 from caselight.store.models import ModelInfo
 from caselight.store.store import Store
@@ -26,4 +28,12 @@ def train(
     for message in missing_extra_notes(dataset, options):
         note(message)
     model, summary = fit_model(dataset, options, features, partial(latest_tuning, store))
+    left_out = set(summary["left_out"])
+    dataset = replace(dataset, cases=[case for case in dataset.cases if case.id not in left_out])
+    if grown := growth(model, dataset, features):
+        summary["growth"] = grown
+    if waiting := to_grade_next(model, dataset, features):
+        summary["grade_next"] = waiting
+    if dataset.starter:
+        summary["starter"] = dataset.starter.card.lines()
     return save_model(store, model, summary, switch=switch)

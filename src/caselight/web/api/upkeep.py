@@ -38,6 +38,12 @@ class Training(Body):
     drafter: Line = "auto"
     seed: Annotated[int, Field(ge=0, le=2**31)] = 0
     sensitivity: Annotated[float, Field(ge=LEAST_SENSITIVITY, le=MOST_SENSITIVITY)] = 0.9
+    starter: Line | None = Field(None, description="An upload that holds one, to begin with.")
+
+
+class StarterCard(Body):
+    origin: Line | None = None
+    licence: Line | None = None
 
 
 class Pruning(Body):
@@ -70,7 +76,30 @@ def cancel_job(room: InRoom, _: Administrator) -> None:
 @router.post("/jobs/train", status_code=202)
 def start_training(body: Training, room: InRoom, user: Administrator) -> Job:
     """Only a library's first model is used at once. A later one waits for the switch."""
-    return room.jobs.start(orders.TrainOrder(options=TrainOptions(**body.model_dump())), user.name)
+    options = TrainOptions(**body.model_dump(exclude={"starter"}))
+    starter = room.uploads.folder(body.starter, user.name) if body.starter else None
+    return room.jobs.start(orders.TrainOrder(options=options, starter=starter), user.name)
+
+
+@router.post("/jobs/export", status_code=202)
+def start_export(body: StarterCard, room: InRoom, user: Administrator) -> Job:
+    """Make a starter of the model in use. `GET starter.safetensors` then gives it."""
+    return room.jobs.start(orders.ExportOrder(**body.model_dump()), user.name)
+
+
+@router.get("/starter.safetensors", response_class=Response)
+def download_starter(store: Viewed, _: Administrator) -> Response:
+    if not (file := orders.exported_starter(store)).is_file():
+        raise NotFoundError("There is no starter to download. Make one under Models.")
+    store.log("downloaded a starter")
+    headers = {"Content-Disposition": 'attachment; filename="starter.safetensors"'}
+    return Response(file.read_bytes(), headers=headers, media_type="application/octet-stream")
+
+
+@router.delete("/starter", status_code=204)
+def drop_starter(library: Verbs, _: Administrator) -> None:
+    """Later trainings do without the starter that the library began with."""
+    library.drop_starter()
 
 
 @router.post("/jobs/evaluate", status_code=202)

@@ -21,7 +21,7 @@ const SECTIONS = {
   pruning: showPruning,
   ...(isAdministrator && { add: showAdding }),
 };
-const JOBS = { add: "Adding cases", train: "Training", evaluate: "Evaluating", audit: "Auditing", prune: "Planning the pruning" };
+const JOBS = { add: "Adding cases", train: "Training", evaluate: "Evaluating", audit: "Auditing", prune: "Planning the pruning", export: "Making a starter" };
 let wasRunning = false;
 
 async function showSection() {

@@ -3,6 +3,7 @@
 import { address, api, here } from "./api.js";
 import { $, ask, el, fill, onSubmit, table } from "./dom.js";
 import "./page.js";
+import { sendOne } from "./upload.js";
 import { capital, counted, dotted } from "./words.js";
 
 const form = $("#setup");
@@ -83,13 +84,17 @@ form.addEventListener("change", () => {
   }
 });
 
-onSubmit(form, async ({ choice, file, grades, paired }) => {
+onSubmit(form, async ({ choice, file, starter, grades, paired }) => {
   let notes = [];
   fill($("#mistake"));
   fill($("#notes"));
   if (isOwn && choice !== "file") {
     const warning = el("p", {}, "The library keeps no copy of it. Download it first, if you have none.");
     if (await ask("Give up your own protocol?", warning, { replace: "Replace it", keep: "Keep it" }) !== "replace") return;
+  }
+  if (choice === "starter") {
+    await api("POST", "jobs/train", { starter: await sendOne(starter) });
+    return location.assign(`${here}/library#models`);
   }
   if (choice === "file") notes = await upload(file);
   else if (builtIn[choice]) notes = await api("PUT", "protocol", { name: builtIn[choice].name, scale: builtIn[choice].scales[0].name });

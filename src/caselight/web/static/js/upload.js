@@ -107,6 +107,13 @@ export class FileChoice {
   }
 }
 
+/** Returns the name of a new upload that holds this file alone. */
+export async function sendOne(file) {
+  const { upload } = await api("POST", "uploads");
+  await sendFile(`uploads/${upload}`, file.name, file);
+  return upload;
+}
+
 async function sendFile(upload, path, file) {
   const headers = { "X-File-Name": encodeURIComponent(path) };
   try {

@@ -3,24 +3,30 @@
 import { api } from "../api.js";
 import { $, ask, button, el, fill, onSubmit, table, toast } from "../dom.js";
 import { isAdministrator } from "../page.js";
+import { sendOne } from "../upload.js";
 import { counted, moment, percent } from "../words.js";
 import { change, startJob } from "./shared.js";
+import { cardLines, showGradeNext, showStarters } from "./starters.js";
 
 const ROWS = {
   Trained: ({ trained_at: at }) => moment(at),
   "Learnt from": ({ summary }) => counted(summary.cases, "case"),
-  "Grading, on patients held out": ({ summary: { grading } }) => grading
+  "Grading, on patients held out": ({ summary: { grading, unchecked } }) => grading
     ? [el("span", { class: "figure" }, grading.validation.score.toFixed(2)), " ",
       `${grading.validation.metric}, on ${counted(grading.validation.cases, "case")}`]
-    : "It gives no grades.",
+    : unchecked ? [el("span", { class: "badge warn" }, "Unchecked"), " Its grades are the starter’s, as they came."] : "It gives no grades.",
   "Further scales": ({ summary }) => Object.entries(summary.other_scales ?? {}).map(([key, { validation }]) =>
     el("p", {}, `${key}: ${validation.score.toFixed(2)} ${validation.metric}, on ${counted(validation.cases, "case")}`)),
-  Referral: ({ summary: { referral } }) => referral?.threshold == null
-    ? method("By the grades alone", referral?.why)
+  "Findings, with their AUC": ({ summary }) => Object.entries(summary.findings ?? {})
+    .map(([name, { auc }]) => (auc ? `${name} ${auc.toFixed(2)}` : name)).join(", "),
+  Referral: ({ summary: { referral, unchecked } }) => referral?.threshold == null
+    ? method(unchecked && !referral ? "As the starter refers, unchecked" : "By the grades alone", referral?.why)
     : method(`Refers ${percent(referral.sensitivity)} of those who need it, and ${percent(1 - referral.specificity)} of the rest`,
       `From a probability of ${referral.threshold.toFixed(2)}, set on ${counted(referral.sites, "held-out site")}. The evaluation gives a fairer figure.`),
   Grader: ({ summary: { grading, features } }) => grading && method(`${grading.chosen}, on ${features.grader}`, grading.why),
   Drafter: ({ summary: { drafting } }) => method(drafting.chosen, drafting.why),
+  "More cases": ({ summary }) => summary.growth?.advice ?? "",
+  Starter: ({ summary }) => cardLines(summary.starter ?? []),
   Notes: ({ summary }) => summary.notes.map((note) => el("p", { class: "small" }, note)),
 };
 
@@ -28,13 +34,14 @@ const method = (name, why) => [el("p", {}, name), el("p", { class: "muted small"
 
 export async function showModels() {
   const models = (await api("GET", "models")).toReversed();
+  await Promise.all([showGradeNext(models[0]), isAdministrator && showStarters(models)]);
   if (!models.length) return fill($("#models-list"), el("p", { class: "empty" }, "No model has been trained yet."));
   draw(models, models.find(({ current }) => !current));
 }
 
 function draw(models, other) {
   const pair = [models.find(({ current }) => current), other].filter(Boolean);
-  const rows = Object.entries(ROWS).filter(([, value]) => pair.some((model) => value(model)?.length !== 0));
+  const rows = Object.entries(ROWS).filter(([, value]) => pair.some((model) => value(model) && value(model).length !== 0));
   const rest = models.filter((model) => !pair.includes(model));
   fill($("#models-list"),
     el("div", { class: "columns" }, pair.map((model) => el("article", { class: "panel stack" },
@@ -66,5 +73,11 @@ function deletion({ current, number }) {
   return isAdministrator && !current && button("Delete", remove, { class: "quiet", "aria-label": `Delete model ${number}` });
 }
 
-if (isAdministrator) onSubmit($("#train"), ({ sensitivity, ...options }) =>
-  startJob("jobs/train", { ...options, ...sensitivity && { sensitivity: Math.round(sensitivity * 100) / 1e4 } }));
+if (isAdministrator) onSubmit($("#train"), async ({ sensitivity, starter, ...options }) => {
+  await startJob("jobs/train", {
+    ...options,
+    ...sensitivity && { sensitivity: Math.round(sensitivity * 100) / 1e4 },
+    ...starter?.name && { starter: await sendOne(starter) },
+  });
+  $("#train").elements.starter.value = "";
+});

@@ -11,6 +11,8 @@ import { remarksOn } from "./remarks.js";
 
 const SCALE_KEYS = [null, "M", "Shift+M"];
 const MOST_NOTICES = 3;
+/** A finding that is less likely than not is offered, but Accept does not take it. */
+const LIKELY = 0.5;
 const isFound = ({ findings }) => Object.values(findings).some((status) => status === "present" || status === "suspected");
 const keyed = (text, key) => [`${text} `, el("kbd", { "aria-hidden": "true" }, key)];
 
@@ -101,7 +103,7 @@ export class Card {
   #suggestions() {
     const site = this.#site;
     const open = Object.entries(site.grades).slice(site.in_doubt ? 1 : 0).filter(([, given]) => given.grade && !isDoctors(given));
-    const findings = site.suggested_findings.filter((name) => !(name in site.findings));
+    const findings = site.suggested_findings.filter((name) => !(name in site.findings || site.prediction.finding_probabilities[name] < LIKELY));
     const keywords = site.suggested_keywords.filter((keyword) => !site.keywords.includes(keyword));
     return open.length + findings.length + keywords.length > 0 && {
       grades: Object.fromEntries(open.map(([key, { grade }]) => [key, grade])),

@@ -1,6 +1,7 @@
 // A site's findings: chips for those that were ticked or are suggested, and the list to tick them in.
 
 import { button, el, fillIfChanged } from "../dom.js";
+import { chanceText } from "../words.js";
 import { statusMark } from "./chips.js";
 
 const STEPS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -2, ArrowDown: 2 };
@@ -34,7 +35,9 @@ export class Findings {
         class: `chip ${status}`, disabled: !editable, title: editable && "Take this tick away",
         "aria-label": editable && `Untick ${BEFORE[status]}${name}`,
       })));
-    fillIfChanged(this.suggestions, suggested, () => suggested.map((name) => button(`add ${name}`, () => this.#tickByChip(name, "present"),
+    const chances = site.prediction.finding_probabilities;
+    fillIfChanged(this.suggestions, [suggested, chances], () => suggested.map((name) => button(
+      [`add ${name}`, name in chances && el("span", { class: "muted" }, ` ${chanceText(chances[name])}`)], () => this.#tickByChip(name, "present"),
       { class: "chip suggested", "aria-label": `Add ${name}, a suggested finding` })));
     this.list.setAttribute("aria-label", `${title}: findings`);
     const step = (name) => () => this.onTick(name, nextStatus(name, this.#site));

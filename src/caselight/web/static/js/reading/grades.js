@@ -29,7 +29,7 @@ export class Grades {
     [this.#scale, this.#given, this.#chances] = [scale, given, predicted?.probabilities ?? {}];
     const others = given.by === "model" && predicted ? predicted.plausible.filter((grade) => grade !== given.grade) : [];
     fill(this.name, capital(scale.key)).title = scale.title ?? "";
-    fill(this.who, given.grade ? editable && WHO[given.by] : "no grade", others.length > 0 && `, could be ${others.join(" or ")}`);
+    fill(this.who, given.grade ? editable && WHO[given.by] : "no grade", given.by === "model" && predicted?.unchecked && ", unchecked", others.length > 0 && `, could be ${others.join(" or ")}`);
     this.node.classList.toggle("proposed", Boolean(given.grade) && !isDoctors(given));
     this.node.classList.toggle("healthy", scale.healthy.includes(given.grade));
     this.node.classList.toggle("short", !editable || scale.grades.length <= 3);

@@ -1,0 +1,40 @@
+// Making a starter, giving one up, and the cases that are worth grading next.
+
+import { address, api } from "../api.js";
+import { $, el, fill, onSubmit, toast } from "../dom.js";
+import { isAdministrator } from "../page.js";
+import { moment } from "../words.js";
+import { tile } from "./case.js";
+import { change, startJob } from "./shared.js";
+
+const MOST_TILES = 12;
+
+export const cardLines = (lines) => lines.map((line) => el("p", { class: "small prose" }, line));
+
+export async function showStarters(models) {
+  const made = await api("GET", "jobs/export/result");
+  $("#drop-starter").hidden = !models[0]?.summary.starter;
+  $("#export-starter").hidden = !models.find(({ current }) => current)?.summary.grading;
+  fill($("#exported"), made && [
+    el("p", {}, el("a", { class: "button primary", href: address("starter.safetensors"), download: true }, `Download the starter of ${moment(made.at)}`)),
+    el("div", {}, cardLines(made.card))]);
+}
+
+/** A case leaves the list once it is graded, and the next comes up. */
+export async function showGradeNext(model) {
+  const ids = model?.summary.grade_next ?? [];
+  const { cases } = ids.length ? await api("POST", "cases/search", { ids, ungraded: true }) : { cases: [] };
+  const waiting = cases.toSorted((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id));
+  $("#grade-next").hidden = !waiting.length;
+  fill($("#grade-next"), el("h2", {}, "Grade these next"),
+    el("p", { class: "muted" }, "Between them, these patients look like all those whose images have no grade. Grade them, and train again."),
+    el("div", { class: "tiles" }, waiting.slice(0, MOST_TILES).map((one) => tile(one))));
+}
+
+if (isAdministrator) {
+  onSubmit($("#export-starter"), (card) => startJob("jobs/export", card));
+  $("#drop-starter").addEventListener("click", async () => {
+    await change("DELETE", "starter");
+    toast("The next training does without the starter. The models so far stay as they are.");
+  });
+}
