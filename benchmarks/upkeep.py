@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.judging import OUT, agreement, features_of
 from caselight import Library
 from caselight.clinic.curation.prune import Pruning
+from caselight.domain.scale import MAIN
 from caselight.metrics.intervals import bootstrap, share
 from caselight.models.registry import load_model
 from caselight.store.store import Store
@@ -68,9 +69,10 @@ def _pruned(store, options, rows, column):
         library.train(**options)
         library.undo_pruning()
         predictor = load_model(copy).predictor
-        inputs = [features_of(each, rows).vectors[:, None] for each in predictor.extractors]
-        each_image = zip(*inputs, strict=True)
-        return np.array([predictor.grader.predict(v, predictor.scale).grade for v in each_image])
+        vectors = {each.key: features_of(each, rows).vectors for each in predictor.extractors}
+        each_image = zip(*predictor.inputs(predictor.scales[MAIN], vectors), strict=True)
+        inputs = ([vector[None] for vector in each] for each in each_image)
+        return np.array([predictor.grader.predict(v, predictor.scale).grade for v in inputs])
 
     with _copy_of(store) as (copy, graded):
         whole = grades_after(copy, [])

@@ -1,0 +1,196 @@
+"""What the default model sees: grades, starters, findings, quality and lesions, with intervals.
+
+python -m benchmarks.seeing DATA_FOLDER [PART ...]
+
+The parts are odir, starter, small, quality and lesions. The libraries stay in benchmarks/out, so
+a second run tunes nothing. The first takes about an hour on two cores.
+"""
+
+import sys
+import time
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.judging import OUT, agreement, rows_of
+from caselight import Library
+from caselight.domain.training import TrainOptions
+from caselight.grading.folds import patient_folds
+from caselight.metrics.intervals import Figure, bootstrap, share
+from caselight.models.dataset import Dataset
+from caselight.models.feature_source import FeatureSource
+from caselight.models.starter_file import read_starter
+from caselight.models.training.fit import fit_model
+from caselight.studies.evaluate.answers import Answer, site_answers
+from caselight.studies.held_out import read_held_out
+
+ODIR, STARTER = OUT / "seeing-odir", OUT / "seeing-odir.starter"
+FINDINGS = {
+    "cataract": "cataract",
+    "drusen": "drusen",
+    "dry age-related macular degeneration": "dry age-related macular degeneration",
+    "epiretinal membrane": "epiretinal membrane",
+    "glaucoma": "glaucoma",
+    "hypertensive retinopathy": "hypertensive retinopathy",
+    "myelinated nerve fibres": "myelinated nerve fibers",
+    "myopic degeneration": "pathological myopia",
+    "vitreous syneresis": "vitreous degeneration",
+}
+"""Those with 50 images or more, each with the words that a keyword of `odir` has for it."""
+
+
+def odir_library(data):
+    library = Library(ODIR)
+    table = data / "odir" / "cases.csv"
+    options = {"grade_from": "dr_grade", "scale": "icdr", "also_grade": "diagnosis"}
+    library.add(table, split="train,valid", **options)
+    if not library.models():
+        started = time.process_time()
+        library.train()
+        print(f"Training on odir took {(time.process_time() - started) / 60:.0f} CPU minutes.")
+    return library
+
+
+def odir(data):
+    """One library learns from the train and valid rows, and reads the test rows with no keywords."""
+    library = odir_library(data)
+    rows = [row for row in rows_of(data / "odir") if row["split"] == "test"]
+    readings = library.read(data / "odir" / "cases.csv", split="test", keywords="", by_visit=True)
+    yield "`odir`, refused", share([r.status != "read" for r in readings], _patients(rows))
+    read = [(row, r) for row, r in zip(rows, readings, strict=True) if r.status == "read"]
+    with library.opened() as store:
+        scales = {column: store.protocol.scale_named(key) for column, key in _COLUMNS.items()}
+    for column, scale in scales.items():
+        known = [(row, reading) for row, reading in read if row[column]]
+        truths, patients = [row[column] for row, _ in known], [row["patient"] for row, _ in known]
+        for level, of in (("by eye", lambda r: r.site.grades), ("by image", lambda r: r.grades)):
+            given = [of(reading)[scale.key].grade for _, reading in known]
+            yield f"`odir` `{column}`, {level}", _agreement(scale, truths, given, patients)
+    yield from findings(read)
+
+
+def findings(read):
+    """The truth is a search of the keywords, and shares nothing with the product's reader."""
+    patients = _patients(row for row, _ in read)
+    truth = np.array([[_has(row, words) for words in FINDINGS.values()] for row, _ in read])
+    chances = np.array([[r.finding_probabilities[name] for name in FINDINGS] for _, r in read])
+
+    def scores(rows):
+        pairs = zip(FINDINGS, truth[rows].T, chances[rows].T, strict=True)
+        areas = {f"  {name}": roc_auc_score(has, p) for name, has, p in pairs if has.any()}
+        return {"`odir` findings, mean AUC": np.mean([*areas.values()]), **areas}
+
+    yield from bootstrap(scores, patients, seed=0, resamples=300).items()
+    of_each = np.repeat(patients, len(FINDINGS)).reshape(truth.shape)
+    for low, high in ((0, 0.05), (0.05, 0.2), (0.2, 0.5), (0.5, 0.8), (0.8, 1.01)):
+        some = (low <= chances) & (chances < high)
+        title = f"  there, of {some.sum()} with a mean probability of {chances[some].mean():.3f}"
+        yield title, share(truth[some], of_each[some])
+    for title, is_counted in {
+        "normal eyes": lambda row: row["keywords"] == "normal fundus",
+        "eyes with macular degeneration": lambda row: _has(row, "macular degeneration"),
+        "those with the wet kind": lambda row: _has(row, "wet age-related"),
+    }.items():
+        its = [(row, reading) for row, reading in read if is_counted(row)]
+        offered = ["normal fundus" in reading.suggested_keywords for _, reading in its]
+        yield (
+            f'Offered "normal fundus": {title} ({len(its)})',
+            share(offered, _patients(r for r, _ in its)),
+        )
+
+
+def starter(data):
+    if not STARTER.exists():
+        odir_library(data).export_starter(STARTER, origin="ODIR-5K", licence="for measuring only")
+    library, theirs = (
+        _library(data, "rahim", protocol="diabetic-eye"),
+        read_starter(STARTER).starter,
+    )
+    for title, its_starter, patients in (
+        ("alone", None, None),
+        ("alone, with 50 patients", None, 50),
+        ("from the starter", theirs, None),
+        ("from the starter, with 50 patients", theirs, 50),
+        ("from the starter, with 25 patients", theirs, 25),
+        ("from the starter, with no cases", theirs, 0),
+    ):
+        yield from five_folds(f"`rahim` {title}", library, its_starter, patients, referral=True)
+
+
+def small(data):
+    for name, options in {
+        "edd": {"grade_from": "finding"},
+        "csdi": {"scale": "cataract"},
+        "angiograms": {"grade_from": "diagnosis"},
+    }.items():
+        yield from five_folds(f"`{name}`", _library(data, name, **options), repeats=2)
+
+
+def five_folds(title, library, starter=None, patients=None, repeats=1, referral=False):
+    """Scores each site. Every choice is made again in each fold, from all or so many patients."""
+    with library.opened() as store:
+        dataset, features = Dataset.of_library(store), FeatureSource.of_library(store)
+        cases = [replace(case, report=None, keywords=()) for case in dataset.cases if case.grade]
+        protocol, groups, sites, chosen = dataset.protocol, features.groups(cases), [], Counter()
+        labels = np.array([case.grade for case in cases])
+        for repeat in range(repeats):
+            for fold, (learn, check) in enumerate(patient_folds(labels, groups, 5, repeat)):
+                some = np.random.default_rng(fold).permutation(np.unique(groups[learn]))[:patients]
+                taught = [cases[row] for row in learn if groups[row] in some]
+                learnt = replace(dataset, cases=taught, starter=starter)
+                model, summary = fit_model(learnt, TrainOptions(), features)
+                chosen[summary["grading"]["chosen"] if summary["grading"] else "unchecked"] += 1
+                readings = read_held_out(model, [cases[row] for row in check], protocol, features)
+                pairs = zip(check, readings, strict=True)
+                answers = [Answer(cases[row], Path(), groups[row], r) for row, r in pairs]
+                sites += site_answers(answers, model.predictor, protocol)
+    key, read = protocol.scale.key, [site for site in sites if site.prediction.grades]
+    truths, given = [s.grades[key] for s in read], [s.prediction.grades[key].grade for s in read]
+    figure = _agreement(protocol.scale, truths, given, [site.visit[0] for site in read])
+    yield f"{title} ({', '.join(f'{n} × `{name}`' for name, n in chosen.most_common())})", figure
+    yield "  refused", share([not s.prediction.grades for s in sites], [s.visit[0] for s in sites])
+    for name, need in (("sensitivity", True), ("specificity", False)) if referral else ():
+        its = [site for site in read if site.needs_referral == need]
+        right = [bool(site.prediction.refer) == need for site in its]
+        yield f"  referral's {name}", share(right, [site.visit[0] for site in its])
+
+
+_COLUMNS = {"dr_grade": "retinopathy", "diagnosis": "diagnosis"}
+PARTS = {"odir": odir, "starter": starter, "small": small}
+
+
+def _library(data, name, **options):
+    library = Library(OUT / f"seeing-{name}")
+    library.add(data / name / "cases.csv", **options)
+    return library
+
+
+def _agreement(scale, truths, given, patients):
+    truths, given = np.array(truths), np.array(given)
+    scores = bootstrap(lambda r: {"": agreement(scale, truths[r], given[r])}, patients, 0, 500)
+    return scores[""]
+
+
+def _has(row, words):
+    keywords = row["keywords"].replace("，", ",").split(",")
+    return any(words in keyword and "suspected" not in keyword for keyword in keywords)
+
+
+def _patients(rows):
+    return [row["patient"] for row in rows]
+
+
+def main(data, parts):
+    print("| Work | Figure (95% interval by patient) |\n| --- | --- |")
+    for part in parts or PARTS:
+        for title, found in PARTS[part](data):
+            if isinstance(found, Figure):
+                found = f"{found.value:.3f} ({found.low:.3f} to {found.high:.3f})"
+            print(f"| {title} | {found} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:])
