@@ -19,3 +19,7 @@ class NotFoundError(CaselightError):
 
 class ConflictError(CaselightError):
     """Someone else changed it first, or it is locked."""
+
+
+class NotHandedError(CaselightError):
+    """A model needs a user's own Python code, which this process was not given."""

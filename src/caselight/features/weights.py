@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.client import HTTPException
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from caselight.features.backbone import BACKBONES
 
 FOLDER_VARIABLE = "CASELIGHT_WEIGHTS"
 _PINNED = {f"{backbone.name}.safetensors": backbone.sha256 for backbone in BACKBONES}
+_NAMED_BY_CONTENT = re.compile(r"\w[\w.+-]*-([0-9a-f]{12})\.(?:onnx|safetensors|skops)")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,44 @@ class Weights:
     name: str
     path: Path
     sha256: str
+    suffix: str = ".safetensors"
+    content: bytes | None = field(default=None, repr=False, compare=False)
+    """Set for those that are in no file yet."""
+
+    @property
+    def file(self) -> str:
+        """Returns their name in a library's weights folder."""
+        return self.name + self.suffix
+
+    def read(self) -> bytes:
+        return self.path.read_bytes() if self.content is None else self.content
+
+
+def new_weights(label: str, suffix: str, content: bytes) -> Weights:
+    """Returns what a user brought, under a name that ends in its hash and holds no path."""
+    sha256 = content_hash(content)
+    plain = re.sub(r"[^\w.+-]", "_", label.removesuffix(f"-{sha256[:12]}"), flags=re.ASCII)
+    name = f"{plain[:60].strip('_.+-') or 'own'}-{sha256[:12]}"
+    return Weights(name, Path(name + suffix), sha256, suffix, content)
+
+
+def hash_in_name(file: str) -> str | None:
+    """Returns the start of the SHA-256 that the name of a library's own copy ends in."""
+    found = _NAMED_BY_CONTENT.fullmatch(file)
+    return found[1] if found else None
+
+
+def kept_weights(file: str, own_folder: Path | None) -> Weights:
+    """Returns a library's copy of what `new_weights` named."""
+    expected, fault = hash_in_name(file), "missing"
+    if expected and own_folder and (path := own_folder / file).is_file():
+        if (sha256 := file_hash(path)).startswith(expected):
+            return Weights(path.stem, path, sha256, path.suffix)
+        fault = "damaged"
+    raise CaselightError(
+        f"The library's file weights/{file} is {fault}. Copy it from a backup, or train again "
+        "with the original."
+    )
 
 
 def find_weights(name: str, own_folder: Path | None = None) -> Weights:
@@ -42,10 +81,9 @@ def find_weights(name: str, own_folder: Path | None = None) -> Weights:
 def is_intact(path: Path) -> bool:
     """Whether a file in a library's weights folder has the hash that is known for it, if any is.
 
-    Those with a known hash are a backbone's weights and a saved graph, whose name ends in it.
+    Those with a known hash are a backbone's weights, and the files whose name ends in it.
     """
-    in_name = re.search(r"-([0-9a-f]{12})\.onnx$", path.name)
-    expected = in_name[1] if in_name else _PINNED.get(path.name)
+    expected = hash_in_name(path.name) or _PINNED.get(path.name)
     try:
         return not expected or file_hash(path).startswith(expected)
     except OSError:
