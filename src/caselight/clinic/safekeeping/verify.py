@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from caselight import models
-from caselight.domain.errors import CaselightError
+from caselight.domain.errors import CaselightError, NotHandedError
 from caselight.domain.hashing import file_hash
 from caselight.domain.progress import Progress, silent
-from caselight.features.weights import is_intact
+from caselight.features.weights import hash_in_name, is_intact
 from caselight.models.manifest import read_manifest
 from caselight.store.files import disk_fault
 from caselight.store.store import Store
@@ -31,6 +31,8 @@ def verify(store: Store, progress: Progress = silent) -> list[str]:
     try:
         if store.current_model and not problems:
             models.load_model(store)
+    except NotHandedError:
+        pass  # its files are whole, and the user's own code is no part of the library
     except CaselightError as error:
         problems.append(str(error))
     if not disk_fault(store.folder) and store.feature_cache.drop_damaged():
@@ -59,6 +61,8 @@ def weight_faults(store: Store, folder: Path) -> dict[Path, str]:
     with store.read() as db:
         manifests = [read_manifest(store, model) for model in db.models.all()]
     needed = {name: digest for m in manifests if m for name, digest in m.weights.items()}
+    graders = (manifest.options.grader for manifest in manifests if manifest)
+    needed |= {name: digest for name in graders if (digest := hash_in_name(name))}
     faults = {}
     for path in sorted({*folder.glob("*"), *(folder / name for name in needed)}):
         fault = _file_fault(path, needed[path.name]) if path.name in needed else None
