@@ -14,6 +14,9 @@ Sources = Annotated[
 Split = Annotated[
     str | None, typer.Option(help="Only the table rows of these splits, such as train,valid.")
 ]
+GradeFrom = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The column that holds the true grade.")
+]
 Encoding = Annotated[
     str | None, typer.Option(help="The encoding of a CSV that is not Unicode: cp1252, gbk, ...")
 ]

@@ -1,7 +1,7 @@
 """`caselight evaluate`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,6 +12,7 @@ from caselight.cli.options import (
     Columns,
     DateOrder,
     Encoding,
+    GradeFrom,
     LibraryPath,
     Seed,
     Split,
@@ -19,6 +20,7 @@ from caselight.cli.options import (
 )
 from caselight.cli.output import say, say_left_out, show_json
 from caselight.cli.sections import show_sections
+from caselight.domain.errors import CaselightError
 
 
 def evaluate(
@@ -31,8 +33,12 @@ def evaluate(
         ),
     ] = None,
     split: Split = None,
-    grade_from: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column that holds the true grade.")
+    grade_from: GradeFrom = None,
+    model: Annotated[
+        int | None, typer.Option(metavar="N", help="Score this model, and not the current one.")
+    ] = None,
+    against: Annotated[
+        int | None, typer.Option(metavar="N", help="Compare with this model, on the same patients.")
     ] = None,
     by: Annotated[
         list[str] | None,
@@ -41,7 +47,7 @@ def evaluate(
     seed: Seed = 0,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="Write evaluation.html and predictions.csv here."),
+        typer.Option(metavar="FOLDER", help="Write the page and the predictions here."),
     ] = None,
     encoding: Encoding = None,
     columns: Columns = None,
@@ -49,27 +55,33 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure referrals, grades and drafts on patients that the model has never seen."""
+    if by and against is not None:
+        raise CaselightError("--by is for one model. Leave out --by or --against.")
+    options: dict[str, Any] = {
+        "model": model,
+        "seed": seed,
+        "split": split,
+        "grade_from": grade_from,
+        "encoding": encoding,
+        "columns": named_columns(columns),
+        "date_order": date_order,
+    }
     with working_on(library) as opened:
         if out:
             store.make_folder(out)  # a bad folder should fail before the long work, not after
-        evaluation = opened.evaluate(
-            *sources or (),
-            seed=seed,
-            by=by or (),
-            split=split,
-            grade_from=grade_from,
-            encoding=encoding,
-            columns=named_columns(columns),
-            date_order=date_order,
+        result = (
+            opened.evaluate(*sources or (), by=by or (), **options)
+            if against is None
+            else opened.compare(*sources or (), against=against, **options)
         )
-    for item in evaluation.left_out:
+    for item in result.left_out:
         say_left_out(item)
     if as_json:
-        show_json(evaluation.to_json())
+        show_json(result.to_json())
     else:
-        show_sections(evaluation.tables())
+        show_sections(result.tables())
     if out:
-        store.write_file(out / "evaluation.html", evaluation.to_html().encode())
-        store.write_file(out / "predictions.csv", evaluation.to_csv())
-        say(f"Wrote {out / 'evaluation.html'} and predictions.csv. Both hold patients' details.")
-    raise typer.Exit(1 if evaluation.left_out else 0)
+        for name, content in (files := result.files()).items():
+            store.write_file(out / name, content)
+        say(f"Wrote {', '.join(files)} to {out}. They hold patients' details.")
+    raise typer.Exit(1 if result.left_out else 0)

@@ -29,7 +29,7 @@ from caselight.studies.evaluate.groups import group_figures
 from caselight.studies.evaluate.predictions import predictions_csv
 from caselight.studies.evaluate.result import Referrals, Result, ScaleFigures
 from caselight.studies.evaluate.sections import sections_of
-from caselight.studies.evaluate.trials import FEWEST_PATIENTS, Trial, library_trial, source_trial
+from caselight.studies.evaluate.trials import FEWEST_PATIENTS, Trial, trials_of
 from caselight.studies.pages.page import Page, Section
 from caselight.studies.pages.provenance import (
     digest,
@@ -59,6 +59,9 @@ class Evaluation(Result):
         """Returns every prediction, a row for each image."""
         return predictions_csv(self.sites, self.protocol)
 
+    def files(self) -> dict[str, bytes]:
+        return {"evaluation.html": self.to_html().encode(), "predictions.csv": self.to_csv()}
+
 
 def evaluate_library(
     store: Store,
@@ -67,21 +70,29 @@ def evaluate_library(
     seed: int,
     features: FeatureSource,
     by: Sequence[str] = (),
+    model: int | None = None,
 ) -> Evaluation:
-    """Scores the current model on `sources` or, without any, the library on its own cases."""
+    """Scores a model, by default the current one, on `sources` or else on the library's cases."""
     store.log("evaluated the library")
     by = [by] if isinstance(by, str) else by
-    if not sources:
-        return _evaluation_of(library_trial(store, options.split, seed, features, by), seed)
-    with source_trial(store, sources, options, features, by) as trial:
+    with trials_of(store, [model], sources, options, seed, features, by) as [trial]:
         return _evaluation_of(trial, seed)
+
+
+def seen_sites(trial: Trial) -> list[SiteAnswer]:
+    return [site for site in trial.sites if any(map(_was_seen, site.images))]
+
+
+def data_signature(trial: Trial) -> str:
+    truths = (digest(_truth(answer)) for site in trial.sites for answer in site.images)
+    return f"{trial.data}, {digest(sorted(truths))}"
 
 
 def _evaluation_of(trial: Trial, seed: int) -> Evaluation:
     protocol, notes = trial.protocol, list(trial.notes)
     main = protocol.scale
     answers = [image for site in trial.sites for image in site.images]
-    sites = [s for s in trial.sites if any(i.reading.status != Status.UNREADABLE for i in s.images)]
+    sites = seen_sites(trial)
     referral = _referrals(sites, trial.sensitivity, seed)
     cards = {"Missed referrals": mistakes.missed_referrals(sites, protocol)}
     scales, drafts = {}, None
@@ -104,14 +115,12 @@ def _evaluation_of(trial: Trial, seed: int) -> Evaluation:
         unread = len(answers) - statuses[Status.READ]
         cause = f"{unread} of {len(answers)} images were refused or unreadable; `read` says why."
         raise CaselightError(" ".join([*notes, cause] if unread else notes))
-    left_out = trial.left_out + _not_read(answers, Status.UNREADABLE)
-    not_new = [entry.left_out("The patient or image is in the library.") for entry in trial.not_new]
+    left_out = trial.left_out + not_read(answers, Status.UNREADABLE)
     counts = {str(status): statuses[status] for status in Status if status != Status.UNREADABLE}
-    data = f"{trial.data}, {digest(sorted(digest(_truth(answer)) for answer in answers))}"
     return Evaluation(
-        signature=signature(data, trial.split, seed, trial.model),
+        signature=signature(data_signature(trial), trial.split, seed, trial.model),
         model=trial.number,
-        counts=counts | {"left_out": len(left_out), "not_new": len(not_new)},
+        counts=counts | {"left_out": len(left_out), "not_new": len(trial.not_new)},
         patients=len({answer.group for answer in answers}),
         referral=referral,
         grading=scales[main.key].images if main and main.key in scales else None,
@@ -121,7 +130,7 @@ def _evaluation_of(trial: Trial, seed: int) -> Evaluation:
         drafts=drafts,
         notes=notes,
         left_out=left_out,
-        not_scored=_not_read(answers, Status.OUT_OF_SCOPE, Status.UNGRADABLE) + not_new,
+        not_scored=not_read(answers, Status.OUT_OF_SCOPE, Status.UNGRADABLE) + trial.not_new,
         protocol=protocol,
         sites=trial.sites,
         mistakes=[Section(title, cards=its) for title, its in cards.items() if its],
@@ -170,7 +179,7 @@ def _enough(answers: Sequence[Answer], what: str, notes: list[str]) -> bool:
     return patients >= FEWEST_PATIENTS
 
 
-def _not_read(answers: Sequence[Answer], *statuses: Status) -> list[LeftOut]:
+def not_read(answers: Sequence[Answer], *statuses: Status) -> list[LeftOut]:
     return [
         LeftOut(answer.case.source, answer.reading.reason or "")
         for answer in answers

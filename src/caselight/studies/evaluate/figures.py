@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from caselight.domain.protocol import Protocol
 from caselight.domain.scale import Scale
@@ -11,7 +12,7 @@ from caselight.findings.reader import reader_of
 from caselight.metrics.captions import score_pairs
 from caselight.metrics.faults import FAULTS, Drafted, against_inputs, against_reference, identical
 from caselight.metrics.grades import NO_GRADE, Graded
-from caselight.metrics.intervals import Figure, Rows, bootstrap, share
+from caselight.metrics.intervals import Figure, Rows, Scores, bootstrap, share
 from caselight.metrics.meaning import count_meaning
 from caselight.studies.evaluate.answers import Answer, Scored
 from caselight.text.sides import Side, own_part, sides_in
@@ -49,34 +50,43 @@ class DraftFigures:
 def grading_figures(scored: Sequence[Scored], scale: Scale, seed: int) -> GradingFigures:
     """Scores the grades, of which some have been predicted."""
     grades = len(scale.grades)
-    everyone = Graded(
-        np.array([scale.rank(each.truth) for each in scored]),
-        np.array([scale.rank(s.prediction.grade) if s.prediction else NO_GRADE for s in scored]),
-        grades,
-    )
+    all_truth, all_given, chances = grade_arrays(scored, scale)
+    everyone = Graded(all_truth, all_given, grades)
     all_groups = np.array([each.answer.group for each in scored])
-    kept = np.flatnonzero(everyone.given != NO_GRADE)
-    truth, given, groups = everyone.truth[kept], everyone.given[kept], all_groups[kept]
-    chances = [each.prediction.probabilities for each in scored if each.prediction]
-    probabilities = np.array([[its.get(grade, 0.0) for grade in scale.grades] for its in chances])
+    kept = np.flatnonzero(all_given != NO_GRADE)
+    truth, given = all_truth[kept], all_given[kept]
+    probabilities, groups = chances[kept], all_groups[kept]
 
-    def agreement(rows: Rows) -> dict[str, float | None]:
-        graded = Graded(truth[rows], given[rows], grades)
-        return {
-            "balanced_accuracy": graded.balanced_accuracy(),
-            **({"weighted_kappa": graded.weighted_kappa()} if scale.ordered else {}),
-            "mcc": graded.mcc(),
-            "auc": graded.auc(probabilities[rows]),
-        }
+    def score(rows: Rows) -> Scores:
+        return agreement(Graded(truth[rows], given[rows], grades), probabilities[rows], scale)
 
     graded = Graded(truth, given, grades)
     overall = {
         "accuracy": replace(share(truth == given, groups), value=graded.accuracy()),
-        "accuracy_of_all": share(everyone.truth == everyone.given, all_groups),
-        **bootstrap(agreement, groups, seed, _GRADING_RESAMPLES),
+        "accuracy_of_all": share(all_truth == all_given, all_groups),
+        **bootstrap(score, groups, seed, _GRADING_RESAMPLES),
     }
     per_grade = dict(zip(scale.grades, _per_grade(graded, groups), strict=True))
     return GradingFigures(len(scored), len(kept), overall, per_grade, everyone.confusion())
+
+
+def grade_arrays(scored: Sequence[Scored], scale: Scale) -> tuple[Rows, Rows, NDArray[np.float64]]:
+    """Returns the true ranks, those that were given, and the (cases, grades) probabilities."""
+    chances = [each.prediction.probabilities if each.prediction else {} for each in scored]
+    return (
+        np.array([scale.rank(each.truth) for each in scored]),
+        np.array([scale.rank(s.prediction.grade) if s.prediction else NO_GRADE for s in scored]),
+        np.array([[its.get(grade, 0.0) for grade in scale.grades] for its in chances]),
+    )
+
+
+def agreement(graded: Graded, probabilities: NDArray[np.float64], scale: Scale) -> Scores:
+    return {
+        "balanced_accuracy": graded.balanced_accuracy(),
+        **({"weighted_kappa": graded.weighted_kappa()} if scale.ordered else {}),
+        "mcc": graded.mcc(),
+        "auc": graded.auc(probabilities),
+    }
 
 
 def draft_figures(answers: Sequence[Answer], protocol: Protocol, seed: int) -> DraftFigures:

@@ -12,7 +12,7 @@ from caselight.studies.evaluate.result import Referrals, Result, ScaleFigures
 from caselight.studies.pages.page import METRIC_NAMES, Section, with_interval
 from caselight.studies.pages.pictures import confusion_chart, people_chart, roc_chart
 
-_NAMES = METRIC_NAMES | {
+FIGURE_NAMES = METRIC_NAMES | {
     "accuracy": "Accuracy",
     "accuracy_of_all": "Accuracy, with a refusal as wrong",
     "balanced_accuracy": "Balanced accuracy",
@@ -44,8 +44,7 @@ _FIGURE = "Figure (95% interval)"
 
 def sections_of(result: Result, protocol: Protocol, *, drawn: bool) -> Iterator[Section]:
     """Gives all but the mistakes and the signature. Only `drawn` ones have pictures."""
-    site = "eye" if protocol.paired else "organ" if protocol.organs else "examination"
-    referral = result.referral
+    site, referral = site_word(protocol), result.referral
     people = [people_chart(referral.patients.counts, "patients.svg")] if referral and drawn else []
     yield Section("In short", result.headline, pictures=people)
     if referral:
@@ -67,6 +66,10 @@ def sections_of(result: Result, protocol: Protocol, *, drawn: bool) -> Iterator[
         yield _groups(column, groups, site)
     if result.drafts:
         yield from _drafts(result.drafts)
+
+
+def site_word(protocol: Protocol) -> str:
+    return "eye" if protocol.paired else "organ" if protocol.organs else "examination"
 
 
 def _referral(referral: Referrals, site: str, drawn: bool) -> Section:
@@ -99,7 +102,7 @@ def _grading(figures: ScaleFigures, title: str, site: str) -> Iterator[Section]:
     levels = {f"Each {site}": sites}
     levels |= {} if figures.images == sites else {"Each image alone": figures.images}
     overall = [
-        (_NAMES[name], *(with_interval(each.overall[name], 2) for each in levels.values()))
+        (FIGURE_NAMES[name], *(with_interval(each.overall[name], 2) for each in levels.values()))
         for name in sites.overall
         if name != "accuracy_of_all" or any(each.graded < each.cases for each in levels.values())
     ]
@@ -136,7 +139,7 @@ def _groups(column: str, groups: dict[str, GroupFigures], site: str) -> Section:
             row[name.capitalize()] = _percent(group.referral.overall[name])
         for key, overall in group.grading.items():
             metric = "weighted_kappa" if "weighted_kappa" in overall else "balanced_accuracy"
-            row[f"{_NAMES[metric]}: {key}"] = with_interval(overall[metric], 2)
+            row[f"{FIGURE_NAMES[metric]}: {key}"] = with_interval(overall[metric], 2)
     header = list(dict.fromkeys(name for row in cells.values() for name in row))
     rows = [(value, *(row.get(name, "") for name in header)) for value, row in cells.items()]
     text = "Where the intervals overlap much, a difference may be chance."
@@ -148,7 +151,9 @@ def _drafts(figures: DraftFigures) -> list[Section]:
         share = found.share
         return f"{found.count}, or {share.value:.1%} ({share.low:.1%} to {share.high:.1%})"
 
-    overall = [(_NAMES[name], with_interval(figure)) for name, figure in figures.overall.items()]
+    overall = [
+        (FIGURE_NAMES[name], with_interval(figure)) for name, figure in figures.overall.items()
+    ]
     faults = [
         (fault.capitalize(), cell(found), cell(figures.differs_from_reference[fault]))
         for fault, found in figures.contradicts_inputs.items()

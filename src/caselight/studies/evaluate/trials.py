@@ -8,7 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from caselight.domain.case import Case
-from caselight.domain.errors import CaselightError, InvalidValueError, UnreadableError
+from caselight.domain.errors import (
+    CaselightError,
+    InvalidValueError,
+    NotHandedError,
+    UnreadableError,
+)
 from caselight.domain.groups import patient_groups
 from caselight.domain.hashing import content_hash
 from caselight.domain.protocol import Protocol
@@ -23,7 +28,7 @@ from caselight.metrics.intervals import Rows
 from caselight.models.case_sites import case_sites
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
-from caselight.models.manifest import current_manifest
+from caselight.models.manifest import read_manifest
 from caselight.models.model import Model
 from caselight.models.reading.sources import for_model
 from caselight.models.registry import load_model
@@ -53,22 +58,46 @@ class Trial:
     notes: list[str] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     """Those that could not be put to the model, for a fault in the file or the row."""
-    not_new: list[Entry] = field(default_factory=list)
+    not_new: list[LeftOut] = field(default_factory=list)
     """Those whose patient or image is in the library."""
 
 
 @contextmanager
-def source_trial(
+def trials_of(
     store: Store,
+    numbers: Sequence[int | None],
+    sources: Sequence[Path],
+    options: SourceOptions,
+    seed: int,
+    features: FeatureSource,
+    by: Sequence[str] = (),
+) -> Iterator[list[Trial]]:
+    """Gives a trial for each model, on the same images in the same order. None is the current."""
+    with store.read() as db:
+        chosen = [db.settings.model if n is None else db.models.get(n).number for n in numbers]
+    if sources:
+        models = [load_model(store, number) for number in chosen]
+        with _source_trials(store, models, sources, options, features, by) as trials:
+            yield trials
+    else:
+        yield _library_trials(store, chosen, options.split, seed, features, by)
+
+
+@contextmanager
+def _source_trials(
+    store: Store,
+    models: Sequence[Model],
     sources: Sequence[Path],
     options: SourceOptions,
     features: FeatureSource,
     by: Sequence[str],
-) -> Iterator[Trial]:
-    model, protocol = load_model(store), store.protocol
+) -> Iterator[list[Trial]]:
+    protocol, options = store.protocol, for_model(store, models[0], options)
+    if len(models) > 1:  # one that chose a video's frames would be tested on those that suit it
+        options = replace(options, in_scope=None, severity=None)
     with store.read() as db:
         known = db.cases.all()  # the retired too, whose patients are not new
-    with gather(sources, for_model(store, model, options), features.progress) as found:
+    with gather(sources, options, features.progress) as found:
         checked = [_checked(item, protocol) for item in found.items]
         left_out = [item for item in checked if isinstance(item, LeftOut)]
         usable = [item for item in checked if not isinstance(item, LeftOut)]
@@ -88,25 +117,37 @@ def source_trial(
                 "are optimistic if the library holds other images of them."
             )
         columns = named_columns([cases[row] for row in rows], by)
-        yield Trial(
-            _answers(model, protocol, cases, groups, rows, new),
-            protocol,
-            ", ".join(source.resolve().name for source in sources),
-            f"new patients{' in ' if options.split else ''}{','.join(options.split)}",
-            f"{model.number} ({_describe(model.manifest.options)})",
-            model.number,
-            model.manifest.options.sensitivity,
-            columns,
-            [f"This is model {model.number}.", *model.predictor.cautions(protocol), *found.notes],
-            left_out,
-            [entries[row] for row in np.flatnonzero(is_old)],
-        )
+        old = (entries[row] for row in np.flatnonzero(is_old))
+        not_new = [entry.left_out("The patient or image is in the library.") for entry in old]
+        alone = [f"This is model {models[0].number}."] if len(models) == 1 else []
+        yield [
+            Trial(
+                _answers(model, protocol, cases, groups, rows, new),
+                protocol,
+                ", ".join(source.resolve().name for source in sources),
+                f"new patients{' in ' if options.split else ''}{','.join(options.split)}",
+                f"{model.number} ({_describe(model.manifest.options)})",
+                model.number,
+                model.manifest.options.sensitivity,
+                columns,
+                [*alone, *model.predictor.cautions(protocol), *found.notes],
+                left_out,
+                not_new,
+            )
+            for model in models
+        ]
 
 
-def library_trial(
-    store: Store, splits: Sequence[str], seed: int, features: FeatureSource, by: Sequence[str]
-) -> Trial:
+def _library_trials(
+    store: Store,
+    numbers: Sequence[int | None],
+    splits: Sequence[str],
+    seed: int,
+    features: FeatureSource,
+    by: Sequence[str],
+) -> list[Trial]:
     """Cross-validates a library. Pruned cases are scored, or pruning would ease the test."""
+    recipes = _options_of(store, numbers)
     dataset = Dataset.of_library(store)
     cases = list(dataset.cases)
     columns = named_columns(cases, by)
@@ -128,32 +169,58 @@ def library_trial(
     else:
         parts, split = _folds(cases, groups, known, seed)
 
-    manifest = current_manifest(store)
-    options = manifest.options if manifest else TrainOptions()
-    number, answers = store.current_model, []
-    notes += [f"Each part had a model trained as model {number} was."] if number else []
+    if named := " or ".join(str(number) for number in numbers if number):
+        notes.append(f"Each part had a model trained as model {named} was.")
+    answers: list[list[SiteAnswer]] = [[] for _ in recipes]
     for done, rows in enumerate(parts):
         features.progress("Evaluating", done, len(parts))
         learn = [cases[row] for row in np.flatnonzero(~np.isin(groups, groups[rows]))]
-        try:
-            model, _ = fit_model(replace(dataset, cases=learn), options, features)
-        except CaselightError as error:
-            raise CaselightError(f"With some patients held out, training fails. {error}") from error
-        answers += _answers(model, dataset.protocol, cases, groups, rows, features)
+        for options, its_answers in zip(recipes, answers, strict=True):
+            model = _fitted(replace(dataset, cases=learn), options, features)
+            its_answers += _answers(model, dataset.protocol, cases, groups, rows, features)
     features.progress("Evaluating", len(parts), len(parts))
-    model_name = f"trained anew for each part ({_describe(options)})"
-    data = f"library {store.folder.resolve().name}"
-    return Trial(
-        answers,
-        dataset.protocol,
-        data,
-        split,
-        model_name,
-        number,
-        options.sensitivity,
-        columns,
-        notes,
-    )
+    return [
+        Trial(
+            its_answers,
+            dataset.protocol,
+            f"library {store.folder.resolve().name}",
+            split,
+            f"trained anew for each part ({_describe(options)})",
+            number,
+            options.sensitivity,
+            columns,
+            notes,
+        )
+        for number, options, its_answers in zip(numbers, recipes, answers, strict=True)
+    ]
+
+
+def _options_of(store: Store, numbers: Sequence[int | None]) -> list[TrainOptions]:
+    with store.read() as db:
+        infos = [db.models.get(number) if number else None for number in numbers]
+    found = []
+    for info in infos:
+        manifest = read_manifest(store, info) if info else None
+        if info and not manifest:
+            raise CaselightError(
+                f"Model {info.number} is damaged. Restore a backup, or run `caselight train`."
+            )
+        found.append(manifest.options if manifest else TrainOptions())
+    if len(found) > 1 and found[0] == found[1]:
+        raise CaselightError(
+            "Both models were trained with the same options, so training them anew would give "
+            "the same model twice. Name a SOURCE with new patients to compare them as they are."
+        )
+    return found
+
+
+def _fitted(dataset: Dataset, options: TrainOptions, features: FeatureSource) -> Model:
+    try:
+        return fit_model(dataset, options, features)[0]
+    except NotHandedError:
+        raise
+    except CaselightError as error:
+        raise CaselightError(f"With some patients held out, training fails. {error}") from error
 
 
 def _folds(cases: Sequence[Case], groups: Rows, known: Rows, seed: int) -> tuple[list[Rows], str]:
