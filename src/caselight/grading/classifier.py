@@ -15,6 +15,7 @@ from caselight.grading.standardised import StandardisedGrader
 
 _DOUBT = 0.01  # trees and neighbours give probabilities of exactly 0
 _CHECKED_AXES = 4
+_STORED = "_skops"
 
 
 class ClassifierGrader(StandardisedGrader):
@@ -33,7 +34,7 @@ class ClassifierGrader(StandardisedGrader):
         numbers = {name: getattr(self, name) for name in ("n_features_in_", "estimate_spread_")}
         settings = {"ordered": self.ordered, "random_state": self.random_state}
         stored = np.frombuffer(dumped(self._fitted), np.uint8)
-        further = {"_stored": stored, "_expected": self._scores(self._made_up())}
+        further = {_STORED: stored, "_expected": self._scores(self._made_up())}
         state = State({"settings": settings, "learnt": numbers}, arrays | further)
         self.from_state(state)  # so that no model is saved that would not open
         return state
@@ -41,7 +42,7 @@ class ClassifierGrader(StandardisedGrader):
     @classmethod
     def from_state(cls, state: State) -> Self:
         grader = super().from_state(state)
-        grader.classifier = grader._fitted = loaded(state.arrays["_stored"].tobytes())
+        grader.classifier = grader._fitted = loaded(state.arrays[_STORED].tobytes())
         scores, expected = grader._scores(grader._made_up()), state.arrays["_expected"]
         if np.abs(scores - expected).max() > 1e-3 * (1 + np.abs(expected).max()):
             raise CaselightError(
@@ -88,6 +89,11 @@ class ClassifierGrader(StandardisedGrader):
 
 def is_classifier_name(name: str) -> bool:
     return name.endswith(SUFFIX)
+
+
+def holds_a_classifier(state: State) -> bool:
+    """Tells whether opening a state would build a classifier, which no stranger's file may do."""
+    return any(name.endswith(_STORED) for name in state.arrays)
 
 
 def unfitted(classifier: Any) -> Any:
