@@ -55,7 +55,7 @@ def odir_library(data):
 
 
 def odir(data):
-    """One library learns from the train and valid rows, and reads the test rows with no keywords."""
+    """One library learns from the train and valid rows, and reads the test rows' images."""
     library = odir_library(data)
     rows = [row for row in rows_of(data / "odir") if row["split"] == "test"]
     readings = library.read(data / "odir" / "cases.csv", split="test", keywords="", by_visit=True)

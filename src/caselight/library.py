@@ -60,8 +60,13 @@ class Library:
         cluster: str | None = None,
         notes: Callable[[str], None] = _log.warning,
         by: str | None = None,
+        using: object = None,
     ) -> None:
-        """`notes` is told what a verb has to say on its way. `by` is whom the log names."""
+        """`notes` is told what a verb has to say on its way. `by` is whom the log names.
+
+        `using` holds the functions and classifiers of your own that its models were trained with.
+        """
+        self._functions = [] if using is None else models.take_over(using)
         self.folder, self.by = Path(folder), by or local_user("Python")
         self.progress, self.cluster, self.notes = progress, cluster, notes
         self._store: store.Store | None = None
@@ -154,11 +159,11 @@ class Library:
     def train(
         self,
         *,
-        grader: str = "auto",
-        features: str = "auto",
+        grader: object = "auto",
+        features: models.GivenFeatures = "auto",
         distance: str = "euclidean",
         drafter: str = "auto",
-        drafter_features: str = "auto",
+        drafter_features: models.GivenFeatures = "auto",
         fusion: str = "lstm",
         seed: int = 0,
         sensitivity: float = 0.9,
@@ -168,10 +173,14 @@ class Library:
         """Without `switch`, the new model waits for `use_model`."""
         if start_from is not None:
             self.start_from(start_from)
-        options = TrainOptions(
-            grader, features, distance, drafter, drafter_features, fusion, seed, sensitivity
-        )
-        with self._computing() as (opened, source):
+        given = grader, features, drafter_features
+        with (
+            self._computing() as (opened, source),
+            models.as_names(opened.weights_folder, self._functions, *given) as names,
+        ):
+            options = TrainOptions(
+                names[0], names[1], distance, drafter, names[2], fusion, seed, sensitivity
+            )
             return models.train(opened, options, source, switch=switch, note=self.notes)
 
     def start_from(self, starter: Source) -> Card:
@@ -202,6 +211,7 @@ class Library:
     def evaluate(
         self,
         *sources: Source,
+        model: int | None = None,
         seed: int = 0,
         by: Sequence[str] = (),
         split: Split = None,
@@ -214,7 +224,43 @@ class Library:
         options = table_options(split, grade_from, encoding, columns, date_order)
         with self._computing() as (opened, features):
             options = options.under(opened.protocol)
-            return studies.evaluate_library(opened, _paths(sources), options, seed, features, by)
+            return studies.evaluate_library(
+                opened, _paths(sources), options, seed, features, by, model
+            )
+
+    def compare(
+        self,
+        *sources: Source,
+        against: int,
+        model: int | None = None,
+        seed: int = 0,
+        split: Split = None,
+        grade_from: str | None = None,
+        encoding: str | None = None,
+        columns: Columns = None,
+        date_order: str | None = None,
+    ) -> studies.Comparison:
+        """Scores two models on the same new cases or, with no source, on the same folds."""
+        options = table_options(split, grade_from, encoding, columns, date_order)
+        with self._computing() as (opened, features):
+            paths = _paths(sources)
+            return studies.compare_models(opened, model, against, paths, options, seed, features)
+
+    def features(
+        self,
+        *sources: Source,
+        features: _GivenFeatures = "auto",
+        split: Split = None,
+        grade_from: str | None = None,
+        encoding: str | None = None,
+        columns: Columns = None,
+        date_order: str | None = None,
+    ) -> studies.Arrays:
+        """Returns arrays with a row for each image. By default, the current model's features."""
+        options = table_options(split, grade_from, encoding, columns, date_order)
+        with self._computing() as (opened, source):
+            paths = _paths(sources)
+            return studies.feature_arrays(opened, paths, options, features, source, self.notes)
 
     def read(
         self,
@@ -452,6 +498,7 @@ class Library:
         opening = store.Store.open_or_create if create else store.Store
         with closing(opening(self.folder, self.by)) as self._store:
             try:
+                self._store.functions = self._functions
                 self._finish_erasure(self._store)
                 yield self._store
             finally:
@@ -516,6 +563,7 @@ class Library:
 
 if TYPE_CHECKING:
     _Features = models.FeatureSource  # within the class, `models` is a method
+    _GivenFeatures = models.GivenFeatures
 
 
 def local_user(interface: str) -> str:

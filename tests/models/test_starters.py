@@ -237,6 +237,14 @@ def test_a_foreign_file_runs_nothing_and_makes_no_library(source, tmp_path):
     assert not (tmp_path / "new").exists()
 
 
+def test_a_classifier_in_a_foreign_file_is_never_opened(starter, tmp_path):
+    metadata, arrays = parts_of(starter)
+    metadata["predictor"]["scale 0"]["grader"]["names"]["grader"] = "SVC.skops"
+    arrays["predictor/scale 0/grader/grader/_skops"] = np.zeros(9, np.uint8)
+    with pytest.raises(CaselightError, match="parts that no starter has"):
+        Library(tmp_path / "new").start_from(rewritten(tmp_path / "a.starter", metadata, arrays))
+
+
 def _places(value, above=()):
     inner = (
         value.items()

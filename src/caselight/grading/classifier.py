@@ -91,11 +91,6 @@ def is_classifier_name(name: str) -> bool:
     return name.endswith(SUFFIX)
 
 
-def holds_a_classifier(state: State) -> bool:
-    """Tells whether opening a state would build a classifier, which no stranger's file may do."""
-    return any(name.endswith(_STORED) for name in state.arrays)
-
-
 def unfitted(classifier: Any) -> Any:
     """Returns a copy with its settings alone, so that it holds nothing of any patient."""
     if isinstance(classifier, type):

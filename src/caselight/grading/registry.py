@@ -3,6 +3,7 @@
 from caselight.domain.errors import CaselightError
 from caselight.grading.average import AverageGrader
 from caselight.grading.base import Grader
+from caselight.grading.classifier import ClassifierGrader, is_classifier_name
 from caselight.grading.distances import DISTANCES
 from caselight.grading.fisher import FisherGrader
 from caselight.grading.head import Head
@@ -38,13 +39,14 @@ _HEADS: dict[str, type[Head]] = {
 
 def make_head(name: str, **settings: object) -> Head:
     """Returns an unfitted head. Each grader takes those of the settings that it has."""
-    grader = RidgeGrader() if name == UNCHECKED else GRADERS[name]()
+    kinds = GRADERS | {UNCHECKED: RidgeGrader}
+    grader = ClassifierGrader() if is_classifier_name(name) else kinds[name]()
     grader.set_params(**{key: settings[key] for key in grader.get_params().keys() & settings})
     return _HEADS.get(name, Head)(name, grader)
 
 
 def check_names(grader: str, distance: str) -> None:
-    if grader not in ("auto", *GRADERS):
+    if grader not in ("auto", *GRADERS) and not is_classifier_name(grader):
         raise CaselightError(
             f"There is no grader '{grader}'. Choose from auto, {', '.join(GRADERS)}."
         )

@@ -1,5 +1,8 @@
 from .cluster import on_cluster as on_cluster
 from .feature_source import FeatureSource as FeatureSource
+from .own_methods import GivenFeatures as GivenFeatures
+from .own_methods import as_names as as_names
+from .own_methods import take_over as take_over
 from .reading.picture import reading_picture as reading_picture
 from .reading.sources import ReadOptions as ReadOptions
 from .reading.sources import for_model as for_model

@@ -15,6 +15,7 @@ from caselight.domain.errors import UnreadableError
 from caselight.domain.groups import patient_groups
 from caselight.domain.progress import Progress, silent
 from caselight.features.base import Extractor, Features
+from caselight.features.own.function import PREFIX, Function
 from caselight.features.table import load_extractor
 from caselight.images.decode import decode, read_file
 from caselight.images.exposure import why_ungradable
@@ -22,6 +23,7 @@ from caselight.models.damage import DamagedImagesError
 from caselight.models.extraction import ImageFeatures, Workers, extract, on_own_cores
 from caselight.models.same_picture import PictureDigest
 from caselight.store.feature_cache import Arrays, FeatureCache
+from caselight.store.passing_cache import PassingCache
 from caselight.store.store import Store
 
 _SAVED_TOGETHER = 64
@@ -48,13 +50,17 @@ class FeatureSource:
     weights_folder: Path | None = None
     progress: Progress = silent
     workers: Workers = on_own_cores
+    functions: Sequence[Function] = ()
 
     @classmethod
     def of_library(cls, store: Store, progress: Progress = silent) -> Self:
-        return cls(store.images.path, store.feature_cache, store.weights_folder, progress)
+        cache, folder = PassingCache(store.cache_folder, PREFIX), store.weights_folder
+        return cls(store.images.path, cache, folder, progress, functions=store.functions)
 
     def extractor(self, name: str, *, crop: bool = True) -> Extractor:
-        return load_extractor(name, crop=crop, weights_folder=self.weights_folder)
+        return load_extractor(
+            name, crop=crop, weights_folder=self.weights_folder, functions=self.functions
+        )
 
     def table(
         self,

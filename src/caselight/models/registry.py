@@ -58,7 +58,9 @@ def load_model(store: Store, number: int | None = None) -> Model:
         for key in networks.metadata
     }
     for recipe in {*manifest.features.values(), *manifest.starter_features}:
-        extractors[recipe.key] = load_extractor(recipe.name, weights_folder=store.weights_folder)
+        extractors[recipe.key] = load_extractor(
+            recipe.name, weights_folder=store.weights_folder, functions=store.functions
+        )
         if extractors[recipe.key].key != recipe.key:
             raise CaselightError(
                 f"Model {number} was trained on other weights of {recipe.name} than those found "
@@ -126,7 +128,7 @@ def _keep_weights(store: Store, model: Model) -> None:
     # With its own copy, a library reads on any computer with no download.
     for extractor in [*model.extractors, *([model.tuning.network] if model.tuning else [])]:
         if weights := extractor.weights:
-            copy = store.weights_folder / f"{weights.name}.safetensors"
+            copy = store.weights_folder / weights.file
             if not copy.is_file():
                 write_file(copy, weights.path.read_bytes())
         for name, content in extractor.files_to_keep().items():

@@ -26,6 +26,7 @@ from caselight.features.base import Extractor
 from caselight.features.dino import VARIANTS
 from caselight.features.table import load_extractor
 from caselight.features.tuned import TUNED_BACKBONE, TunedNetwork, load_tuned_network
+from caselight.grading.registry import UNCHECKED, make_head
 from caselight.models.extraction import ImageFeatures
 from caselight.models.predictor import Predictor
 from caselight.models.predictor_state import networks_state, predictor_from, predictor_parts
@@ -165,16 +166,28 @@ def _extractors(names: list[str], networks: State, folder: Path | None) -> dict[
 
 
 def _predictor(parts: State, extractors: Mapping[str, Extractor]) -> Predictor:
+    """Builds nothing until each scale is known to be bare weights, with no grader to open."""
     scales = {f"scale {n}" for n, _ in enumerate(parts.metadata["slots"]["slots"])}
-    for name in scales:
-        _check_scale(parts.metadata[name]["about"]["scale"])
-    predictor = predictor_from(parts, extractors)
-    are_plain = all(
-        s.unchecked and s.prior and not (s.blend or s.regional) for s in predictor.scales.values()
-    )
-    if not (parts.metadata.keys() <= _PARTS | scales and are_plain and MAIN in predictor.scales):
+    if not (
+        parts.metadata.keys() <= _PARTS | scales and all(map(_is_bare, map(parts.part, scales)))
+    ):
         raise InvalidValueError("it holds parts that no starter has")
+    predictor = predictor_from(parts, extractors)
+    if MAIN not in predictor.scales:
+        raise InvalidValueError("it has no main scale")
     return predictor
+
+
+def _is_bare(scale: State) -> bool:
+    about, grader = scale.metadata["about"], scale.part("grader")
+    _check_scale(about["scale"])
+    bare = make_head(UNCHECKED, ordered=about["scale"]["ordered"]).grader.state()
+    return (
+        scale.metadata.keys() - {"pooling"} == {"about", "regional", "grader", "prior"}
+        and not (scale.metadata["regional"] or grader.part("grader").arrays)
+        and (grader.metadata["names"]["grader"], grader.metadata["grader"])
+        == (UNCHECKED, bare.metadata)
+    )
 
 
 def _try_out(starter: Starter, settings: Mapping[str, Any]) -> None:

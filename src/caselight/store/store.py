@@ -2,10 +2,10 @@
 
 import copy
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from caselight.domain.errors import CaselightError, NotFoundError
 from caselight.domain.protocol import Protocol
@@ -31,6 +31,8 @@ class Store:
         self.images = ImageFiles(folder / "images")
         self.model_files = ModelFiles(folder / "models")
         self.weights_folder = folder / "weights"
+        self.functions: Sequence[Callable[[Any], Any]] = ()
+        """The user's own features, which a folder cannot hold."""
         self.left_out_folder = folder / "left-out"
         self.cache_folder = folder / "cache"
         """Holds only what can be computed or sent again."""

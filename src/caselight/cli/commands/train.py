@@ -20,7 +20,11 @@ def train(
         ),
     ] = "auto",
     features: Annotated[
-        str, typer.Option(help="auto, pixels, dinov2-small, dinov2-small-fine, or a timm network.")
+        str,
+        typer.Option(
+            help="auto, pixels, dinov2-small, dinov2-small-fine, a timm network, FILE.onnx, or "
+            "FILE.pth,arch=NAME,size=224,pool=avg."
+        ),
     ] = "auto",
     distance: Annotated[
         str,

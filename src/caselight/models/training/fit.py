@@ -148,7 +148,7 @@ class _Fitting:
             self.options,
             self.dataset.protocol.scale,
             {job: FeatureRecipe(each.name, each.key) for job, each in extractors.items()},
-            {f"{each.name}.safetensors": each.sha256 for each in weights},
+            {each.file: each.sha256 for each in weights},
             tuple(sorted(traces)),
             record,
             tuple(FeatureRecipe(each.name, each.key) for each in further),

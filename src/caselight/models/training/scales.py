@@ -29,6 +29,7 @@ from caselight.models.case_sites import case_sites
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.learnt_scale import ALL_IMAGES, FELLOW_EYE, MAIN_SCALE, LearntScale
+from caselight.models.own_methods import kept_classifier
 from caselight.models.starter import FEWEST_TO_RECALIBRATE
 from caselight.models.tuning import Tuning
 
@@ -185,6 +186,7 @@ class ScaleLearning:
             "ordered": cases.ordered,
             "distance": options.distance,
             "random_state": options.seed,
+            "classifier": kept_classifier(options.grader, self.features.weights_folder),
         }
         names: Iterable[str] = GRADERS if options.grader == "auto" else [options.grader]
         names = _LINEAR if self.only_linear else names
