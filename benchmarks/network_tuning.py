@@ -1,6 +1,7 @@
 """The product's tuning with every choice laid open, for `benchmarks.networks` to compare.
 
-`Recipe()` is the product's own recipe. Unlike the product, this alters whole batches as tensors,
+`Recipe()` is the plain recipe that the others are compared with: a network for one scale, with
+shared attention. The product's is `recommended` there, with dust added to the views. Unlike the product, this alters whole batches as tensors,
 and runs the frozen blocks in PyTorch, so that a GPU tunes a network in a few seconds.
 """
 

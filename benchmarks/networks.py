@@ -1,4 +1,4 @@
-"""Recipes for the tuned network, against the product's own. It uses no test rows.
+"""Recipes for the tuned network, against a plain one. It uses no test rows.
 
 python -m benchmarks.networks DATA_FOLDER [WORD ...]
 
@@ -19,7 +19,7 @@ from benchmarks.network_tuning import Recipe
 
 
 def costing(times, recipe, **changes):
-    """Returns the changed recipe, with the views that make it so many times the product's work."""
+    """Returns the changed recipe, with the views that make it so many times the plain one's work."""
     recipe = replace(recipe, **changes)
     return replace(recipe, views=int(round(recipe.views * times * Recipe().work / recipe.work, -2)))
 
@@ -61,7 +61,7 @@ def tables():
         return [alone("Ridge", frozen), alone("Tuned", own), both]
 
     return {
-        "odir, against the product's recipe": [
+        "odir, against the plain recipe": [
             Row("A network for each scale", dict.fromkeys(today, 1), 3),
             Row("The same, with ridge", {**dict.fromkeys(today, 0.7), ridge: 0.3}, 3),
             odir("Joint", joint, 3),
@@ -117,7 +117,7 @@ def tables():
         ],
         "rahim": [
             *rahim(None, 2400),
-            alone("Tuned by the product's recipe", Trial("rahim", Recipe(views=1200))),
+            alone("Tuned by the plain recipe", Trial("rahim", Recipe(views=1200))),
             alone("Tuned, no rotation or zoom", Trial("rahim", replace(small, turn=0, zoom=0))),
             alone("Starter, tuned on tiles", Trial("rahim", replace(gentle, side=672, tiles=2))),
             Row("Frozen tiles", {Trial("rahim", replace(small, side=672, tiles=2, frozen=9)): 1}),

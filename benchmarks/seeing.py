@@ -80,8 +80,10 @@ def findings(read):
 
     def scores(rows):
         pairs = zip(FINDINGS, truth[rows].T, chances[rows].T, strict=True)
-        areas = {f"  {name}": roc_auc_score(has, p) for name, has, p in pairs if has.any()}
-        return {"`odir` findings, mean AUC": np.mean([*areas.values()]), **areas}
+        areas = {
+            f"  {name}": roc_auc_score(has, p) if has.any() else None for name, has, p in pairs
+        }
+        return {"`odir` findings, mean AUC": np.mean([*filter(None, areas.values())]), **areas}
 
     yield from bootstrap(scores, patients, seed=0, resamples=300).items()
     of_each = np.repeat(patients, len(FINDINGS)).reshape(truth.shape)

@@ -84,11 +84,16 @@ def test_an_eye_with_no_retinopathy_and_a_wet_macula_is_not_offered_as_normal(li
         assert reading.suggested_keywords[0] == (WET if is_wet else "normal fundus")
         assert ("normal fundus" in reading.suggested_keywords) != is_wet
         assert not (is_wet and "normal" in reading.draft.lower())
-        assert (
-            any(WET in warning for warning in reading.warnings)
-            or not is_wet
-            or WET in reading.draft.lower()
-        )
+        assert (WET in " ".join([reading.draft.lower(), *reading.warnings])) == is_wet
+
+
+def test_an_evaluation_scores_the_findings_of_new_patients(library, tmp_path):
+    rows = rows_with_wet_macula(tmp_path, 24, 120)
+    evaluation = library.evaluate(write_table(tmp_path / "new.csv", rows, without=["report"]))
+    wet = evaluation.to_json()["findings"][WET]
+    assert (wet["cases"], wet["present"], wet["auc"]["value"]) == (48, 12, 1)
+    assert wet["expected"] == pytest.approx(12, abs=2)
+    assert "12 of 48" in evaluation.to_html()
 
 
 def test_signing_asks_about_a_likely_finding_and_learns_from_the_tick(tmp_path):

@@ -32,13 +32,15 @@ class CaseIndex:
             scope = features.table(predictor.scope_extractor, some).scope_embeddings
             blocks.append(predictor.search_embeddings(vectors, scope))
         ids = np.array([case.id for case in cases], np.int64)
-        embeddings = np.concatenate(blocks or [predictor.scope.embeddings[:0]])
+        embeddings = np.concatenate(blocks or [np.empty((0, 1))])
         return cls(ids, embeddings.astype(np.float32), predictor.distance)
 
     def nearest(
         self, embedding: Matrix, count: int, allowed: NDArray[np.bool_]
     ) -> dict[int, float]:
         """Returns case ids with their distances. `allowed` is indexed by case id."""
+        if not len(self.case_ids):  # a library that has only a starter
+            return {}
         [(rows, found)] = self._search.search(embedding[None], count, allowed[self.case_ids])
         return dict(zip(self.case_ids[rows].tolist(), found.tolist(), strict=True))
 

@@ -1,6 +1,6 @@
 """The cases that a model is fitted to, whether they come from a library or from a study."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -15,6 +15,7 @@ from caselight.grading.selection import GradedCases
 from caselight.metrics.grades import NO_GRADE
 from caselight.models.case_sites import bags_of, grade_on
 from caselight.models.feature_source import FeatureSource
+from caselight.models.finding_labels import Ticks
 from caselight.models.starter import Starter
 from caselight.models.starter_file import starter_of
 from caselight.store.store import Store
@@ -25,8 +26,7 @@ class Dataset:
     cases: Sequence[Case]
     """Pruned ones are never learnt from, but check and calibrate."""
     protocol: Protocol
-    ticks: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
-    """By case id, the status of each finding in the report that was signed for it."""
+    ticks: Ticks = field(default_factory=dict)
     starter: Starter | None = None
 
     @classmethod

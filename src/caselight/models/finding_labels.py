@@ -21,6 +21,9 @@ FEWEST_PATIENTS = 8
 """A finding is learnt once this many patients have it, and as many do not."""
 _MOST_FINDINGS = 100
 
+Ticks = Mapping[int, Mapping[str, str]]
+"""By case id, the status of each finding in the report that was signed for it."""
+
 
 @dataclass(frozen=True)
 class FindingLabels:
@@ -40,16 +43,11 @@ class _Said:
 def finding_labels(
     cases: Sequence[Case],
     groups: NDArray[Any],
-    ticks: Mapping[int, Mapping[str, str]],
+    ticks: Ticks,
     protocol: Protocol,
 ) -> FindingLabels:
     """Labels the findings that enough patients have. One that a doctor left unsaid is absent."""
-    reader = reader_of(protocol)
-    names = None
-    if not protocol.terms.findings:
-        keywords = [keyword for case in cases for keyword in few_keywords(case.keywords)]
-        names = Names.learn((case.record for case in cases), keywords)
-    said = [_said(case, ticks.get(case.id), reader, protocol, names) for case in cases]
+    reader, said = reader_of(protocol), _all_said(cases, ticks, protocol)
     in_use = np.array([not case.retired for case in cases], bool)
     columns = {}
     for name in _candidates(said, groups, reader):
@@ -63,15 +61,31 @@ def finding_labels(
     return FindingLabels(learnt, table, [each.present if each else frozenset() for each in said])
 
 
+def labels_of(
+    cases: Sequence[Case], names: Sequence[str], ticks: Ticks, protocol: Protocol
+) -> Matrix:
+    """Returns the `FindingLabels.table` of these findings, however rare they are."""
+    reader, said = reader_of(protocol), _all_said(cases, ticks, protocol)
+    labels = [[_label(name, each, reader) for name in names] for each in said]
+    return np.array(labels, float).reshape(len(cases), len(names))
+
+
+def _all_said(cases: Sequence[Case], ticks: Ticks, protocol: Protocol) -> list[_Said | None]:
+    names = None
+    if not protocol.terms.findings:
+        keywords = [keyword for case in cases for keyword in few_keywords(case.keywords)]
+        names = Names.learn((case.record for case in cases), keywords)
+    return [_said(case, ticks.get(case.id), protocol, names) for case in cases]
+
+
 def _said(
     case: Case,
     ticked: Mapping[str, str] | None,
-    reader: FindingReader,
     protocol: Protocol,
     names: Names | None,
 ) -> _Said | None:
     """Returns None for a case of which nothing was said, since that denies nothing."""
-    site = case.organ if case.organ in protocol.organs else None
+    reader, site = reader_of(protocol), case.organ if case.organ in protocol.organs else None
     statements = reader.keywords(few_keywords(case.keywords), site)
     typed = [m for each in statements if not each.is_plan for m in each.mentions]
     written = reader.prose(own_report(case.report, case.record, protocol), site)

@@ -60,7 +60,7 @@ class Predictor:
     @property
     def distance(self) -> str:
         """Returns the distance between search embeddings."""
-        return self._searched.grader.head.grader.distance if self._searched else "cosine"
+        return self.grader.head.grader.distance if self.grader else "cosine"
 
     def refusal(self, image: ImageFeatures) -> tuple[Status, str] | None:
         """Returns why an image gets no prediction, if it gets none."""
@@ -162,10 +162,13 @@ class Predictor:
         return np.asarray(self.search_embeddings(self._vectors(image), scope[None])[0])
 
     def search_embeddings(self, vectors: Vectors, scope_embeddings: Matrix) -> Matrix:
-        """Returns where cases lie. A model that has fitted no grader uses scope embeddings."""
-        if (main := self._searched) is None:
+        """Returns where cases lie. With no fitted grader, the scope embedding gives their looks."""
+        if (main := self.scales.get(MAIN)) is None:
             return scope_embeddings
-        return main.grader.head.search_embeddings(self.inputs(main, vectors))
+        inputs = self.inputs(main, vectors)
+        if main.unchecked:
+            return np.hstack([inputs[1], scope_embeddings])
+        return main.grader.head.search_embeddings(inputs)
 
     def inputs(self, learnt: LearntScale, vectors: Vectors) -> Sequence[Matrix]:
         return learnt.inputs(vectors[self.extractors[0].key], vectors)
@@ -177,11 +180,6 @@ class Predictor:
         vectors = {e.key: e.without_each_region(picture, HEAT_SIDE) for e in self.extractors}
         evidence = self.grader.evidence(self.inputs(self.scales[MAIN], vectors), grade)
         return np.asarray(np.median(evidence) - evidence).reshape(HEAT_SIDE, HEAT_SIDE)
-
-    @property
-    def _searched(self) -> LearntScale | None:
-        main = self.scales.get(MAIN)
-        return None if main is None or main.unchecked else main
 
     def _by_slot(self, image: ImageFeatures) -> dict[str, Prediction]:
         vectors, extremes = self._vectors(image), image[self.extractors[0]].extremes

@@ -25,6 +25,7 @@ from caselight.studies.evaluate.answers import (
     site_decisions,
 )
 from caselight.studies.evaluate.figures import draft_figures, grading_figures
+from caselight.studies.evaluate.findings import finding_figures
 from caselight.studies.evaluate.groups import group_figures
 from caselight.studies.evaluate.predictions import predictions_csv
 from caselight.studies.evaluate.result import Referrals, Result, ScaleFigures
@@ -125,6 +126,7 @@ def _evaluation_of(trial: Trial, seed: int) -> Evaluation:
         referral=referral,
         grading=scales[main.key].images if main and main.key in scales else None,
         scales=scales,
+        findings=finding_figures(answers, trial.ticks, protocol, seed),
         predicted_site=_telling(answers, protocol),
         groups={c: group_figures(sites, c, protocol, trial.sensitivity, seed) for c in trial.by},
         drafts=drafts,

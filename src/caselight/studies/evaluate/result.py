@@ -7,6 +7,7 @@ from caselight.intake.entry import LeftOut
 from caselight.metrics.intervals import Figure
 from caselight.metrics.referral import ReferralFigures
 from caselight.studies.evaluate.figures import DraftFigures, GradingFigures
+from caselight.studies.evaluate.findings import FindingFigures
 from caselight.studies.evaluate.groups import GroupFigures
 from caselight.studies.pages.provenance import left_out_json
 
@@ -36,6 +37,7 @@ class Result:
     grading: GradingFigures | None
     """The main scale's `images`."""
     scales: dict[str, ScaleFigures]
+    findings: dict[str, FindingFigures]
     predicted_site: dict[str, Figure] | None
     """Of the images whose eye or organ is known: the share `told`, and of those `right`."""
     groups: dict[str, dict[str, GroupFigures]]

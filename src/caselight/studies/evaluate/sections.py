@@ -7,6 +7,7 @@ from caselight.domain.protocol import Protocol
 from caselight.metrics.grades import PER_GRADE_METRICS
 from caselight.metrics.intervals import Figure
 from caselight.studies.evaluate.figures import Count, DraftFigures, GradingFigures
+from caselight.studies.evaluate.findings import FindingFigures
 from caselight.studies.evaluate.groups import GroupFigures
 from caselight.studies.evaluate.result import Referrals, Result, ScaleFigures
 from caselight.studies.pages.page import METRIC_NAMES, Section, with_interval
@@ -59,6 +60,8 @@ def sections_of(result: Result, protocol: Protocol, *, drawn: bool) -> Iterator[
             chart = confusion_chart({"": figures.sites.confusion}, grades, name)
             confusion = Section(confusion.title, pictures=[chart])
         yield confusion
+    if result.findings:
+        yield _findings(result.findings)
     if told := result.predicted_site:
         text = f"It is told from {_percent(told['told'])} of the images, and is then right in "
         yield Section(f"Telling the {site}", f"{text}{_percent(told['right'])}.")
@@ -128,6 +131,18 @@ def _confusion(figures: GradingFigures, title: str) -> Section:
     ]
     header = ("True \\ given", *[*figures.per_grade, "(refused)"][:width])
     return Section(title, header=header, rows=rows)
+
+
+def _findings(findings: dict[str, FindingFigures]) -> Section:
+    rows = [
+        (name, f"{its.present} of {its.cases}", f"{its.expected:.0f}", with_interval(its.auc, 2))
+        for name, its in findings.items()
+    ]
+    text = (
+        "From the image alone. A finding that the doctor left unsaid counts as absent. If the "
+        "probabilities can be trusted, the expected count is near the true one."
+    )
+    return Section("Findings", text, ("Finding", "Images with it", "Expected", "AUC"), rows)
 
 
 def _groups(column: str, groups: dict[str, GroupFigures], site: str) -> Section:

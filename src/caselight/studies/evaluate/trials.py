@@ -28,6 +28,7 @@ from caselight.metrics.intervals import Rows
 from caselight.models.case_sites import case_sites
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
+from caselight.models.finding_labels import Ticks
 from caselight.models.manifest import read_manifest
 from caselight.models.model import Model
 from caselight.models.reading.sources import for_model
@@ -60,6 +61,7 @@ class Trial:
     """Those that could not be put to the model, for a fault in the file or the row."""
     not_new: list[LeftOut] = field(default_factory=list)
     """Those whose patient or image is in the library."""
+    ticks: Ticks = field(default_factory=dict)
 
 
 @contextmanager
@@ -190,6 +192,7 @@ def _library_trials(
             options.sensitivity,
             columns,
             notes,
+            ticks=dataset.ticks,
         )
         for number, options, its_answers in zip(numbers, recipes, answers, strict=True)
     ]
