@@ -4,6 +4,8 @@ from .own_methods import GivenFeatures as GivenFeatures
 from .own_methods import as_names as as_names
 from .own_methods import take_over as take_over
 from .reading.picture import reading_picture as reading_picture
+from .reading.places import find_similar_regions as find_similar_regions
+from .reading.places import find_spots as find_spots
 from .reading.sources import ReadOptions as ReadOptions
 from .reading.sources import for_model as for_model
 from .reading.sources import read_sources as read_sources
