@@ -34,6 +34,7 @@ from caselight.intake.options import table_options
 if TYPE_CHECKING:
     from caselight.assessment.conclusion import Conclusion
     from caselight.domain.card import Card
+    from caselight.domain.places import Sighting, SimilarRegions
     from caselight.domain.reading import Reading
     from caselight.domain.record import Record
     from caselight.domain.report import Report
@@ -319,6 +320,23 @@ class Library:
         with self._computing() as (opened, features):
             options = replace(options, source=options.source.under(opened.protocol))
             yield from models.read_sources(opened, _paths(sources), options, features, self.notes)
+
+    def spots(
+        self,
+        image: Source,
+        *,
+        grade: str | None = None,
+        scale: str | None = None,
+        finding: str | None = None,
+    ) -> Sighting:
+        """Returns where the model sees a finding, or else a grade: unless one is named, its own."""
+        return self._do(models.find_spots, Path(image), grade, scale, finding)
+
+    def similar_regions(
+        self, image: Source, region: Sequence[float], *, patient: str | None = None
+    ) -> SimilarRegions:
+        """`region` is left, top, right and bottom, in fractions of the picture."""
+        return self._do(models.find_similar_regions, Path(image), region, typed_record(patient))
 
     # Visits. Each change names the revision of the visit that it was based on.
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 from safetensors import safe_open
 from safetensors.numpy import load_file
@@ -55,11 +54,6 @@ class TunedNetwork(TransformerExtractor):
         [tokens] = self.tokens(self.square(picture))
         return Features.of(self.estimates(tokens), np.empty((0, 0)), np.ones(1))
 
-    def without_each_region(self, picture: Image.Image, side: int) -> NDArray[np.float32]:
-        [tokens] = self.tokens(self.square(picture))
-        regions = np.append(-1, self.patches.regions(side))
-        return np.stack([self.estimates(tokens[regions != region]) for region in range(side**2)])
-
     def recipe(self) -> Callable[[], Extractor]:
         return partial(load_tuned_network, self.state, backend=self.backend)
 
@@ -79,10 +73,7 @@ class TunedNetwork(TransformerExtractor):
 
     def estimates(self, tokens: Array) -> Array:
         attention, logits = self.votes(tokens)
-        ends = np.cumsum([task.outputs for task in self.tasks])
-        by_task = np.split((attention * logits).sum(axis=0).mean(axis=1), ends[:-1])
-        pairs = zip(self.tasks, by_task, strict=True)
-        return np.concatenate([_ESTIMATES[task.kind](its) for task, its in pairs])
+        return self._estimates_from((attention * logits).sum(axis=0).mean(axis=1))
 
     def check_shapes(self) -> None:
         """Raises ValueError unless each array is the head's, or fits a pretrained block's place."""
@@ -93,6 +84,18 @@ class TunedNetwork(TransformerExtractor):
             if not name.startswith("head.") and shapes.get(name) != array.shape:
                 raise ValueError(f"{name} is no part of the network")
 
+    def _estimates_from(self, outputs: Array) -> Array:
+        ends = np.cumsum([task.outputs for task in self.tasks])
+        pairs = zip(self.tasks, np.split(outputs, ends[:-1], axis=-1), strict=True)
+        return np.concatenate([_ESTIMATES[task.kind](its) for task, its in pairs], axis=-1)
+
+    def _shares(self, tokens: Array) -> tuple[Array, Array]:
+        attention, logits = self.votes(tokens[0])
+        outputs = (attention * logits).sum(axis=0).mean(axis=1)
+        added = (attention * (logits - np.median(logits, axis=0))).mean(axis=2)[1:]
+        vector = self._estimates_from(outputs)
+        return vector, vector - self._estimates_from(outputs - added)
+
     def _build_network(self) -> Network:
         tuned = {name: array.astype(np.float32) for name, array in self.state.arrays.items()}
         weights, depth = load_file(self.weights.path) | tuned, self.state.metadata["depth"]
@@ -100,8 +103,8 @@ class TunedNetwork(TransformerExtractor):
 
 
 _ESTIMATES: dict[str, Callable[[Array], Array]] = {
-    "ordered": lambda logits: expit(logits).sum(keepdims=True),
-    "unordered": softmax,
+    "ordered": lambda logits: expit(logits).sum(axis=-1, keepdims=True),
+    "unordered": partial(softmax, axis=-1),
     "findings": np.asarray,
 }
 

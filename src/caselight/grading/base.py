@@ -29,8 +29,6 @@ class Grader(ClassifierMixin, TransformerMixin, BaseEstimator):
         cases, y = validate_data(self, X, y, dtype=_FLOATS, ensure_min_samples=2)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        # A heat map puts this in place of the features that it hides.
-        self.mean_: Matrix = widened(cases[:: len(cases) // _ROWS_AT_ONCE + 1]).mean(axis=0)
         self._learn(cases, labels, np.arange(len(labels)) if groups is None else np.asarray(groups))
         return self
 

@@ -29,15 +29,6 @@ class CalibratedGrader:
     def probabilities(self, inputs: Inputs) -> Matrix:
         return self.calibration.probabilities(self.head.scores(inputs, len(self.grades)))
 
-    def evidence(self, inputs: Inputs, grade: str) -> Matrix:
-        """Returns the log odds of the grade; on an ordered scale, of that grade or a worse one."""
-        usual = getattr(self.head.grader, "mean_", 0)  # an unchecked head has none, and needs none
-        filled = [np.where(np.isnan(inputs[0]), usual, inputs[0]), *inputs[1:]]
-        chances = self.probabilities(filled)
-        label, labels = self.grades.index(grade), np.arange(len(self.grades))
-        counted = labels >= label if self.calibration.ordered and label else labels == label
-        return np.asarray(np.log(chances @ counted + 1e-300) - np.log(chances @ ~counted + 1e-300))
-
     def state(self) -> State:
         return State.of(
             names=State({"grader": self.head.name, "grades": self.grades}),

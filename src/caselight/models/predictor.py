@@ -24,7 +24,6 @@ from caselight.models.learnt_scale import LearntScale
 from caselight.models.referral import Referral, by_grades, conditions_of, decided
 from caselight.models.site_teller import SiteTeller
 
-HEAT_SIDE = 8
 _OUT_OF_SCOPE = (
     "This is not the kind of picture that the library holds. Check the file and the library."
 )
@@ -54,7 +53,7 @@ class Predictor:
 
     @property
     def grader(self) -> CalibratedGrader | None:
-        """Returns the main scale's grader, which also finds nearest cases and draws heat maps."""
+        """Returns the main scale's grader, which also finds nearest cases."""
         return self.scales[MAIN].grader if MAIN in self.scales else None
 
     @property
@@ -172,14 +171,6 @@ class Predictor:
 
     def inputs(self, learnt: LearntScale, vectors: Vectors) -> Sequence[Matrix]:
         return learnt.inputs(vectors[self.extractors[0].key], vectors)
-
-    def heat(self, picture: Image.Image, grade: str) -> Matrix:
-        """Returns how far the grade's odds fall without each region of the field of view."""
-        if self.grader is None or grade not in self.grader.grades:
-            return np.zeros((HEAT_SIDE, HEAT_SIDE))
-        vectors = {e.key: e.without_each_region(picture, HEAT_SIDE) for e in self.extractors}
-        evidence = self.grader.evidence(self.inputs(self.scales[MAIN], vectors), grade)
-        return np.asarray(np.median(evidence) - evidence).reshape(HEAT_SIDE, HEAT_SIDE)
 
     def _by_slot(self, image: ImageFeatures) -> dict[str, Prediction]:
         vectors, extremes = self._vectors(image), image[self.extractors[0]].extremes

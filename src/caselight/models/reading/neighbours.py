@@ -46,7 +46,7 @@ class Neighbours:
 
     def __init__(self, store: Store, model: Model, features: FeatureSource) -> None:
         self._store, self._model, self._features = store, model, features
-        self._watch = CaseWatch(int(model.index.case_ids.max()))
+        self._watch = CaseWatch(int(model.index.case_ids.max(initial=0)))
         self._newcomers: dict[int, Matrix] = {}
         self._embedding = Lock()
 
@@ -105,7 +105,8 @@ class Neighbours:
             if not (ids := [id_ for id_ in ids if id_ in self._newcomers]):
                 return eligible, [learnt]
             embeddings = np.stack([self._newcomers[id_] for id_ in ids])
-        return eligible, [learnt, CaseIndex(np.array(ids), embeddings, learnt.distance)]
+        new = CaseIndex(np.array(ids), embeddings, learnt.distance)
+        return eligible, [learnt, new] if len(learnt.case_ids) else [new]
 
     def _embed(self, cases: Sequence[Case]) -> None:
         index = CaseIndex.of(cases, self._model.predictor, self._features)

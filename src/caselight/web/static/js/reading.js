@@ -95,7 +95,7 @@ async function reopenFollowUp() {
 
 function escape() {
   if (document.activeElement.matches("input, textarea, select, [data-field] *")) $("#main").focus();
-  else viewer.compare(null);
+  else viewer.back();
 }
 
 async function toWorklist(event) {
@@ -142,6 +142,8 @@ function start() {
     b: () => viewer.toggle("#single"),
     f: () => viewer.toggle("#red-free"),
     h: () => viewer.toggle("#heat"),
+    "Shift+h": () => viewer.nextSpots(),
+    r: () => viewer.marker.toggle(viewer.pane),
     x: () => viewer.stepContrast(0.25),
     "Shift+x": () => viewer.stepContrast(-0.25),
     z: () => viewer.reset(),
