@@ -1,13 +1,15 @@
 """What every feature extractor gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from caselight.features.lattice import Lattice
 from caselight.features.weights import Weights
 from caselight.images.field import crop_to_field
 
@@ -35,6 +37,14 @@ class Features:
         return cls(vector.astype(np.float16), grid.astype(np.float16), unit.astype(np.float16))
 
 
+class Omissions(NamedTuple):
+    """What the vector would be without each place of a lattice."""
+
+    lattice: Lattice
+    vectors: NDArray[np.float32]
+    """(places, features)"""
+
+
 class Extractor(ABC):
     """A thread-safe source of features. It takes one picture, so that no batch can change them."""
 
@@ -47,6 +57,8 @@ class Extractor(ABC):
     tells_scope = False
     """Whether its scope embedding is good enough to be preferred for refusing foreign pictures."""
     has_extremes = False
+    omitted_side = 8
+    """How many regions each way a heat map leaves out in turn. Each may cost a whole pass."""
 
     @property
     def cache_key(self) -> str:
@@ -65,8 +77,13 @@ class Extractor(ABC):
     def without_each_region(self, picture: Image.Image, side: int) -> NDArray[np.float32]:
         """Returns the vector with each region of a side × side grid left out in turn.
 
-        Its shape is (side², features). A feature that is nothing but that region is NaN.
+        Its shape is (side², features).
         """
+
+    def omissions(self, picture: Image.Image) -> Iterator[Omissions]:
+        """Gives one or more views of what the vector rests on. A heat map is their mean."""
+        side = self.omitted_side
+        yield Omissions(Lattice.whole(side), self.without_each_region(picture, side))
 
     @abstractmethod
     def recipe(self) -> Callable[[], "Extractor"]:

@@ -25,6 +25,7 @@ VARIANTS = {
 }
 """Each one's backbone, its side, and whether its vector is averaged with the mirror image's."""
 _EXTREMES_SIDE = 6
+_RIVALS = 16  # the patches that share an extreme, or of two like lesions neither would count
 
 
 class Dino(TransformerExtractor):
@@ -55,14 +56,6 @@ class Dino(TransformerExtractor):
         extremes = np.mean([_extremes(view[:, 1:], regions) for view, regions in placed], axis=0)
         return replace(features, extremes=extremes.astype(np.float16))
 
-    def without_each_region(self, picture: Image.Image, side: int) -> NDArray[np.float32]:
-        vectors = [
-            [_pooled(view[:, 0], view[:, 1:][:, own != region]) for region in range(side * side)]
-            for view, own in zip(self._views(picture), self._regions(side), strict=False)
-        ]
-        mean: NDArray[np.float32] = np.mean(vectors, axis=0)
-        return mean
-
     def recipe(self) -> Callable[[], Extractor]:
         return partial(Dino, self.name, self.crop, backend=self.backend)
 
@@ -75,6 +68,25 @@ class Dino(TransformerExtractor):
             return {}
         graph = build_graph(self.transformer)
         return {graph_name(self.key, graph): graph}
+
+    def extremes_in(self, vector: NDArray[np.floating]) -> Array:
+        """Returns each feature's highest value and its lowest negated, as (2, taps, width)."""
+        *_, highest, lowest = vector.reshape(len(self.patches.backbone.taps), 5, -1).swapaxes(0, 1)
+        return np.array([highest, -lowest], np.float32)
+
+    def _shares(self, tokens: Array) -> tuple[Array, Array]:
+        patches = tokens[:, 1:]
+        centred, count = patches - patches.mean(1, keepdims=True), patches.shape[1]
+        spread = np.maximum(patches.std(1, keepdims=True), 1e-6)
+        shares = (
+            np.zeros_like(patches),  # the class token has no place
+            centred / count,
+            (np.square(centred) / spread - spread) / (2 * count),
+            _shares_of_highest(patches),
+            -_shares_of_highest(-patches),
+        )
+        by_patch = np.concatenate([each.swapaxes(0, 1) for each in shares], axis=2)
+        return _pooled(tokens[:, 0], patches), by_patch.reshape(count, -1)
 
     def _graph_files(self) -> list[Path]:
         return list(self._own_folder.glob(f"{self.key}-*.onnx")) if self._own_folder else []
@@ -106,3 +118,11 @@ def _pooled(class_tokens: Array, patches: Array) -> Array:
     # The extremes matter most: one small lesion moves them, and hardly moves the mean.
     summaries = (patches.mean(1), patches.std(1), patches.max(1), patches.min(1))
     return np.concatenate([class_tokens, *summaries], axis=1).ravel()
+
+
+def _shares_of_highest(patches: Array) -> Array:
+    """Divides each feature's lead over the common run among the patches that stand above it."""
+    common = np.sort(patches.swapaxes(1, 2))[:, None, :, -_RIVALS - 1]
+    leads = np.maximum(patches - common, 0)
+    total = np.maximum(leads.sum(1, keepdims=True), 1e-9)
+    return np.asarray(leads * (leads.max(1, keepdims=True) / total))

@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from caselight.features.base import GRID_SIDE, Extractor, Features, regions_of
 
 _DETAIL = 4  # pixels each way that describe one region of the grid
+_SURROUNDINGS = 21  # pixels each way, whose median stands in for a region that is left out
 _COLOUR_BINS = np.linspace(0, 1, 13)
 _PLAINLY_COLOUR = 0.03
 
@@ -17,6 +18,7 @@ _PLAINLY_COLOUR = 0.03
 class Pixels(Extractor):
     name = "pixels"
     side = 64
+    omitted_side = 16
 
     def __init__(self, crop: bool) -> None:
         self.crop = crop
@@ -30,9 +32,13 @@ class Pixels(Extractor):
         return Features.of(pixels.ravel(), grid.reshape(GRID_SIDE**2, -1), _colours(pixels))
 
     def without_each_region(self, picture: Image.Image, side: int) -> NDArray[np.float32]:
-        pixels = np.asarray(self.square(picture), np.float32).reshape(-1, 3) / 255
+        square = self.square(picture)
+        pixels, plain = (
+            np.asarray(each, np.float32).reshape(-1, 3) / 255
+            for each in (square, square.filter(ImageFilter.MedianFilter(_SURROUNDINGS)))
+        )
         hidden = regions_of(self.side, side) == np.arange(side * side)[:, None]
-        return np.where(hidden[..., None], np.nan, pixels).reshape(side * side, -1)
+        return np.where(hidden[..., None], plain, pixels).reshape(side * side, -1)
 
     def recipe(self) -> Callable[[], Extractor]:
         return partial(Pixels, self.crop)

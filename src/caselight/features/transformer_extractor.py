@@ -1,23 +1,29 @@
 """What the frozen and the tuned transformer's extractors share."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from threading import Lock
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from caselight.features.backbone import Backbone
 from caselight.features.backend import choose_backend
-from caselight.features.base import Extractor
+from caselight.features.base import Extractor, Omissions
+from caselight.features.lattice import Lattice
 from caselight.features.patches import Patches
 from caselight.features.vit import Array, Network, normalised
 from caselight.features.weights import Weights
+
+_SHIFTS = ((0, 0), (1 / 3, -1 / 3), (-1 / 3, 1 / 3))  # in patches; they place a spot within one
 
 
 class TransformerExtractor(Extractor):
     """An extractor that keeps to one back end, and builds its network at the first picture."""
 
     weights: Weights
+    mirror = False
+    """Whether its vector is averaged with the mirror image's."""
 
     def __init__(
         self, backbone: Backbone, weights: Weights, side: int, backend: str | None
@@ -36,6 +42,34 @@ class TransformerExtractor(Extractor):
         with self._building:
             self._network = network = self._network or self._build_network()
         return normalised(np.stack(network(self.patches.of(square))))
+
+    def view(
+        self, square: Image.Image, shift: tuple[float, float] = (0, 0), mirrored: bool = False
+    ) -> tuple[Lattice, Array]:
+        """Returns `tokens` with the patches shifted by part of one, and where they then lie."""
+        patch = self.patches.backbone.patch
+        x, y = (round(each * patch) for each in shift)
+        moved = square.crop((x, y, x + self.side, y + self.side))
+        lattice = Lattice(self.patches.cells, self.patches.in_circle, (x / patch, y / patch))
+        if mirrored:
+            return lattice.mirrored(), self.tokens(ImageOps.mirror(moved))
+        return lattice, self.tokens(moved)
+
+    def omissions(self, picture: Image.Image) -> Iterator[Omissions]:
+        square = self.square(picture)
+        for number, shift in enumerate(_SHIFTS):
+            lattice, tokens = self.view(square, shift, self.mirror and number == 1)
+            vector, shares = self._shares(tokens)
+            yield Omissions(lattice, vector - shares)
+
+    def without_each_region(self, picture: Image.Image, side: int) -> Array:
+        vector, shares = self._shares(self.tokens(self.square(picture)))
+        members = self.patches.regions(side) == np.arange(side * side)[:, None]
+        return np.asarray(vector - members @ shares)
+
+    @abstractmethod
+    def _shares(self, tokens: Array) -> tuple[Array, Array]:
+        """Returns the vector, and what each patch adds to it beyond a usual patch."""
 
     @abstractmethod
     def _build_network(self) -> Network: ...

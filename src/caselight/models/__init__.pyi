@@ -1,6 +1,8 @@
 from .cluster import on_cluster as on_cluster
 from .feature_source import FeatureSource as FeatureSource
 from .reading.picture import reading_picture as reading_picture
+from .reading.places import find_similar_regions as find_similar_regions
+from .reading.places import find_spots as find_spots
 from .reading.sources import ReadOptions as ReadOptions
 from .reading.sources import for_model as for_model
 from .reading.sources import read_sources as read_sources

@@ -2,14 +2,17 @@
 
 import io
 import threading
+from collections.abc import Sequence
 from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
 
 from PIL import Image
 
+from caselight.domain.places import Spot
 from caselight.images.decode import decode, read_file
 from caselight.images.field import blank_outside_field
+from caselight.images.heat import ring_layer
 
 _decoding = threading.Semaphore(4)  # a large montage takes 300 MB while it is decoded
 
@@ -32,6 +35,13 @@ def picture(file: Path, size: Size, *, field_only: bool = False) -> tuple[bytes,
             image = decode(read_file(file))
             return as_png(blank_outside_field(image) if field_only else image), "image/png"
     return (_thumbnail if size == Size.THUMBNAIL else _screen)(file, field_only), "image/jpeg"
+
+
+def rings(file: Path, spots: Sequence[Spot]) -> bytes:
+    """Returns a transparent PNG file of the picture's shape."""
+    with _decoding:
+        size = decode(read_file(file), at_least=512).size
+    return as_png(ring_layer(size, spots))
 
 
 def as_png(image: Image.Image) -> bytes:

@@ -65,9 +65,10 @@ class Neighbours:
             def of_others(count: int, allowed: _Mask) -> list[Neighbour]:
                 asked = count
                 while True:
-                    others = _not_of(own, found := nearest(asked, allowed))
+                    found = nearest(asked, allowed)
+                    others = of_other_people(own, [case for case, _ in found])
                     if len(others) >= count or len(found) < asked:
-                        return [_neighbour(*pair) for pair in others[:count]]
+                        return [_neighbour(*pair) for pair in found if pair[0] in others][:count]
                     asked *= 4
 
             rivals = []
@@ -117,17 +118,17 @@ class Neighbours:
         return [case for case, picture in pictures if picture == own[digest].vector.tobytes()]
 
 
+def of_other_people(own: list[Identity], cases: Sequence[Case]) -> list[Case]:
+    groups = patient_groups([*own, *(case.record.identity for case in cases)])[len(own) :]
+    return [case for case, group in zip(cases, groups, strict=True) if group >= len(own)]
+
+
 def _nearest(
     db: Transaction, indexes: list[CaseIndex], embedding: Matrix, count: int, allowed: _Mask
 ) -> _Ranked:
     gaps = {k: v for index in indexes for k, v in index.nearest(embedding, count, allowed).items()}
     cases = db.cases.by_id(gaps)  # without any that was erased meanwhile
     return [(cases[id_], gaps[id_]) for id_ in sorted(cases, key=gaps.__getitem__)][:count]
-
-
-def _not_of(own: list[Identity], found: _Ranked) -> _Ranked:
-    groups = patient_groups([*own, *(case.record.identity for case, _ in found)])[len(own) :]
-    return [pair for pair, group in zip(found, groups, strict=True) if group >= len(own)]
 
 
 def _neighbour(case: Case, distance: float) -> Neighbour:

@@ -1,22 +1,25 @@
-"""A reading as one picture: the image and its heat map beside the cases that the grade rests on."""
+"""A reading as one picture: the image and its spots beside the cases that the grade rests on."""
 
 import io
+from functools import partial
 from pathlib import Path
 from textwrap import fill, shorten, wrap
 
 from PIL import Image
 
 from caselight.domain.errors import UnreadableError
+from caselight.domain.places import Sighting
 from caselight.domain.reading import Neighbour, Reading
 from caselight.images.charts import Axes, Figure
 from caselight.images.decode import decode, read_file
 from caselight.images.field import blank_outside_field, find_field
+from caselight.images.heat import RING_COLOURS, ring_layer
 from caselight.models.reading.neighbours import SHOWN
 from caselight.models.reading.reader import Reader
 
 _BACKGROUND, _TEXT, _QUIET = "#101418", "#e8edf2", "#9aa7b4"
 _ACCENT, _WARNING = "#5cc8ff", "#ffc857"
-_WARNING_LINES = 9
+_WARNING_LINES, _FURTHER_RINGS = 9, 3
 _WIDTH, _HEIGHT = 14, 8.6
 
 
@@ -28,11 +31,10 @@ def reading_picture(reader: Reader, reading: Reading, file: Path) -> bytes:
     _write(figure, 0.3, 8.4, "  ·  ".join(filter(None, [*who, source])), size=13)
 
     picture = decode(read_file(file), 512)
-    _show(figure, (0.3, 4.0, 3.9), picture, "")
+    _show(figure, (0.3, 4.2, 3.7), picture, "")
+    if sightings := _sightings(reader, reading, file):
+        _show_spots(figure, picture, sightings)
     if reading.grade:
-        heat = reader.heat_map(file, reading.grade).resize(picture.size)
-        lit = Image.alpha_composite(picture.convert("RGBA"), heat)
-        _show(figure, (4.35, 4.0, 3.9), lit, "Regions that speak for the grade", like=picture)
         _write(figure, 8.6, 7.9, f"Grade: {reading.grade}", size=18)
         _write(figure, 8.6, 7.5, fill(f"Plausible: {', '.join(reading.plausible)}", 60), _QUIET)
         _bars(_axes(figure, 10.3, 5.6, 3.0, 1.5), reading)
@@ -55,6 +57,26 @@ def reading_picture(reader: Reader, reading: Reading, file: Path) -> bytes:
     png = io.BytesIO()
     figure.savefig(png, format="png")
     return png.getvalue()
+
+
+def _sightings(reader: Reader, reading: Reading, file: Path) -> list[Sighting]:
+    """Returns the main grade's, and then those of the likeliest findings and the other scales."""
+    find = partial(reader.spots.find, file, reading, protocol := reader.store.protocol)
+    main = [find()] if reading.grade else []
+    further = [find(scale=each.key) for each in protocol.scales[1:] if each.key in reading.grades]
+    further += [find(finding=name) for name in reading.finding_probabilities]
+    seen = sorted((each for each in further if each.spots), key=lambda each: -each.probability)
+    return [*main, *seen][: len(RING_COLOURS)]
+
+
+def _show_spots(figure: Figure, picture: Image.Image, sightings: list[Sighting]) -> None:
+    first, *others = (each.spots for each in sightings)
+    rings = ring_layer(picture.size, first, *(spots[:_FURTHER_RINGS] for spots in others))
+    ringed = Image.alpha_composite(picture.resize(rings.size).convert("RGBA"), rings)
+    _show(figure, (4.35, 4.2, 3.7), ringed, "", like=picture)
+    for line, (each, colour) in enumerate(zip(sightings, RING_COLOURS, strict=False)):
+        caption = shorten(each.caption[0].upper() + each.caption[1:], 76)
+        _write(figure, 4.35, 4.15 - 0.155 * line, caption, colour if each.spots else _QUIET, size=8)
 
 
 def _case_picture(reader: Reader, neighbour: Neighbour) -> Image.Image:

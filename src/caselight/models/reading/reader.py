@@ -2,24 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
-from pathlib import Path
-
-from PIL import Image
 
 from caselight.domain.errors import UnreadableError
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Reading, SiteReading, Status, runner_up
 from caselight.domain.visit import Visit
-from caselight.images.decode import decode, read_file
-from caselight.images.heat import heat_layer
 from caselight.intake.entry import Entry, LeftOut
 from caselight.models.extraction import ImageFeatures
 from caselight.models.feature_source import FeatureSource
 from caselight.models.model import Model
 from caselight.models.reading.cautions import grade_warnings, twin_warnings
 from caselight.models.reading.neighbours import Found, Neighbours
+from caselight.models.reading.regions import RegionSearch
 from caselight.models.reading.sites import read_sites
+from caselight.models.reading.spots import SpotFinder
 from caselight.models.reading.visits import read_visit, visits_in
 from caselight.store.store import Store
 
@@ -29,6 +27,7 @@ class Reader:
         self.store, self.model = store, model
         self._features = features or FeatureSource.of_library(store)
         self.neighbours = Neighbours(store, model, self._features)
+        self.spots = SpotFinder(model.predictor)
         self._learnt_from = frozenset(model.index.case_ids.tolist())
 
     def read(self, items: Sequence[Entry | LeftOut], beams: int = 3) -> Iterator[Reading]:
@@ -51,6 +50,11 @@ class Reader:
         reading = self.model.predict(image, entry.source, entry.record, self.store.protocol)
         return self._with_cases(reading, entry, image)
 
+    def predict_stored(self, entry: Entry) -> Reading:
+        """Returns the same without the nearest cases."""
+        image = self.model.recall(self._features, entry.file.name)
+        return self.model.predict(image, entry.source, entry.record, self.store.protocol)
+
     def read_sites(self, visit: Visit, protocol: Protocol) -> dict[str, SiteReading]:
         return read_sites(
             self.model, visit, protocol, lambda i: self.model.recall(self._features, i.image)
@@ -65,10 +69,9 @@ class Reader:
         rival = runner_up(prediction.probabilities, prediction.grade) if prediction else None
         return self.neighbours.find(image, entry.file, entry.record.identity, rival)
 
-    def heat_map(self, file: Path, grade: str) -> Image.Image:
-        """Returns a transparent layer with the picture's shape."""
-        picture = decode(read_file(file), max(e.decoded_side for e in self.model.extractors))
-        return heat_layer(picture, self.model.predictor.heat(picture, grade))
+    @cached_property
+    def regions(self) -> RegionSearch:
+        return RegionSearch(self.store, self.model.extractors, self._features)
 
     def _read(
         self, items: Sequence[Entry | LeftOut], beams: int

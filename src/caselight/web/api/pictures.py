@@ -1,20 +1,30 @@
-"""A visit's images and the library's, their heat maps, and their nearest cases."""
+"""A visit's images and the library's, their spots, and the cases that are like them."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 
-from caselight.domain.errors import CaselightError
+from caselight.domain.places import Box, Sighting, SimilarRegions
 from caselight.server.case_view import NearCase, near_cases
-from caselight.server.pictures import Size, as_png, picture
+from caselight.server.pictures import Size, picture, rings
+from caselight.server.place_view import regions_like, spots_of
 from caselight.store.store import Store
-from caselight.web.dependencies import Id, InRoom, Viewed
+from caselight.web.dependencies import Body, Id, InRoom, Line, Viewed
 
 router = APIRouter(tags=["pictures"])
 _PICTURE: dict[str, Any] = {
     "response_class": Response,
     "responses": {200: {"content": {"image/jpeg": {}, "image/png": {}}}},
 }
+
+
+class _Subject(Body):
+    grade: Line | None = None
+    scale: Line | None = None
+    finding: Line | None = None
+
+
+_Asked = Annotated[_Subject, Query()]
 
 
 @router.get("/images/{image}/picture", **_PICTURE)
@@ -36,17 +46,26 @@ def similar_picture(case: Id, store: Viewed, size: Size = Size.FULL) -> Response
     return _picture(store, image, size, f"case {case}", field_only=True)
 
 
+@router.get("/images/{image}/spots")
+def spots(image: Id, asked: _Asked, room: InRoom, store: Viewed) -> Sighting:
+    """Where the model sees a finding, or else a grade: unless one is named, the site's."""
+    return spots_of(store, room.second_reader, image, **dict(asked))
+
+
 @router.get("/images/{image}/heat-map", **_PICTURE)
-def heat_map(image: Id, room: InRoom, store: Viewed) -> Response:
-    """Where the model sees the site's main grade: transparent, to lay over the picture."""
-    with store.read() as db:
-        visit = db.visits.holding(image)
-        site = db.visits.conclusion(visit).of_image(image).site
-    if (grade := site.given[site.scales[0].key] if site.scales else None) is None:
-        raise CaselightError("A heat map shows where a grade is seen. Choose a grade first.")
-    store.log_seen(f"visit {visit.id}")
-    layer = room.second_reader.reader().heat_map(store.images.path(visit.image(image).image), grade)
-    return Response(as_png(layer), media_type="image/png")
+def heat_map(image: Id, asked: _Asked, room: InRoom, store: Viewed) -> Response:
+    """The same spots as rings: transparent, to lay over the picture."""
+    found = spots(image, asked, room, store)
+    file = store.images.path(store.ask(lambda db: db.visits.holding(image)).image(image).image)
+    return Response(rings(file, found.spots), media_type="image/png")
+
+
+@router.get("/images/{image}/similar-regions")
+def similar_regions(
+    image: Id, left: float, top: float, right: float, bottom: float, room: InRoom, store: Viewed
+) -> SimilarRegions:
+    """Other patients' cases that have the like of a region, given in fractions of the picture."""
+    return regions_like(store, room.second_reader, image, Box.checked((left, top, right, bottom)))
 
 
 @router.get("/images/{image}/nearest")

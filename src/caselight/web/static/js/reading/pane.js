@@ -1,28 +1,30 @@
 // One picture that can be zoomed and panned, with its caption.
 
-import { address, pictureAddress } from "../api.js";
+import { pictureAddress } from "../api.js";
 import { el, fill, toast } from "../dom.js";
 import { fitTo, litPart } from "./fit.js";
+import { Overlay } from "./overlay.js";
 
 const SCREEN_SIDE = 1280;
 const MOST_ZOOM = 32;
-let heatMapsAsked = 0;
 
 export class Pane {
   /** `x` and `y` are the shift of the picture's centre, in fractions of the pane. */
   view = { zoom: 1, x: 0, y: 0 };
   /** A pane that zooms and pans along with this one. */
   twin = null;
+  /** While it is set, dragging calls it with two points of the picture and whether that is the end. */
+  onDrag = null;
   isLoaded = false;
   #isFull = false;
-  #heatMaps = new Map();
   #lit = null;
   #fit = { zoom: 1, x: 0, y: 0 };
 
   constructor(kind, id) {
     Object.assign(this, { kind, id });
     this.picture = el("img", { class: "picture", alt: "", src: pictureAddress(kind, id, "screen") });
-    this.frame = el("div", { class: "frame" }, this.picture);
+    this.overlay = new Overlay(this.picture);
+    this.frame = el("div", { class: "frame" }, this.picture, this.overlay.node);
     this.caption = el("figcaption");
     this.opening = el("div", { class: "opening" }, this.frame);
     this.node = el("figure", { class: "pane" }, this.opening, this.caption);
@@ -41,18 +43,6 @@ export class Pane {
 
   setCaption(text) {
     fill(this.caption, (this.picture.alt = text));
-  }
-
-  /** Lay a grade's heat map over the picture, or none. Each grade's is fetched once. */
-  showHeat(grade) {
-    if (grade && !this.#heatMaps.has(grade)) {
-      // The query only keeps the browser from reusing another grade's map.
-      const src = address(`images/${this.id}/heat-map?${++heatMapsAsked}`);
-      const onerror = () => toast("The model has no heat map for this image and grade.", "warn");
-      const onload = ({ target }) => target.classList.remove("coming");
-      this.#heatMaps.set(grade, this.frame.appendChild(el("img", { class: "heat coming", alt: "", src, onload, onerror })));
-    }
-    this.#heatMaps.forEach((map, ofGrade) => (map.hidden = ofGrade !== grade));
   }
 
   /** Zoom about a point, given in fractions of the pane from its centre. */
@@ -74,6 +64,7 @@ export class Pane {
     this.view = view;
     const shift = ({ x, y }) => `translate(${x * 100}%, ${y * 100}%)`;
     this.frame.style.transform = `${shift(view)} scale(${view.zoom}) scale(${this.#fit.zoom}) ${shift(this.#fit)}`;
+    this.frame.style.setProperty("--zoom", view.zoom * this.#fit.zoom);
     if (view.zoom > 1) this.#loadFull();
   }
 
@@ -104,7 +95,7 @@ export class Pane {
       const box = node.getBoundingClientRect();
       return [(clientX - box.x) / box.width - 0.5, (clientY - box.y) / box.height - 0.5];
     };
-    let last;
+    let last, first;
     node.addEventListener("wheel", (event) => {
       event.preventDefault();
       this.zoomBy(Math.exp(-event.deltaY / 400), ...place(event));
@@ -113,13 +104,17 @@ export class Pane {
     node.onpointerdown = (event) => {
       if (event.button !== 0) return;
       node.setPointerCapture(event.pointerId);
-      last = place(event);
+      [last, first] = [place(event), this.overlay.pointAt(event)];
     };
     node.onpointermove = (event) => {
       if (!node.hasPointerCapture(event.pointerId)) return;
+      if (this.onDrag) return this.onDrag(first, this.overlay.pointAt(event), false);
       const now = place(event);
       this.panBy(now[0] - last[0], now[1] - last[1]);
       last = now;
+    };
+    node.onpointerup = (event) => {
+      if (node.hasPointerCapture(event.pointerId)) this.onDrag?.(first, this.overlay.pointAt(event), true);
     };
   }
 }

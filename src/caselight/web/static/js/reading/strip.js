@@ -4,6 +4,7 @@ import { api, here, pictureAddress } from "../api.js";
 import { $, button, el, fill, fillIfChanged } from "../dom.js";
 import { scale } from "../page.js";
 import { capital, counted, day, dotted, eyeName, gradesText, gradeTag, keywordsText } from "../words.js";
+import { closeUp } from "./overlay.js";
 
 /** These pictures are black outside their field, where another patient's name may stand. */
 const SIMILAR = "similar-cases";
@@ -14,9 +15,11 @@ export class Strip {
   #cases = [];
   #earlier = [];
   #wanted = null;
+  #shown = null;
 
   constructor(viewer, { onJoin }) {
     Object.assign(this, { viewer, onJoin });
+    viewer.marker.onMark = () => this.#showNearest(...this.#shown);
   }
 
   clear() {
@@ -34,22 +37,23 @@ export class Strip {
       ? [visits.map((images) => [summary(images), images.map((one) => this.#earlierThumb(one))]),
         visit.earlier_omitted > 0 && message(`and ${counted(visit.earlier_omitted, "older image")}, on the Library page`)]
       : message(visit.record.patient ? "None" : "Set the patient to see them")));
+    this.#shown = [visit, image];
     this.#showNearest(visit, image);
     this.markCompared();
   }
 
-  async compareCase(id) {
+  async compareCase(id, box) {
     const opened = this.#wanted;
     const { case: found } = await api("GET", `cases/${id}`);
     if (opened !== this.#wanted) return;
     const caption = dotted("Another patient", `case ${id}`, eyeName(found.record.eye)?.toLowerCase());
     const note = describe(found.grade, keywordsText(found.keywords), found.report);
-    this.viewer.compare({ kind: SIMILAR, id, caption, note, isForeign: true });
+    this.viewer.compare({ kind: SIMILAR, id, caption, note, box, isForeign: true });
   }
 
   nextCase() {
-    const next = this.#after(this.#cases.map((one) => ({ kind: SIMILAR, id: one.case })));
-    return next ? this.compareCase(next.id) : this.viewer.compare(null);
+    const next = this.#after(this.#cases.map((one) => ({ kind: SIMILAR, id: one.case, box: one.box })));
+    return next ? this.compareCase(next.id, next.box) : this.viewer.compare(null);
   }
 
   nextEarlier() {
@@ -70,25 +74,29 @@ export class Strip {
   }
 
   async #showNearest(visit, image) {
-    const key = JSON.stringify([image.id, visit.record.patient, image.reading?.model, image.site]);
+    const { box } = this.viewer.marker;
+    const key = JSON.stringify([image.id, visit.record, image.reading?.model, image.site, box]);
     if (key === this.#wanted) return;
     [this.#wanted, this.#cases] = [key, []];
+    fill($("#nearest-title span"), box ? "Like the marked region" : "Nearest");
     if (!image.reading) return fill($("#nearest"), message("No model has read this image"));
     const isUngraded = scale && !Object.keys(visit.sites.find(({ name }) => name === image.site).grades).length;
-    if (isUngraded) return fill($("#nearest"), message("The library grades another organ"));
+    if (isUngraded && !box) return fill($("#nearest"), message("The library grades another organ"));
     if (image.reading.status === "out_of_scope") return fill($("#nearest"), message("None is like this picture"));
-    fill($("#nearest"));
-    if (!this.#nearest.has(key)) this.#nearest.set(key, api("GET", `images/${image.id}/nearest`));
-    const cases = await this.#nearest.get(key).catch((error) => error);
+    fill($("#nearest"), box && message("Searching…"));
+    if (!this.#nearest.has(key)) this.#nearest.set(key, casesLike(image, box));
+    const found = await this.#nearest.get(key).catch((error) => error);
     if (key !== this.#wanted) return;
-    if (cases instanceof Error) return fill($("#nearest"), message(cases.message));
-    this.#cases = cases;
-    fill($("#nearest"), cases.length ? cases.map((one) => this.#caseThumb(one)) : message("None"));
+    if (found instanceof Error) return fill($("#nearest"), message(found.message));
+    const { matches, waiting } = found;
+    this.#cases = matches;
+    fill($("#nearest"), matches.length ? matches.map((one) => this.#caseThumb(one)) : message("None"),
+      waiting > 0 && message(`${counted(waiting, "case")} not searched yet`));
     this.markCompared();
   }
 
-  #caseThumb({ case: id, grade, runner_up: isRunnerUp }) {
-    return thumb(SIMILAR, id, grade, isRunnerUp ? "runner-up" : `case ${id}`, () => this.compareCase(id));
+  #caseThumb({ case: id, grade, runner_up: isRunnerUp, box }) {
+    return thumb(SIMILAR, id, grade, isRunnerUp ? "runner-up" : `case ${id}`, () => this.compareCase(id, box), box);
   }
 
   #earlierThumb(one) {
@@ -108,6 +116,12 @@ export class Strip {
   }
 }
 
+async function casesLike({ id }, box) {
+  if (!box) return { matches: await api("GET", `images/${id}/nearest`) };
+  const [left, top, right, bottom] = box;
+  return api("GET", `images/${id}/similar-regions?${new URLSearchParams({ left, top, right, bottom })}`);
+}
+
 const siteTitle = ({ eye, organ }) => eyeName(eye) ?? (organ && capital(organ));
 
 /** What was concluded at another visit. An archive has only each image's grades. */
@@ -123,9 +137,9 @@ function summary(images) {
     [...new Set(lines)].map((line) => el("p", { class: "muted" }, line)));
 }
 
-function thumb(kind, id, grade, line, onclick) {
+function thumb(kind, id, grade, line, onclick, box) {
   return button([
-    el("img", { loading: "lazy", alt: "", src: pictureAddress(kind, id, "thumbnail") }),
+    box ? closeUp(pictureAddress(kind, id, "screen"), box) : el("img", { loading: "lazy", alt: "", src: pictureAddress(kind, id, "thumbnail") }),
     scale && gradeTag(grade),
     el("span", { class: "muted" }, line),
   ], onclick, { class: "thumb", "data-shows": `${kind}/${id}`, title: dotted(grade, line) });

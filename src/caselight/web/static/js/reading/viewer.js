@@ -1,10 +1,12 @@
 // The stage: a visit's images side by side, one of them alone, or one beside a comparison.
 
-import { $, arrange, button, el, toast } from "../dom.js";
+import { $, arrange, button, el } from "../dom.js";
 import { paired } from "../page.js";
 import { dotted } from "../words.js";
+import { Marker } from "./marker.js";
 import { Pane } from "./pane.js";
 import { remarksOn } from "./remarks.js";
+import { Spots } from "./spots.js";
 
 const AT_ONCE = 4;
 const stage = $("#stage");
@@ -17,6 +19,8 @@ export const hasSheet = ({ images, protocol }) => images.length > (Object.keys(p
 export class Viewer {
   /** What the active image is being compared with: `{kind, id, …}`, or null. */
   comparison = null;
+  marker = new Marker();
+  spots = new Spots(() => this.#draw());
   #panes = new Map();
   #visit = null;
   #active = null;
@@ -28,6 +32,7 @@ export class Viewer {
     contrast.oninput = brightness.oninput = () => this.#drawFilter();
     $("#zoom-in").onclick = () => this.pane.zoomBy(1.4);
     $("#zoom-out").onclick = () => this.pane.zoomBy(1 / 1.4);
+    $("#mark").onclick = () => this.marker.toggle(this.pane);
     $("#reset").onclick = () => this.reset();
   }
 
@@ -41,22 +46,26 @@ export class Viewer {
 
   /** Nothing of the last patient stays on the stage, and the next is seen unfiltered. */
   clear() {
+    this.marker.clear();
+    this.spots.clear();
     this.#panes.clear();
     [this.comparison, this.#beside] = [null, null];
     this.#resetFilter();
   }
 
   show(visit, activeId) {
+    if (activeId !== this.#active) this.marker.clear();
     [this.#visit, this.#active] = [visit, activeId];
     this.#draw();
   }
 
-  /** `other` has `kind`, `id`, `caption`, `note`, and `isForeign` for another patient's. */
+  /** `other` has `kind`, `id`, `caption`, `note`, `isForeign` for another patient's, and any `box` to outline. */
   compare(other) {
     this.comparison = other;
     this.#beside = other && new Pane(other.kind, other.id);
     if (other) {
       this.#beside.setCaption(other.caption);
+      this.#beside.overlay.outline(other.box);
       this.#beside.node.classList.toggle("foreign", other.isForeign);
       const note = el("div", { class: "note small", tabindex: 0, role: "note" }, other.note);
       const close = button("✕", () => this.compare(null), { class: "close", "aria-label": "Close the comparison" });
@@ -68,13 +77,19 @@ export class Viewer {
 
   toggle(id) {
     $(id).setAttribute("aria-pressed", !isOn(id));
-    if (id === "#heat" && isOn(id)) {
-      const graded = this.#visit.images.some((image) => image.reading && image.grade);
-      toast(graded ? "The heat map shows where the model sees the grade. It does not mark lesions."
-        : "A heat map needs a model and a grade.");
-    }
     this.#drawFilter();
     this.#draw();
+  }
+
+  nextSpots() {
+    if (isOn("#heat")) this.spots.chooseNext();
+    else this.toggle("#heat");
+  }
+
+  /** Leaves a comparison, or else takes away the marked region. */
+  back() {
+    if (this.comparison) this.compare(null);
+    else this.marker.remove();
   }
 
   stepContrast(step) {
@@ -104,12 +119,14 @@ export class Viewer {
     const { images } = this.#visit;
     const isAlone = Boolean(this.comparison) || isOn("#single");
     const shown = isAlone || hasSheet(this.#visit) ? images.filter(({ id }) => id === this.#active) : images;
+    this.spots.offer(this.#visit, isOn("#heat"));
     const panes = shown.map((image) => this.#paneOf(image));
-    if (this.#beside) {
+    // A region's like lies elsewhere in its picture, so the two do not move together.
+    if (this.#beside && !this.comparison.box) {
       [this.pane.twin, this.#beside.twin] = [this.#beside, this.pane];
       this.#beside.setView(this.pane.view);
-      panes.push(this.#beside);
     }
+    if (this.#beside) panes.push(this.#beside);
     arrange(stage, panes.map((pane) => pane.node));
     // Each eye has a column, so of three images the one that is alone in its eye fills one.
     const alone = shown.length === 3 && (shown[0].site === shown[1].site ? 2 : 0);
@@ -129,13 +146,13 @@ export class Viewer {
     }
     const pane = this.#panes.get(image.id);
     const noEye = paired && !image.eye;
-    const showsHeat = isOn("#heat") && image.reading && image.grade;
+    const sighting = isOn("#heat") ? this.spots.of(image, this.#visit) : {};
     pane.twin = null;
     const remarks = remarksOn(image, this.#visit).map(({ word }) => word);
-    pane.setCaption(dotted(image.label, noEye && "eye not known", ...remarks, showsHeat && `heat map of “${image.grade}”`));
+    pane.setCaption(dotted(image.label, noEye && "eye not known", ...remarks, sighting.caption));
     pane.node.classList.toggle("active", image.id === this.#active);
     pane.node.classList.toggle("amiss", noEye || remarks.length > 0);
-    pane.showHeat(showsHeat && image.grade);
+    pane.overlay.ring(sighting.spots);
     return pane;
   }
 }
