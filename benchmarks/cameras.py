@@ -1,4 +1,4 @@
-"""Altered test images: as another clinic's camera would save them, and with regions masked."""
+"""Altered test images, as another clinic's camera would save them."""
 
 import tempfile
 from pathlib import Path
@@ -7,13 +7,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from benchmarks.judging import agreement
-from caselight.features.base import regions_of
-from caselight.images.field import crop_to_field
 from caselight.intake.entry import Entry
 from caselight.metrics.intervals import bootstrap
-from caselight.models.predictor import HEAT_SIDE
 
-_ALTERED, _MASKED, _REGIONS = 250, 60, 6
+_ALTERED = 250
 
 
 def _recoloured(picture):
@@ -65,40 +62,3 @@ def _compared(scale, rows, column, before, after):
 
     refused = sum(reading.status != "read" for reading in after)
     return {"refused": refused, **bootstrap(score, patients, seed=0, resamples=500)}
-
-
-def masking(reader, rows, readings):
-    """How far the grade's log odds fall when the hottest regions are smoothed away, or any."""
-    rng = np.random.default_rng(0)
-    predictor, falls, patients = reader.model.predictor, [], []
-    diseased = [
-        (row, reading.grade)
-        for row, reading in zip(rows, readings, strict=True)
-        if reading.grade not in (None, predictor.grader.grades[0])
-    ]
-    side = 336
-    regions = regions_of(side, HEAT_SIDE).reshape(side, side)
-    y, x = np.mgrid[:HEAT_SIDE, :HEAT_SIDE] - (HEAT_SIDE - 1) / 2
-    in_field = np.flatnonzero(np.hypot(y, x) < HEAT_SIDE / 2)
-    for row, grade in diseased[:_MASKED]:
-        picture = crop_to_field(Image.open(row["file"]).convert("RGB"), side)
-        inside = np.asarray(picture).max(axis=2) > 0
-        smooth = picture.filter(ImageFilter.GaussianBlur(8))
-        hottest = np.argsort(-predictor.heat(picture, grade).ravel())[:_REGIONS]
-        vectors = []
-        for hidden in ([], hottest, rng.choice(in_field, _REGIONS, replace=False)):
-            masked = Image.composite(
-                smooth, picture, Image.fromarray(np.isin(regions, hidden) & inside)
-            )
-            vectors.append([e.extract(masked).vector for e in predictor.extractors])
-        whole, *others = predictor.grader.evidence(
-            list(map(np.stack, zip(*vectors, strict=True))), grade
-        )
-        falls.append(whole - np.array(others))
-        patients.append(row["patient"])
-
-    def score(some):
-        hot, random = np.array(falls)[some].mean(axis=0)
-        return {"hottest": hot, "random": random, "difference": hot - random}
-
-    return {"images": len(falls), **bootstrap(score, patients, seed=0)}

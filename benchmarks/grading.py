@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import cameras, upkeep
+from benchmarks import cameras, lesions, upkeep
 from benchmarks.judging import OUT, features_of, figures, rows_of, shown
 from caselight import Library
 from caselight.domain.record import Record
@@ -58,7 +58,8 @@ def on_test_rows(data, library, name, column):
         if column == "dr_grade":
             yield "scope", scope(data, reader)
             yield "cameras", cameras.other_cameras(reader, rows, readings, column)
-            yield "masking", cameras.masking(reader, rows, readings)
+            diseased = [row for row in rows if row[column] not in store.scale.healthy]
+            yield "masking", lesions.masking(reader, diseased[:60])
             yield "audit", upkeep.planted_errors(store)
             yield "pruning", upkeep.pruning(store, rows, column)
 

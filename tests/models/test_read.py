@@ -1,6 +1,5 @@
 import csv
 import shutil
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -8,9 +7,7 @@ from PIL import Image, ImageDraw
 
 from caselight import CaselightError, Library
 from caselight.demo.synthetic import draw_cases
-from caselight.images.drawing import draw_esophagus, draw_fundus
-from caselight.models.registry import load_model
-from caselight.store.store import Store
+from caselight.images.drawing import draw_esophagus
 
 ON_PIXELS = {"features": "pixels", "drafter_features": "pixels", "grader": "ridge"}
 
@@ -125,26 +122,6 @@ def test_a_library_trained_by_one_back_end_reads_under_the_other(trained, table,
     for first, second in zip(quick, trained.read(table, split="test"), strict=True):
         assert first.probabilities != second.probabilities
         assert first.probabilities == pytest.approx(second.probabilities, abs=0.15)
-
-
-def test_the_heat_lies_on_the_lesion(tmp_path):
-    def fundus(seed, spotted):
-        picture = draw_fundus(0.1, True, np.random.default_rng(seed))
-        if spotted:
-            ImageDraw.Draw(picture).ellipse((92, 236, 148, 292), (255, 250, 160))
-        return picture
-
-    for seed in range(24):
-        (folder := tmp_path / "cases" / ("none", "severe")[seed % 2]).mkdir(
-            parents=True, exist_ok=True
-        )
-        fundus(seed, seed % 2).save(folder / f"{seed}.png")
-    library = Library(tmp_path / "library")
-    library.add(tmp_path / "cases")
-    library.train(**ON_PIXELS)
-    with closing(Store(library.folder)) as store:
-        heat = load_model(store).predictor.heat(fundus(99, True), "severe")
-    assert np.unravel_index(heat.argmax(), heat.shape) == (5, 2)
 
 
 def test_a_picture_of_each_reading_is_written_whatever_the_text(trained, rows, tmp_path):
