@@ -43,11 +43,21 @@ def measured(data_folder, library_folder):
     rows = marked_eyes(data_folder)
     with closing(Store(Path(library_folder))) as store:
         reader = Reader(store, load_model(store))
-        return {
+        figures = {
             "spots": on_lesions(reader, rows),
             "masking": masking(reader, rows),
             "regions": alike(reader, rows),
         }
+        if reader.model.predictor.findings:
+            figures["masking findings"] = masking(reader, other_diseases(data_folder), True)
+    return figures
+
+
+def other_diseases(data_folder):
+    """Some of `odir`'s test rows, of diseases that lie somewhere."""
+    placed = ("glaucoma", "macular degeneration", "myopia", "hypertensive retinopathy")
+    rows = rows_of(Path(data_folder) / "odir")
+    return [row for row in rows if row["split"] == "test" and row["diagnosis"] in placed][:60]
 
 
 def marked_eyes(data_folder):

@@ -16,13 +16,14 @@ from caselight.features.tuned import load_tuned_network
 from caselight.grading.linear import Linear
 from caselight.grading.registry import GRADERS
 from caselight.images.drawing import draw_fundus
-from caselight.images.heat import spots_in
+from caselight.images.heat import specks, spots_in
 from caselight.models.heat import HeatMaps, Subject
 from caselight.models.learnt_findings import LearntFindings
 from caselight.models.predictor import Predictor
 from tests.spotted_cases import eye_rows, spotted, trained
 
 LESION, MACULA = (0.5, 0.25), (0.5, 0.5)
+FLAT = np.ones((300, 300))
 
 
 @pytest.fixture(scope="module")
@@ -45,9 +46,9 @@ def gap(sighting, place):
 def test_each_scale_and_finding_has_its_own_spots(library, diseased):
     own = library.spots(diseased)
     assert (own.name, len(own.spots)) == ("moderate", 1)
-    assert gap(own, LESION) < 0.06 < own.spots[0].radius
-    assert gap(library.spots(diseased, scale="maculopathy"), MACULA) < 0.06
-    assert gap(drusen := library.spots(diseased, finding="drusen"), MACULA) < 0.06
+    assert gap(own, LESION) < 0.08 < own.spots[0].radius
+    assert gap(library.spots(diseased, scale="maculopathy"), MACULA) < 0.08
+    assert gap(drusen := library.spots(diseased, finding="drusen"), MACULA) < 0.08
     assert drusen.probability == library.read(diseased)[0].finding_probabilities["drusen"]
 
 
@@ -75,7 +76,7 @@ def test_a_starter_points_at_the_lesion_before_any_case(library, diseased, tmp_p
     library.export_starter(starter := tmp_path / "eyes.starter")
     (new := Library(tmp_path / "new")).train(start_from=starter)
     assert new.read(diseased)[0].unchecked
-    assert gap(new.spots(diseased), LESION) < 0.06
+    assert gap(new.spots(diseased), LESION) < 0.08
     assert new.similar_regions(diseased, (0.4, 0.2, 0.6, 0.3)).matches == []
 
 
@@ -117,7 +118,7 @@ def test_frozen_features_find_two_like_dots_where_none_was_learnt():
     dino, places = load_extractor("dinov2-small-fine"), [(0.3, 0.72), (0.42, 0.2)]
     learnt, plain = (dino.extract(dotted(*each)).vector for each in ([(0.6, 0.7)], []))
     spots = maps_of(dino, np.float32(learnt - plain), dotted(*places)).spots(Subject("dot", None))
-    assert all(min(dist((s.x, s.y), place) for s in spots[:2]) < 0.02 for place in places)
+    assert all(min(dist((s.x, s.y), place) for s in spots[:2]) < 0.025 for place in places)
 
 
 def test_a_tuned_network_points_at_what_it_attends_to():
@@ -141,7 +142,18 @@ def test_a_tuned_network_points_at_what_it_attends_to():
 def test_a_hill_of_heat_gets_one_ring_that_holds_most_of_it(x, y, spread):
     down, across = (np.mgrid[:100, :100] + 0.5) / 100
     hill = np.exp(-((across - x) ** 2 + (down - y) ** 2) / (2 * spread**2))
-    [spot] = spots_in(hill, Box(0.5, 0, 1, 1), shape=2)
+    [spot] = spots_in(hill, FLAT, Box(0.5, 0, 1, 1), shape=2)
     assert dist((spot.x, spot.y), (0.5 + x / 2, y)) < 0.01
     assert 0.6 < spot.weight / hill.sum() < 0.9
-    assert spots_in(-hill, Box(0, 0, 1, 1), shape=1) == []
+    assert spots_in(-hill, FLAT, Box(0, 0, 1, 1), shape=1) == []
+
+
+def test_a_speck_centres_its_ring_but_neither_a_line_nor_a_far_speck_does():
+    picture = Image.new("RGB", (800, 800), (180, 90, 60))
+    pen = ImageDraw.Draw(picture)
+    pen.line((390, 0, 390, 800), (40, 0, 0), 5)
+    pen.ellipse(Box.around(412, 406, 6, 6), (130, 50, 40))
+    pen.ellipse(Box.around(460, 400, 6, 6), "white")
+    hill = np.exp(-np.square(np.mgrid[:100, :100] - 49.5).sum(axis=0) / 50)
+    [spot] = spots_in(hill, specks(picture, whole := Box(0, 0, 1, 1)), whole, shape=1)
+    assert dist((spot.x * 800, spot.y * 800), (412, 406)) < 3

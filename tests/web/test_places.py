@@ -69,10 +69,10 @@ def test_a_doctor_sees_the_spots_and_finds_a_regions_like(server, new_page):
     expect(page.locator("#nearest .thumb").first).to_be_visible()
     pane, region = page.locator(".pane.active"), page.locator(".pane.active .region")
     press(page, "h")
-    expect(pane).to_contain_text("what speaks for “moderate”")
+    expect(pane).to_contain_text("spots for “moderate”")
     lesion = centre_of(pane.locator(".ring").first)
     press(page, "Shift+H Shift+H")
-    expect(pane).to_contain_text("what speaks for “drusen”")
+    expect(pane).to_contain_text("spots for “drusen”")
     assert centre_of(pane.locator(".ring").first)[1] > lesion[1] + 50
 
     press(page, "r")
@@ -91,7 +91,7 @@ def test_a_doctor_sees_the_spots_and_finds_a_regions_like(server, new_page):
     expect(region).to_have_count(0)
 
     press(page, "Shift+H + r")
-    expect(pane).to_contain_text("what speaks for “moderate”")
+    expect(pane).to_contain_text("spots for “moderate”")
     x, y = centre_of(pane.locator(".ring").first)
     page.mouse.move(x + 30, y + 30)
     page.mouse.down()

@@ -49,7 +49,9 @@ class TransformerExtractor(Extractor):
         """Returns `tokens` with the patches shifted by part of one, and where they then lie."""
         patch = self.patches.backbone.patch
         x, y = (round(each * patch) for each in shift)
-        moved = square.crop((x, y, x + self.side, y + self.side))
+        # Padded by reflection, since a black strip would be the oddest thing in a full frame.
+        padded = np.pad(np.asarray(square), ((patch, patch), (patch, patch), (0, 0)), "reflect")
+        moved = Image.fromarray(padded[patch + y :, patch + x :][: self.side, : self.side])
         lattice = Lattice(self.patches.cells, self.patches.in_circle, (x / patch, y / patch))
         if mirrored:
             return lattice.mirrored(), self.tokens(ImageOps.mirror(moved))

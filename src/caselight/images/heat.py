@@ -12,16 +12,37 @@ from caselight.domain.places import Box, Spot
 _MOST_SPOTS = 8
 _LEAST_HEIGHT = 0.5  # of the hottest point's
 _LEAST_RADIUS, _MARGIN = 0.025, 1.4  # of the field; of the radius at half a spot's height
+_SPECKS_SIDE, _SPECK_SIZES = 672, (1.5, 3)
 _LONGEST_SIDE = 1024
 RING_COLOURS = ("#00e5ff", "#7dff5a", "#b9a2ff")
 """No retina or mucosa has them."""
 
 
-def spots_in(heat: NDArray[np.floating], field: Box, shape: float) -> list[Spot]:
-    """Returns the spots that count, the hottest first.
+def specks(picture: Image.Image, field: Box) -> NDArray[np.float16]:
+    """Returns a square over `field`: how much each point stands out all round, light or dark.
 
-    `heat` is a square over `field`, whose sum over any part is that part's weight. `shape` is the
-    frame's width over its height.
+    A line or an edge does not, since it runs on in one direction.
+    """
+    box = field.out_of(Box(0, 0, *picture.size))
+    square = picture.resize((_SPECKS_SIDE,) * 2, Image.Resampling.BICUBIC, box, reducing_gap=2.0)
+    pixels = np.asarray(square, np.float32)
+    light = np.log(pixels + 20).mean(axis=2)
+    found = []
+    for size in _SPECK_SIZES:
+        down, across = np.gradient(ndimage.gaussian_filter(light, size))
+        (yy, xy), xx = np.gradient(down), np.gradient(across, axis=1)
+        found.append((np.abs(xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)) * size**2)
+    inside = ndimage.minimum_filter(pixels.max(axis=2) > 8, 17)
+    return np.asarray(np.maximum(np.max(found, axis=0) * inside, 1e-4), np.float16)
+
+
+def spots_in(
+    heat: NDArray[np.floating], contrast: NDArray[np.floating], field: Box, shape: float
+) -> list[Spot]:
+    """Returns the spots that count, the hottest first. `shape` is the frame's width over height.
+
+    `heat` and `contrast` are squares over `field`. The heat alone chooses, orders and sizes the
+    rings. The contrast only centres each, by less than its radius.
     """
     side, left_over = len(heat), heat.clip(0)
     floor = _LEAST_HEIGHT * left_over.max()
@@ -35,11 +56,21 @@ def spots_in(heat: NDArray[np.floating], field: Box, shape: float) -> list[Spot]
         distances = np.hypot(rows - row, columns - column)
         weight = float(left_over[distances <= radius].sum())
         left_over[distances <= _MARGIN * radius] = 0
-        ring = Box.around((column + 0.5) / side, (row + 0.5) / side, *[2 * radius / side] * 2)
-        ring = ring.out_of(field)
+        x, y = _centred(heat, contrast, (column + 0.5) / side, (row + 0.5) / side)
+        ring = Box.around(x, y, 2 * radius / side, 2 * radius / side).out_of(field)
         reach = (ring.width + ring.height / shape) / 4
-        found.append(Spot(*(round(each, 4) for each in (*ring.centre, reach, weight))))
+        found.append(Spot(*(round(float(each), 4) for each in (*ring.centre, reach, weight))))
     return found
+
+
+def _centred(
+    heat: NDArray[np.floating], contrast: NDArray[np.floating], x: float, y: float
+) -> tuple[float, float]:
+    at = (np.arange(len(contrast)) + 0.5) / len(contrast)
+    near = np.argwhere(np.hypot(at[:, None] - y, at - x) <= _LEAST_RADIUS).T
+    warmth = ndimage.map_coordinates(heat, at[near] * len(heat) - 0.5, order=1, mode="nearest")
+    row, column = near[:, (warmth * contrast[tuple(near)]).argmax()]
+    return at[column], at[row]
 
 
 def ring_layer(size: tuple[int, int], *sets: Sequence[Spot]) -> Image.Image:

@@ -13,7 +13,7 @@ from caselight.features.lattice import Lattice
 from caselight.grading.base import Matrix
 from caselight.grading.linear import Vectors
 from caselight.images.field import find_field
-from caselight.images.heat import spots_in
+from caselight.images.heat import specks, spots_in
 from caselight.models.learnt_scale import LearntScale
 from caselight.models.predictor import Predictor
 
@@ -33,8 +33,9 @@ class HeatMaps:
     """All of one picture's maps, since they cost little more than one."""
 
     field: Box
-    size: tuple[int, int]
-    """The picture's, as it was decoded."""
+    shape: float
+    """The frame's width over its height."""
+    contrast: Matrix
     views: list[tuple[Lattice, dict[Subject, Matrix]]]
     """What each place adds to the log odds. The views add up to the maps."""
 
@@ -51,14 +52,14 @@ class HeatMaps:
                 found.append((lattice, added))
         is_cropped = predictor.extractors[0].crop
         field = Box(*find_field(picture).box((1, 1))) if is_cropped else Box(0, 0, 1, 1)
-        return cls(field, picture.size, found)
+        return cls(field, picture.width / picture.height, specks(picture, field), found)
 
     def heat(self, subject: Subject) -> Matrix:
         """Returns a square over the field, whose sum over a part is what that adds to the odds."""
         return np.asarray(sum(_spread(lattice, added[subject]) for lattice, added in self.views))
 
     def spots(self, subject: Subject) -> list[Spot]:
-        return spots_in(self.heat(subject), self.field, self.size[0] / self.size[1])
+        return spots_in(self.heat(subject), self.contrast, self.field, self.shape)
 
 
 def counted_with(grade: str, learnt: LearntScale) -> list[str]:

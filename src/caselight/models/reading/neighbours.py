@@ -46,7 +46,7 @@ class Neighbours:
 
     def __init__(self, store: Store, model: Model, features: FeatureSource) -> None:
         self._store, self._model, self._features = store, model, features
-        self._watch = CaseWatch(int(model.index.case_ids.max()))
+        self._watch = CaseWatch(int(model.index.case_ids.max(initial=0)))
         self._newcomers: dict[int, Matrix] = {}
         self._embedding = Lock()
 

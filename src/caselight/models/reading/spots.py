@@ -81,8 +81,8 @@ class SpotFinder:
 
     def _seen(self, file: Path, subject: Subject, chance: float, or_worse: str = "") -> Sighting:
         spots = self._maps_of(file).spots(subject)
-        said = "what speaks" if spots else "no one place speaks"
-        caption = f"{said} for “{subject.name}”{or_worse} (model: {chance:.0%})"
+        said = "spots" if spots else "no one spot"
+        caption = f"{said} for “{subject.name}”{or_worse} ({chance:.0%} in this image)"
         return Sighting(subject.name, round(chance, 4), caption, spots)
 
     def _maps_of(self, file: Path) -> HeatMaps:
