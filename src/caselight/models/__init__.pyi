@@ -1,5 +1,8 @@
 from .cluster import on_cluster as on_cluster
 from .feature_source import FeatureSource as FeatureSource
+from .own_methods import GivenFeatures as GivenFeatures
+from .own_methods import as_names as as_names
+from .own_methods import take_over as take_over
 from .reading.picture import reading_picture as reading_picture
 from .reading.places import find_similar_regions as find_similar_regions
 from .reading.places import find_spots as find_spots
