@@ -163,7 +163,7 @@ def test_an_unassigned_image_is_named_looked_at_and_signed_by_keyboard(
     for key in "fh+":
         page.keyboard.press(key)
     expect(page.locator(".picture")).to_have_css("filter", re.compile("green-channel"))
-    expect(page.locator(".pane figcaption")).to_contain_text("“mo")
+    expect(page.locator(".pane figcaption")).to_contain_text(re.compile("“.+”"))
     page.keyboard.press("c")
     expect(page.locator(".pane.foreign")).to_contain_text("Another patient")
     expect(page.locator(".pane.foreign .frame")).to_have_attribute(

@@ -48,7 +48,9 @@ class HeatMaps:
             for lattice, without in views:
                 vectors = {k: np.broadcast_to(v, (len(without), len(v))) for k, v in whole.items()}
                 odds = _log_odds(predictor, vectors | {key: without})
-                added = {subject: (np.median(each) - each) / len(views) for subject, each in odds}
+                added: dict[Subject, Matrix] = {
+                    subject: (np.median(each) - each) / len(views) for subject, each in odds
+                }
                 found.append((lattice, added))
         is_cropped = predictor.extractors[0].crop
         field = Box(*find_field(picture).box((1, 1))) if is_cropped else Box(0, 0, 1, 1)

@@ -20,6 +20,7 @@ from caselight.models.reading.reader import Reader
 _BACKGROUND, _TEXT, _QUIET = "#101418", "#e8edf2", "#9aa7b4"
 _ACCENT, _WARNING = "#5cc8ff", "#ffc857"
 _WARNING_LINES, _FURTHER_RINGS = 9, 3
+_LIKELY = 0.5  # for rings that nobody asked for, or a healthy eye would often have some
 _WIDTH, _HEIGHT = 14, 8.6
 
 
@@ -63,10 +64,14 @@ def _sightings(reader: Reader, reading: Reading, file: Path) -> list[Sighting]:
     """Returns the main grade's, and then those of the likeliest findings and the other scales."""
     find = partial(reader.spots.find, file, reading, protocol := reader.store.protocol)
     main = [find()] if reading.grade else []
-    further = [find(scale=each.key) for each in protocol.scales[1:] if each.key in reading.grades]
-    further += [find(finding=name) for name in reading.finding_probabilities]
-    seen = sorted((each for each in further if each.spots), key=lambda each: -each.probability)
-    return [*main, *seen][: len(RING_COLOURS)]
+    likely = [(chance, {"finding": name}) for name, chance in reading.finding_probabilities.items()]
+    for scale in protocol.scales[1:]:
+        if its := reading.grades.get(scale.key):
+            chance = (its.or_worse or its.probabilities)[its.grade]
+            likely.append((chance, {"scale": scale.key}))
+    likely.sort(key=lambda pair: -pair[0])
+    further = (find(**asked) for chance, asked in likely if chance >= _LIKELY)
+    return [*main, *(each for each in further if each.spots)][: len(RING_COLOURS)]
 
 
 def _show_spots(figure: Figure, picture: Image.Image, sightings: list[Sighting]) -> None:

@@ -5,8 +5,7 @@ a place, and only the likeliest of those are then looked at place by place.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
@@ -68,10 +67,7 @@ class RegionSearch:
             waiting = self._extremes.catch_up()
             ranked = self._extremes.ranked(marked.standing)
             cases = self._of_others(ranked, content_hash(content), digest, patient)
-            seen = list(in_threads(self._looks_of, [case.image for case in cases]))
-        matches = [
-            _match(case, *found, marked) for case, found in zip(cases, seen, strict=True) if found
-        ]
+            matches = [each for each in in_threads(partial(self._match, marked), cases) if each]
         return SimilarRegions(sorted(matches, key=lambda each: -each.similarity)[:SHOWN], waiting)
 
     def _marked(self, picture: Image.Image, region: Box) -> _Marked:
@@ -113,11 +109,18 @@ class RegionSearch:
                     break
         return list(chosen.values())[:_LOOKED_AT]
 
-    def _look_at(self, image: str) -> tuple[Box, Looks] | None:
-        with suppress(UnreadableError):  # `info --verify` and `train` name these
-            picture = decode(read_file(self._features.file_of(image)), self._looker.decoded_side)
-            return _field_of(picture), self._looker.looks(picture)
-        return None
+    def _look_at(self, image: str) -> tuple[Box, Looks]:
+        picture = decode(read_file(self._features.file_of(image)), self._looker.decoded_side)
+        return _field_of(picture), self._looker.looks(picture)
+
+    def _match(self, marked: _Marked, case: Case) -> SimilarRegion | None:
+        try:
+            field, looks = self._looks_of(case.image)
+        except UnreadableError:  # `info --verify` and `train` name these
+            return None
+        similarity, box = looks.likest(marked.direction, marked.box)
+        edges = (round(edge, 4) for edge in box.out_of(field).clipped())
+        return SimilarRegion(case.id, case.grade, Box(*edges), round(similarity, 4))
 
 
 def _looker(extractors: Sequence[Extractor], features: FeatureSource) -> Looker:
@@ -128,12 +131,6 @@ def _looker(extractors: Sequence[Extractor], features: FeatureSource) -> Looker:
     fine = dinos[-1] if dinos[-1].name == _FINE else features.extractor(_FINE)
     assert isinstance(fine, Dino)
     return TokenLooker(fine, dinos[-1])
-
-
-def _match(case: Case, field: Box, looks: Looks, marked: _Marked) -> SimilarRegion:
-    similarity, box = looks.likest(marked.direction, marked.box)
-    edges = (round(edge, 4) for edge in box.out_of(field).clipped())
-    return SimilarRegion(case.id, case.grade, Box(*edges), round(similarity, 4))
 
 
 def _field_of(picture: Image.Image) -> Box:
