@@ -1,8 +1,9 @@
 """The product's tuning with every choice laid open, for `benchmarks.networks` to compare.
 
 `Recipe()` is the plain recipe that the others are compared with: a network for one scale, with
-shared attention. The product's is `recommended` there, with dust added to the views. Unlike the product, this alters whole batches as tensors,
-and runs the frozen blocks in PyTorch, so that a GPU tunes a network in a few seconds.
+shared attention. The product's is `recommended` there, with dust added to the views. Unlike the
+product, this alters whole batches as tensors, and runs the frozen blocks in PyTorch, so that a GPU
+tunes a network in a few seconds.
 """
 
 import math

@@ -19,7 +19,7 @@ from benchmarks.network_tuning import Recipe
 
 
 def costing(times, recipe, **changes):
-    """Returns the changed recipe, with the views that make it so many times the plain one's work."""
+    """Returns the changed recipe, with views that make it so many times the plain one's work."""
     recipe = replace(recipe, **changes)
     return replace(recipe, views=int(round(recipe.views * times * Recipe().work / recipe.work, -2)))
 

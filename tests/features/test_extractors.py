@@ -61,7 +61,7 @@ def test_features_have_their_shapes_and_tell_kinds_apart(name):
 
 @pytest.mark.torch
 def test_the_back_ends_share_a_models_key_but_no_cached_features(monkeypatch):
-    tuned = State({"side": 56}, {"head.decide.weight": np.ones((2, 3))})
+    tuned = State({"side": 56, "tasks": []}, {"head.decide.weight": np.ones((2, 3))})
 
     def extractors(backend):
         monkeypatch.setenv("CASELIGHT_BACKEND", backend)
