@@ -214,7 +214,50 @@ def test_an_ungradable_eye_never_ends_in_a_routine_recall(desk):
     desk.edit(outcome=None)
     report = desk.do("sign")
     assert (report.outcome.action, report.sites[1].grades["retinopathy"]) == ("retake", None)
-    assert [case.record.eye for case in desk.store.ask(lambda db: db.cases.all())] == [Eye.RIGHT]
+    assert kept(desk) == {"right": ("none", None), "left": (None, "ungradable")}
+
+
+def kept(desk):
+    cases = desk.store.ask(lambda db: db.cases.all())
+    assert len(cases) <= 2
+    return {case.record.eye: (case.grade, case.retired) for case in cases}
+
+
+def test_an_ungradable_eye_s_case_follows_amendments_and_erasure(desk):
+    desk.grade().do("sign", confirmed=True)
+    for said, case in (
+        ({"gradable": False}, (None, "ungradable")),
+        ({"grade": "mild"}, ("mild", None)),
+        ({"gradable": False}, (None, "ungradable")),
+    ):
+        desk.do("begin_amendment")
+        desk.edit(reason="Seen again.", sites={"left": said})
+        desk.do("sign", confirmed=True)
+        assert kept(desk) == {"right": ("none", None), "left": case}
+    with pytest.raises(CaselightError, match="signed as ungradable"):
+        desk.library.reinstate(desk.visit.images[1].case)
+    assert desk.library.verify() == []
+    desk.library.erase("0042")
+    assert kept(desk) == {}
+
+
+def test_an_ungradable_mark_leaves_the_archive_s_grade_of_that_image(desk):
+    image = desk.visit.images[1]
+    with desk.store.write() as db:
+        db.cases.insert(image.image, "old.png", Record("0042", eye=Eye.LEFT), grade="mild")
+    desk.grade().edit(sites={"left": {"gradable": False}})
+    desk.do("sign", confirmed=True)
+    assert kept(desk)["left"] == ("mild", None)
+
+
+def test_a_refused_image_that_may_need_referral_refers_until_a_doctor_decides(desk):
+    desk.read({"grade": "none"}, {"grade": "none"})
+    with desk.store.write() as db:
+        poor = Reading("", Status.UNGRADABLE, "Too dark.", refer=True)
+        db.visits.set_reading(db.visits.get(desk.id).images[1].id, poor)
+    assert desk.library.conclusion(desk.visit).outcome.action == "refer"
+    desk.edit(sites={"left": {"gradable": False}})
+    assert desk.library.conclusion(desk.visit).outcome.action == "retake"
 
 
 def test_a_referral_on_doubt_outlasts_an_amendment_of_the_words(desk):

@@ -14,6 +14,8 @@ class Retired(StrEnum):
     BY_HAND = "by hand"
     WITHDRAWN = "withdrawn"
     """An amendment took its grade away."""
+    UNGRADABLE = "ungradable"
+    """A signed report calls its site so. It teaches only what cannot be judged."""
 
 
 @dataclass(frozen=True, slots=True)

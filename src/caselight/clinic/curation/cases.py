@@ -35,7 +35,9 @@ def retire(store: Store, case_id: int) -> None:
 
 def reinstate(store: Store, case_id: int) -> None:
     with store.write() as db:
-        if db.cases.get(case_id).retired == Retired.WITHDRAWN:
+        if (why := db.cases.get(case_id).retired) == Retired.WITHDRAWN:
             raise ConflictError("An amendment took this case's grade away. Amend its report again.")
+        if why == Retired.UNGRADABLE:
+            raise ConflictError("This case was signed as ungradable. Amend its report to grade it.")
         db.cases.change(case_id, retired=None)
         db.log.add("restored", f"case {case_id}")

@@ -13,15 +13,32 @@ _SAID = ("grade", "other_grades", "report", "organ")
 
 
 def keep_cases(db: Transaction, visit: Visit, report: Report, before: Report | None) -> None:
-    """Keeps each image that has a grade or an organ; in a library with no scale, each with text."""
+    """Keeps each image that has a grade or an organ; in a library with no scale, each with text.
+
+    An ungradable site's images are kept too, but retired.
+    """
     for image in visit.images:
         values = _values(report, image.image)
         earlier = _stated(_values(before, image.image)) if before else {}
         teaches = [name for name in _SAID if name != "report" or report.scale is None]
-        if any(values[name] for name in teaches):
+        is_ungradable = bool(report.scale) and not report.site_of(image.image).gradable
+        if is_ungradable and not _is_judged_elsewhere(db, visit, image):
+            case = _keep(db, visit, image, values, earlier)
+            db.cases.change(case, grade=None, other_grades={}, retired=Retired.UNGRADABLE)
+            db.visits.update_image(image.id, case=case)
+        elif any(values[name] for name in teaches):
             db.visits.update_image(image.id, case=_keep(db, visit, image, values, earlier))
         else:
             _withdraw(db, image, earlier)
+
+
+def _is_judged_elsewhere(db: Transaction, visit: Visit, image: VisitImage) -> bool:
+    """Tells whether the archive, or another visit, has a grade or a report of this very image."""
+    return any(
+        case.id != image.case and (case.grade or case.other_grades or case.report)
+        for case in db.cases.of_image(image.image)
+        if case.record.patient == visit.record.patient
+    )
 
 
 def _keep(
@@ -47,7 +64,7 @@ def _keep(
         values = _stated(values) | {name: values[name] for name in cleared} | merged
     else:  # an archive's other columns are of the patient whom it is moved from
         values = values | {"details": {}}
-    retired = None if case.retired == Retired.WITHDRAWN else case.retired
+    retired = None if case.retired in (Retired.WITHDRAWN, Retired.UNGRADABLE) else case.retired
     db.cases.change(case.id, retired=retired, signed=True, **values)
     return case.id
 

@@ -8,7 +8,7 @@ import { appliesTo, gradeOf, scales } from "./scales.js";
 import { change } from "./shared.js";
 
 const dialog = $("#case");
-const RETIRED = { pruned: "Pruned", "by hand": "Retired by hand", withdrawn: "Withdrawn by an amendment" };
+const RETIRED = { pruned: "Pruned", "by hand": "Retired by hand", withdrawn: "Withdrawn by an amendment", ungradable: "Signed as ungradable" };
 
 export function tile(found, size = "thumbnail", scale = scales[0]) {
   const { id, record, organ, signed } = found;
