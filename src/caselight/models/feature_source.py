@@ -103,13 +103,13 @@ class FeatureSource:
             if "grid" in arrays or each is not with_grid
             if "extremes" in arrays or not each.has_extremes
         }
-        if len(cached) == len(extractors):
+        if not (missing := [each for each in extractors if each.key not in cached]):
             return ImageFeatures(image, cached)
-        computed = extract(extractors, self.file_of(image))
-        for each in extractors if self.cache and computed.image == image else ():
+        computed = extract(missing, self.file_of(image))
+        for each in missing if self.cache and computed.image == image else ():
             assert self.cache
             self.cache.put(each.cache_key, {image: vars(computed[each])})
-        return computed
+        return replace(computed, by_key=cached | computed.by_key)
 
     def judged(self, features: ImageFeatures, side: int) -> ImageFeatures:
         """Adds whether the picture can be graded, which the cache does not hold."""

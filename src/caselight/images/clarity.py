@@ -1,0 +1,82 @@
+"""How much a picture lets one see: its light, its detail, and how evenly those are spread."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+from caselight.images.field import find_field
+
+MEASURES = 32
+IS_DETAIL = np.isin(np.arange(MEASURES), range(14, 30))
+_MEDIAN_GREEN, LARGE_DETAIL = 4, 23  # their places among the measures
+_FAINTEST = 2.3
+"""In grey levels. A sharp fundus has about 5, and one behind a dense cataract about 1."""
+_WIDEST_WHOLE = 1.35
+"""Cameras cut their field to about this shape, so that only a narrower one says anything."""
+_SIDE = 256
+_COARSE = 32
+_SECTORS = 8
+_BANDS = 4
+
+
+def _zones(side: int) -> NDArray[np.intp]:
+    """Numbers the sectors of a ring, then the middle. The rim, where the field ends, is -1."""
+    y, x = (np.mgrid[:side, :side] + 0.5) / side - 0.5
+    sector = (np.arctan2(y, x) / (2 * np.pi) * _SECTORS % _SECTORS).astype(np.intp)
+    radius = np.hypot(y, x)
+    return np.select([radius < 0.14, radius < 0.42], [_SECTORS, sector], -1)
+
+
+_ZONES = {_SIDE >> halvings: _zones(_SIDE >> halvings) for halvings in range(_BANDS)}
+
+
+def clarity_of(picture: Image.Image) -> NDArray[np.float64]:
+    """Returns the measures. They are logarithms, so that a weighted sum can take any ratio."""
+    left, top, right, bottom = box = find_field(picture).box(picture.size)
+    square = picture.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC, box, reducing_gap=2.0)
+    short, long = sorted([right - left, bottom - top])  # a black shadow only narrows the field
+    coarse = np.asarray(square.reduce(_SIDE // _COARSE), np.float32)
+    green = np.asarray(square.getchannel("G"), np.float32)  # it shows vessels and lesions best
+    narrowness = max(long / short, _WIDEST_WHOLE)
+    burnt_out = (green[_ZONES[_SIDE] >= 0] > 220).mean() + 0.03  # less may be the optic disc
+    found = [*(_light(coarse) + 2), *(_detail(green) + 0.1), narrowness, burnt_out]
+    return np.asarray(np.log(found))
+
+
+def is_featureless(measures: NDArray[np.floating]) -> bool:
+    """Tells whether even large structures are gone, so that the picture could be of anything."""
+    return bool(measures[LARGE_DETAIL] < np.log(_FAINTEST))
+
+
+def contrast(measures: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Returns for each row how far large structures stand out, as a share of the light."""
+    return np.exp(measures[:, LARGE_DETAIL] - measures[:, _MEDIAN_GREEN])
+
+
+def _light(coarse: NDArray[np.float32]) -> NDArray[np.float64]:
+    zones = _ZONES[_COARSE]
+    inner = coarse[zones >= 0]
+    channels = np.stack([inner.max(axis=1), inner[:, 1], inner.min(axis=1)])
+    by_zone = _zone_means(coarse.mean(axis=2), zones)
+    sides = np.convolve(np.tile(by_zone[:_SECTORS], 2), np.ones(3) / 3, "valid")
+    evenness = by_zone.min(), by_zone.max(), sides.min(), sides.max(), by_zone[_SECTORS]
+    return np.array([*np.quantile(channels, [0.05, 0.5, 0.95], axis=1).ravel(), *evenness])
+
+
+def _detail(green: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Returns for each size of detail its usual and great strength, and its worst and best part."""
+    found = []
+    for _ in range(_BANDS):
+        zones, smooth = _ZONES[len(green)], ndimage.gaussian_filter(green, 1.0, truncate=2)
+        band = np.abs(green - smooth)
+        by_zone = np.sort(_zone_means(band, zones))
+        found += [*np.quantile(band[zones >= 0], [0.5, 0.95])]
+        found += [by_zone[:3].mean(), by_zone[-3:].mean()]
+        green = smooth[::2, ::2]
+    return np.array(found)
+
+
+def _zone_means(values: NDArray[np.float32], zones: NDArray[np.intp]) -> NDArray[np.float64]:
+    inside = zones >= 0
+    return np.bincount(zones[inside], values[inside]) / np.bincount(zones[inside])

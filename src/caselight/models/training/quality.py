@@ -1,0 +1,156 @@
+"""Learning to judge quality: from graded cases spoilt on purpose, and from doctors' marks."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from caselight.domain.case import Case
+from caselight.domain.errors import UnreadableError
+from caselight.domain.protocol import Protocol
+from caselight.domain.quality import HAZE, Fault, QualitySummary
+from caselight.domain.scale import MAIN
+from caselight.features.base import Extractor
+from caselight.features.clarity import SpoiltClarity
+from caselight.grading.base import Matrix
+from caselight.images.decode import decode, read_file
+from caselight.models.damage import DamagedImagesError, despite_damage
+from caselight.models.dataset import Dataset
+from caselight.models.feature_source import FeatureSource
+from caselight.models.quality import MARKED, Quality
+from caselight.models.training.checks import Checks, Examples, Flags, emptiness_check, fit_checks
+from caselight.models.training.tolerance import hazy_grades, tolerances
+
+_FEWEST_PATIENTS = 15
+_FEWEST_MARKED = 5
+"""Of patients with an image that a doctor called ungradable."""
+_SMALLEST_SIDE = 192
+_MOST_CASES, _MOST_SPOILT = 600, 160
+_POOR_SHARE, _SHADOWED_SHARE, _LIKE_MARKED_SHARE = 0.015, 0.01, 0.01
+"""Of the graded cases. Doctors could grade them, so no more than this may be found poor."""
+_SURELY_FOUND = 0.6
+"""Of the copies that are spoilt beyond the limit."""
+_LEAST_FOUND = 1 / 3
+"""Of the marked images. Marks that look like any other picture teach nothing."""
+_SLIGHT = 0.6
+"""A copy with less than this share of a fault's limit is a good picture."""
+
+
+def learn_quality(
+    dataset: Dataset, signed: Sequence[Case], features: FeatureSource, extractor: Extractor
+) -> tuple[Quality | None, QualitySummary]:
+    """Returns a judge for the main scale. `signed` are the cases signed as ungradable."""
+    protocol = dataset.protocol
+    graded = _sample([case for case in dataset.in_use if case.grade])
+    marked = _sample([*signed, *(case for case in dataset.in_use if _is_marked(case, protocol))])
+    learn = partial(_learn, protocol, features, extractor)
+    try:
+        return despite_damage([*graded, *marked], learn)[0]
+    except DamagedImagesError as error:
+        return None, QualitySummary(limits={}, why=str(error))
+
+
+def _learn(
+    protocol: Protocol, features: FeatureSource, extractor: Extractor, cases: Sequence[Case]
+) -> tuple[Quality | None, QualitySummary]:
+    """The graded cases come first, and the marked ones after them."""
+    graded, groups = [case for case in cases if case.grade], features.groups(cases)
+    count = len(graded)
+    if why := _why_not(graded, len(set(groups[:count])), features):
+        return None, QualitySummary(limits={}, why=why)
+    measures = features.table(Quality.extractor, cases).vectors.astype(np.float64)
+    copies = features.table(SpoiltClarity(), graded[:_MOST_SPOILT]).vectors
+    limits = tolerances(protocol, graded, groups[:count], features, extractor)
+    pictures = _Pictures(measures, groups, copies, limits)
+    is_graded = np.arange(len(cases)) < count
+    hazy = hazy_grades(protocol, graded, measures[:count])
+    if hazy:
+        # The poorest pictures are then of the patients who most need a grade: none is given up.
+        checks = [pictures.checks([fault for fault in Fault if fault not in HAZE], is_graded, 0)]
+        is_clear = is_graded & ~np.isin([str(case.grade) for case in cases], hazy)
+        if len(set(groups[is_clear])) >= _FEWEST_PATIENTS:
+            checks.append(pictures.checks(HAZE, is_clear, 0))
+    else:
+        # Apart, so that a library with many shadowed cases is no more lenient of the rest.
+        checks = [
+            pictures.checks([*HAZE, Fault.DARKNESS], is_graded, _POOR_SHARE),
+            pictures.checks([Fault.SHADOW], is_graded, _SHADOWED_SHARE),
+            emptiness_check(measures, is_graded),
+        ]
+    if len(set(groups[count:])) >= _FEWEST_MARKED:
+        like_marked = pictures.marked_check(is_graded, _LIKE_MARKED_SHARE)
+        if like_marked.found_poor[count : len(cases)].mean() >= _LEAST_FOUND:
+            checks.append(like_marked)
+    quality = Quality(
+        tuple(name for each in checks for name in each.names),
+        np.concatenate([each.weights for each in checks]),
+        np.concatenate([each.offsets for each in checks]),
+        hazy,
+        # A fault hides lesions from a network, but passes for disease in pixels, or as a haze.
+        keeps_plain_grades=bool(extractor.weights) and not hazy,
+    )
+    found_poor = np.any([each.found_poor[: len(cases)] for each in checks], axis=0)
+    return quality, QualitySummary(
+        limits={str(fault): limits[fault] for fault in Fault if fault in quality.checks},
+        hazy_grades=list(hazy),
+        marked=len(cases) - count,
+        marked_found=int(found_poor[count:].sum()),
+    )
+
+
+def _is_marked(case: Case, protocol: Protocol) -> bool:
+    """Tells whether an archive calls it ungradable, under the name that the main scale had then."""
+    names = (MAIN, *(scale.key for scale in protocol.scales[:1]))
+    return not case.grade and any(protocol.means_ungradable(case.details.get(n, "")) for n in names)
+
+
+def _sample(cases: Sequence[Case]) -> list[Case]:
+    """By hash, which is as good as by chance, and takes mostly cached ones as a library grows."""
+    return sorted(cases, key=lambda case: case.image)[:_MOST_CASES]
+
+
+def _why_not(graded: Sequence[Case], patients: int, features: FeatureSource) -> str | None:
+    if patients < _FEWEST_PATIENTS:
+        return f"It takes {_FEWEST_PATIENTS} patients with a grade, and there are {patients}."
+    sides = []
+    for case in graded[:5]:
+        with suppress(UnreadableError):
+            sides.append(min(decode(read_file(features.file_of(case.image)), _SMALLEST_SIDE).size))
+    if sides and max(sides) < _SMALLEST_SIDE:
+        return f"It takes pictures of {_SMALLEST_SIDE} pixels or more each way."
+    return None
+
+
+class _Pictures:
+    """The cases, and after them the spoilt copies of the first ones."""
+
+    def __init__(
+        self, measures: Matrix, groups: NDArray[np.intp], copies: Matrix, limits: dict[Fault, float]
+    ) -> None:
+        cases, (sources, kinds, _) = len(measures), copies.shape
+        self._limits = limits
+        self._case = np.concatenate([np.arange(cases), np.arange(sources).repeat(kinds)])
+        self._is_copy = np.arange(len(self._case)) >= cases
+        self._patients = groups[self._case]
+        self._measures = np.concatenate([measures, copies[..., 1:].reshape(sources * kinds, -1)])
+        self._strengths = np.concatenate([np.zeros(cases), copies[..., 0].ravel()])
+        self._faults = np.array([""] * cases + [*Fault, ""] * sources)
+
+    def checks(self, faults: Sequence[Fault], is_sound: Flags, share: float) -> Checks:
+        """Returns a check for each fault, learnt from the sound cases and their copies."""
+        is_good, is_poor = self._faults == "", {}
+        for fault in faults:
+            has_it = (self._faults == fault) & is_sound[self._case]
+            is_good |= has_it & (self._strengths < _SLIGHT * self._limits[fault])
+            is_poor[str(fault)] = has_it & (self._strengths > self._limits[fault])
+        return fit_checks(self._examples(is_good, is_sound), is_poor, share, _SURELY_FOUND)
+
+    def marked_check(self, is_graded: Flags, share: float) -> Checks:
+        examples = self._examples(self._faults == "", is_graded)
+        return fit_checks(examples, {MARKED: ~is_graded[self._case]}, share)
+
+    def _examples(self, is_good: Flags, is_sound: Flags) -> Examples:
+        is_good = is_good & is_sound[self._case]
+        return Examples(self._measures, self._patients, is_good, is_good & ~self._is_copy)
