@@ -15,7 +15,7 @@ from caselight.domain.protocol_file import named_protocol
 from caselight.domain.reading import Prediction, Reading, Status
 from caselight.domain.state import State
 from caselight.images.clarity import MEASURES, clarity_of
-from caselight.images.drawing import draw_fundus, draw_retina
+from caselight.images.drawing import draw_esophagus, draw_fundus, draw_retina, draw_stomach
 from caselight.intake.entry import Entry
 from caselight.models.extraction import extract
 from caselight.models.quality import Quality
@@ -168,6 +168,18 @@ def test_haze_is_a_finding_in_a_cataract_library(tmp_path, protocol, grades):
     library = trained(tmp_path, rows, protocol)
     assert read(library, eye(0.9, 99), tmp_path).grade == grades[1]
     assert "in shadow" in read(library, half_covered(eye(0, 99)), tmp_path).reason
+
+
+def test_a_still_of_an_organ_with_no_grade_is_not_poor_for_that(tmp_path):
+    random, rows = np.random.default_rng(0), []
+    for n in range(17):
+        stills = {"esophagus": draw_esophagus(n % 2 * 2, random), "stomach": draw_stomach(random)}
+        for organ, still in stills.items():
+            file = saved(still.resize(SIZE), tmp_path, f"{n}-{organ}")
+            rows.append({"image": file, "patient": n, "organ": organ, "grade": "AC"[n % 2]})
+    library = trained(tmp_path, rows[:-2], "upper-endoscopy")
+    assert library.info()["training"]["quality"]["limits"]
+    assert library.read(rows[-1]["image"])[0].status == "read"
 
 
 @pytest.mark.parametrize(("patients", "why"), [(6, "15 patients"), (18, "192 pixels")])

@@ -9,9 +9,10 @@ from caselight.images.field import find_field
 
 MEASURES = 32
 IS_DETAIL = np.isin(np.arange(MEASURES), range(14, 30))
-_MEDIAN_GREEN, LARGE_DETAIL = 4, 23  # their places among the measures
+_MEDIAN_LIGHT, _MEDIAN_GREEN, LARGE_DETAIL = 3, 4, 23  # their places among the measures
 _FAINTEST = 2.3
 """In grey levels. A sharp fundus has about 5, and one behind a dense cataract about 1."""
+_DIM = 100
 _WIDEST_WHOLE = 1.35
 """Cameras cut their field to about this shape, so that only a narrower one says anything."""
 _SIDE = 256
@@ -47,6 +48,10 @@ def clarity_of(picture: Image.Image) -> NDArray[np.float64]:
 def is_featureless(measures: NDArray[np.floating]) -> bool:
     """Tells whether even large structures are gone, so that the picture could be of anything."""
     return bool(measures[LARGE_DETAIL] < np.log(_FAINTEST))
+
+
+def is_dim(measures: NDArray[np.floating]) -> bool:
+    return bool(measures[_MEDIAN_LIGHT] < np.log(_DIM))
 
 
 def contrast(measures: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -13,7 +13,7 @@ from caselight.domain.reading import Reading, Status
 from caselight.domain.state import State
 from caselight.features.base import Extractor
 from caselight.features.clarity import Clarity
-from caselight.images.clarity import MEASURES, is_featureless
+from caselight.images.clarity import MEASURES, is_dim, is_featureless
 from caselight.models.extraction import ImageFeatures
 from caselight.models.referral import by_grades
 
@@ -57,12 +57,16 @@ class Quality:
         """Returns what is wrong with a poor picture, which was read as this grade."""
         excused = (*HAZE, MARKED) if grade in self.hazy_grades else ()
         scores = {name: score for name, score in self._scores(image).items() if name not in excused}
-        return _reason(scores) if max(scores.values(), default=0) > 0 else None
+        return (
+            _reason(scores, image[self.extractor].vector)
+            if max(scores.values(), default=0) > 0
+            else None
+        )
 
     def why_featureless(self, image: ImageFeatures) -> str | None:
         """Returns what is wrong with a picture that shows too little to tell even its kind."""
-        is_lost = is_featureless(image[self.extractor].vector)
-        return _reason(self._scores(image)) if is_lost else None
+        measures = image[self.extractor].vector
+        return _reason(self._scores(image), measures) if is_featureless(measures) else None
 
     def review(self, reading: Reading, image: ImageFeatures, protocol: Protocol) -> Reading:
         """Returns the reading of a poor picture with no grade, unless it plainly needs referral.
@@ -75,7 +79,7 @@ class Quality:
         if is_sure and by_grades(reading.grades, protocol) and not self.why_featureless(image):
             return replace(reading, warnings=(f"{flaw} {_MAY_BE_WORSE}", *reading.warnings))
         refused = Reading(reading.source, Status.UNGRADABLE, flaw, reading.patient, reading.eye)
-        refused = replace(refused, model=reading.model)
+        refused = replace(refused, model=reading.model, predicted_site=reading.predicted_site)
         if reading.refer:
             return replace(refused, reason=f"{flaw} {_MAY_NEED_REFERRAL}", refer=True)
         return refused
@@ -116,8 +120,10 @@ def _are_names(names: object) -> TypeGuard[list[str]]:
     return isinstance(names, list) and all(isinstance(name, str) for name in names)
 
 
-def _reason(scores: dict[str, float]) -> str:
+def _reason(scores: dict[str, float], measures: NDArray[np.floating]) -> str:
     """Names a fault wherever one is even suspect, since the photographer can act on that."""
+    if not is_dim(measures):  # that check also answers to a lack of detail
+        scores = scores | {Fault.DARKNESS: -np.inf}
     poor = {name for name, score in scores.items() if score > 0} - {MARKED}
     suspect = {name for name, score in scores.items() if score > _SUSPECT} - {MARKED}
     # Want of light takes detail away too, and focusing would not bring it back.

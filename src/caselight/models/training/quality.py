@@ -1,6 +1,6 @@
 """Learning to judge quality: from graded cases spoilt on purpose, and from doctors' marks."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from contextlib import suppress
 from functools import partial
 
@@ -28,6 +28,8 @@ _FEWEST_MARKED = 5
 """Of patients with an image that a doctor called ungradable."""
 _SMALLEST_SIDE = 192
 _MOST_CASES, _MOST_SPOILT = 600, 160
+_MOST_SPOILT_FOR_PIXELS = 32
+"""They are chosen for a quick training."""
 _POOR_SHARE, _SHADOWED_SHARE, _LIKE_MARKED_SHARE = 0.015, 0.01, 0.01
 """Of the graded cases. Doctors could grade them, so no more than this may be found poor."""
 _SURELY_FOUND = 0.6
@@ -43,44 +45,52 @@ def learn_quality(
 ) -> tuple[Quality | None, QualitySummary]:
     """Returns a judge for the main scale. `signed` are the cases signed as ungradable."""
     protocol = dataset.protocol
-    graded = _sample([case for case in dataset.in_use if case.grade])
-    marked = _sample([*signed, *(case for case in dataset.in_use if _is_marked(case, protocol))])
-    learn = partial(_learn, protocol, features, extractor)
+    marked = [*signed, *(case for case in dataset.in_use if _is_marked(case, protocol))]
+    ids = {case.id for case in marked}
+    # Another organ's still has no grade, and must not be found poor for looking different.
+    sound = [c for c in dataset.in_use if c.grade or (c.organ and c.id not in ids)]
+    learn = partial(_learn, protocol, features, extractor, ids)
     try:
-        return despite_damage([*graded, *marked], learn)[0]
+        return despite_damage([*_sample(sound), *_sample(marked)], learn)[0]
     except DamagedImagesError as error:
         return None, QualitySummary(limits={}, why=str(error))
 
 
 def _learn(
-    protocol: Protocol, features: FeatureSource, extractor: Extractor, cases: Sequence[Case]
+    protocol: Protocol,
+    features: FeatureSource,
+    extractor: Extractor,
+    marked: Set[int],
+    cases: Sequence[Case],
 ) -> tuple[Quality | None, QualitySummary]:
-    """The graded cases come first, and the marked ones after them."""
-    graded, groups = [case for case in cases if case.grade], features.groups(cases)
-    count = len(graded)
-    if why := _why_not(graded, len(set(groups[:count])), features):
+    """The sound cases come first, and the marked ones after them."""
+    groups, count = features.groups(cases), sum(case.id not in marked for case in cases)
+    rows = [row for row, case in enumerate(cases) if case.grade]
+    graded = [cases[row] for row in rows]
+    if why := _why_not(graded, len(set(groups[rows])), features):
         return None, QualitySummary(limits={}, why=why)
     measures = features.table(Quality.extractor, cases).vectors.astype(np.float64)
-    copies = features.table(SpoiltClarity(), graded[:_MOST_SPOILT]).vectors
-    limits = tolerances(protocol, graded, groups[:count], features, extractor)
+    spoilt = min(count, _MOST_SPOILT if extractor.weights else _MOST_SPOILT_FOR_PIXELS)
+    copies = features.table(SpoiltClarity(), cases[:spoilt]).vectors
+    limits = tolerances(protocol, graded, groups[rows], features, extractor)
     pictures = _Pictures(measures, groups, copies, limits)
-    is_graded = np.arange(len(cases)) < count
-    hazy = hazy_grades(protocol, graded, measures[:count])
+    is_sound = np.arange(len(cases)) < count
+    hazy = hazy_grades(protocol, graded, measures[rows])
     if hazy:
         # The poorest pictures are then of the patients who most need a grade: none is given up.
-        checks = [pictures.checks([fault for fault in Fault if fault not in HAZE], is_graded, 0)]
-        is_clear = is_graded & ~np.isin([str(case.grade) for case in cases], hazy)
+        checks = [pictures.checks([fault for fault in Fault if fault not in HAZE], is_sound, 0)]
+        is_clear = is_sound & ~np.isin([str(case.grade) for case in cases], hazy)
         if len(set(groups[is_clear])) >= _FEWEST_PATIENTS:
             checks.append(pictures.checks(HAZE, is_clear, 0))
     else:
         # Apart, so that a library with many shadowed cases is no more lenient of the rest.
         checks = [
-            pictures.checks([*HAZE, Fault.DARKNESS], is_graded, _POOR_SHARE),
-            pictures.checks([Fault.SHADOW], is_graded, _SHADOWED_SHARE),
-            emptiness_check(measures, is_graded),
+            pictures.checks([*HAZE, Fault.DARKNESS], is_sound, _POOR_SHARE),
+            pictures.checks([Fault.SHADOW], is_sound, _SHADOWED_SHARE),
+            emptiness_check(measures, is_sound),
         ]
     if len(set(groups[count:])) >= _FEWEST_MARKED:
-        like_marked = pictures.marked_check(is_graded, _LIKE_MARKED_SHARE)
+        like_marked = pictures.marked_check(is_sound, _LIKE_MARKED_SHARE)
         if like_marked.found_poor[count : len(cases)].mean() >= _LEAST_FOUND:
             checks.append(like_marked)
     quality = Quality(
@@ -147,9 +157,9 @@ class _Pictures:
             is_poor[str(fault)] = has_it & (self._strengths > self._limits[fault])
         return fit_checks(self._examples(is_good, is_sound), is_poor, share, _SURELY_FOUND)
 
-    def marked_check(self, is_graded: Flags, share: float) -> Checks:
-        examples = self._examples(self._faults == "", is_graded)
-        return fit_checks(examples, {MARKED: ~is_graded[self._case]}, share)
+    def marked_check(self, is_sound: Flags, share: float) -> Checks:
+        examples = self._examples(self._faults == "", is_sound)
+        return fit_checks(examples, {MARKED: ~is_sound[self._case]}, share)
 
     def _examples(self, is_good: Flags, is_sound: Flags) -> Examples:
         is_good = is_good & is_sound[self._case]
