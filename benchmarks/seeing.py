@@ -2,7 +2,7 @@
 
 python -m benchmarks.seeing DATA_FOLDER [PART ...]
 
-The parts are odir, starter, small, quality and lesions. The libraries stay in benchmarks/out, so
+The parts are odir, starter, small, quality and spots. The libraries stay in benchmarks/out, so
 a second run tunes nothing. The first takes about an hour on two cores.
 """
 
@@ -10,20 +10,25 @@ import sys
 import time
 from collections import Counter
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.judging import OUT, agreement, rows_of
+from benchmarks import lesions, quality
+from benchmarks.judging import OUT, agreement
 from caselight import Library
 from caselight.domain.training import TrainOptions
 from caselight.grading.folds import patient_folds
 from caselight.metrics.intervals import Figure, bootstrap, share
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
+from caselight.models.reading.reader import Reader
+from caselight.models.registry import load_model
 from caselight.models.starter_file import read_starter
 from caselight.models.training.fit import fit_model
+from caselight.store.feature_cache import FeatureCache
 from caselight.studies.evaluate.answers import Answer, site_answers
 from caselight.studies.held_out import read_held_out
 
@@ -56,23 +61,25 @@ def odir_library(data):
 
 def odir(data):
     """One library learns from the train and valid rows, and reads the test rows' images."""
-    library = odir_library(data)
-    rows = [row for row in rows_of(data / "odir") if row["split"] == "test"]
-    readings = library.read(data / "odir" / "cases.csv", split="test", keywords="", by_visit=True)
-    yield "`odir`, refused", share([r.status != "read" for r in readings], _patients(rows))
-    read = [(row, r) for row, r in zip(rows, readings, strict=True) if r.status == "read"]
-    with library.opened() as store:
-        scales = {column: store.protocol.scale_named(key) for column, key in _COLUMNS.items()}
-    for column, scale in scales.items():
-        known = [(row, reading) for row, reading in read if row[column]]
-        truths, patients = [row[column] for row, _ in known], [row["patient"] for row, _ in known]
-        for level, of in (("by eye", lambda r: r.site.grades), ("by image", lambda r: r.grades)):
-            given = [of(reading)[scale.key].grade for _, reading in known]
-            yield f"`odir` `{column}`, {level}", _agreement(scale, truths, given, patients)
-    yield from findings(read)
+    with odir_library(data).opened() as store:
+        model, protocol = load_model(store), store.protocol
+    bench = quality.Bench(data, ["test"])
+    rows = [row | {"maculopathy": ""} for row in bench.rows("odir")]
+    cases = bench.dataset(rows, "dr_grade", protocol).cases
+    for title, its_model in (("", model), (", refusing none", quality.judging_by(None, model))):
+        readings = list(read_held_out(its_model, cases, protocol, bench.features))
+        answers = [
+            Answer(c, Path(), c.record.patient, r) for c, r in zip(cases, readings, strict=True)
+        ]
+        sites = site_answers(answers, model.predictor, protocol)
+        for scale in (protocol.scale, protocol.scale_named("diagnosis")):
+            yield from _by_site(f"`odir` {scale.key}{title}", scale, sites)
+        yield from findings(
+            title, [(row, r) for row, r in zip(rows, readings, strict=True) if r.grade]
+        )
 
 
-def findings(read):
+def findings(title, read):
     """The truth is a search of the keywords, and shares nothing with the product's reader."""
     patients = _patients(row for row, _ in read)
     truth = np.array([[_has(row, words) for words in FINDINGS.values()] for row, _ in read])
@@ -83,15 +90,18 @@ def findings(read):
         areas = {
             f"  {name}": roc_auc_score(has, p) if has.any() else None for name, has, p in pairs
         }
-        return {"`odir` findings, mean AUC": np.mean([*filter(None, areas.values())]), **areas}
+        return {
+            f"`odir` findings{title}, mean AUC": np.mean([*filter(None, areas.values())]),
+            **areas,
+        }
 
     yield from bootstrap(scores, patients, seed=0, resamples=300).items()
     of_each = np.repeat(patients, len(FINDINGS)).reshape(truth.shape)
     for low, high in ((0, 0.05), (0.05, 0.2), (0.2, 0.5), (0.5, 0.8), (0.8, 1.01)):
         some = (low <= chances) & (chances < high)
-        title = f"  there, of {some.sum()} with a mean probability of {chances[some].mean():.3f}"
-        yield title, share(truth[some], of_each[some])
-    for title, is_counted in {
+        what = f"  there, of {some.sum()} with a mean probability of {chances[some].mean():.3f}"
+        yield what, share(truth[some], of_each[some])
+    for what, is_counted in {
         "normal eyes": lambda row: row["keywords"] == "normal fundus",
         "eyes with macular degeneration": lambda row: _has(row, "macular degeneration"),
         "those with the wet kind": lambda row: _has(row, "wet age-related"),
@@ -99,7 +109,7 @@ def findings(read):
         its = [(row, reading) for row, reading in read if is_counted(row)]
         offered = ["normal fundus" in reading.suggested_keywords for _, reading in its]
         yield (
-            f'Offered "normal fundus": {title} ({len(its)})',
+            f'Offered "normal fundus": {what} ({len(its)})',
             share(offered, _patients(r for r, _ in its)),
         )
 
@@ -134,7 +144,8 @@ def small(data):
 def five_folds(title, library, starter=None, patients=None, repeats=1, referral=False):
     """Scores each site. Every choice is made again in each fold, from all or so many patients."""
     with library.opened() as store:
-        dataset, features = Dataset.of_library(store), FeatureSource.of_library(store)
+        dataset = Dataset.of_library(store)
+        features = FeatureSource(store.images.path, FeatureCache(OUT / "features"))
         cases = [replace(case, report=None, keywords=()) for case in dataset.cases if case.grade]
         protocol, groups, sites, chosen = dataset.protocol, features.groups(cases), [], Counter()
         labels = np.array([case.grade for case in cases])
@@ -149,19 +160,33 @@ def five_folds(title, library, starter=None, patients=None, repeats=1, referral=
                 pairs = zip(check, readings, strict=True)
                 answers = [Answer(cases[row], Path(), groups[row], r) for row, r in pairs]
                 sites += site_answers(answers, model.predictor, protocol)
-    key, read = protocol.scale.key, [site for site in sites if site.prediction.grades]
-    truths, given = [s.grades[key] for s in read], [s.prediction.grades[key].grade for s in read]
-    figure = _agreement(protocol.scale, truths, given, [site.visit[0] for site in read])
-    yield f"{title} ({', '.join(f'{n} × `{name}`' for name, n in chosen.most_common())})", figure
-    yield "  refused", share([not s.prediction.grades for s in sites], [s.visit[0] for s in sites])
+    graders = ", ".join(f"{count} × `{name}`" for name, count in chosen.most_common())
+    yield from _by_site(f"{title} ({graders})", protocol.scale, sites)
+    read = [site for site in sites if site.prediction.grades]
     for name, need in (("sensitivity", True), ("specificity", False)) if referral else ():
         its = [site for site in read if site.needs_referral == need]
         right = [bool(site.prediction.refer) == need for site in its]
         yield f"  referral's {name}", share(right, [site.visit[0] for site in its])
 
 
-_COLUMNS = {"dr_grade": "retinopathy", "diagnosis": "diagnosis"}
-PARTS = {"odir": odir, "starter": starter, "small": small}
+def poor_pictures(data):
+    yield from _flat("`rahim`", quality.retinopathy(quality.Bench(data, ())))
+
+
+def spots(data):
+    with odir_library(data).opened() as store:
+        reader = Reader(store, load_model(store))
+        yield from _flat("`idrid`", lesions.on_lesions(reader, lesions.marked_eyes(data)))
+
+
+PARTS = {"odir": odir, "starter": starter, "small": small, "quality": poor_pictures, "spots": spots}
+
+
+def _flat(title, found):
+    if isinstance(found, dict):
+        yield from (row for name, its in found.items() for row in _flat(f"{title}, {name}", its))
+    elif isinstance(found, Figure):
+        yield title, found
 
 
 def _library(data, name, **options):
@@ -170,10 +195,20 @@ def _library(data, name, **options):
     return library
 
 
-def _agreement(scale, truths, given, patients):
-    truths, given = np.array(truths), np.array(given)
-    scores = bootstrap(lambda r: {"": agreement(scale, truths[r], given[r])}, patients, 0, 500)
-    return scores[""]
+def _by_site(title, scale, sites):
+    """Gives weighted kappa, or balanced accuracy if the scale has no order, and the share refused."""
+    known = [site for site in sites if site.grades[scale.key]]
+    patients = np.array([site.visit[0] for site in known])
+    is_read = np.array([bool(site.prediction.grades) for site in known])
+    read = list(compress(known, is_read))
+    truths = np.array([site.grades[scale.key] for site in read])
+    given = np.array([site.prediction.grades[scale.key].grade for site in read])
+
+    def score(rows):
+        return {title: agreement(scale, truths[rows], given[rows])}
+
+    yield from bootstrap(score, patients[is_read], seed=0, resamples=500).items()
+    yield "  refused", share(~is_read, patients)
 
 
 def _has(row, words):

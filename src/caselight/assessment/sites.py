@@ -236,6 +236,10 @@ def _assessed(
     if not gradable:
         grades = dict.fromkeys(grades, SiteGrade(None, None))
     is_unchecked = bool(scales) and not main.is_doctors
+    is_glimpsed = notes.gradable is None and any(
+        i.reading and i.reading.reason and i.reading.refer for i in images
+    )  # a picture too poor to grade may still show something
+    would_refer = is_glimpsed or (gradable and bool(prediction.refer))
     site = Site(
         name=name,
         title=title,
@@ -249,7 +253,7 @@ def _assessed(
         grades=grades,
         findings=said.findings,
         implied=implied,
-        in_doubt=gradable and (notes.in_doubt or (bool(prediction.refer) and is_unchecked)),
+        in_doubt=notes.in_doubt or (would_refer and is_unchecked),
     )
     return replace(site, is_normal=True) if _is_normal(site, protocol) else site
 

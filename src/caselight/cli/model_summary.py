@@ -1,6 +1,7 @@
 """What a training chose, and why, in a few lines."""
 
 from caselight.cli.output import show
+from caselight.domain.quality import described
 from caselight.domain.training import GradingSummary, ReferralSummary, TrainingSummary
 
 
@@ -28,6 +29,8 @@ def show_model(number: int, summary: TrainingSummary) -> None:
             else "not told from the picture, since that was not sure enough on held-out images."
         )
         show(f"{site['of'].capitalize()}: {told}")
+    if quality := summary.get("quality"):
+        show(f"Quality: {described(quality)}")
     drafting = summary["drafting"]
     if drafting["chosen"]:
         show(

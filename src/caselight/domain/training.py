@@ -5,6 +5,8 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from caselight.domain.quality import QualitySummary
+
 LEAST_SENSITIVITY, MOST_SENSITIVITY = 0.5, 0.999
 
 
@@ -96,6 +98,7 @@ class TrainingSummary(TypedDict):
     growth: NotRequired[Growth]
     grade_next: NotRequired[list[int]]
     """Ungraded cases, the most useful patient's first."""
+    quality: NotRequired[QualitySummary]
     drafting: dict[str, Any]
     network: NotRequired[Literal["tuned", "kept"]]
     notes: list[str]

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from caselight.domain.case import Case
+from caselight.domain.case import Case, Retired
 from caselight.domain.protocol import Protocol
 from caselight.domain.scale import Scale
 from caselight.features.base import Extractor
@@ -28,12 +28,16 @@ class Dataset:
     protocol: Protocol
     ticks: Ticks = field(default_factory=dict)
     starter: Starter | None = None
+    ungradable: Sequence[Case] = ()
+    """Those that were signed as such. They teach only what cannot be judged."""
 
     @classmethod
     def of_library(cls, store: Store) -> Self:
         with store.read() as db:
-            cases, protocol = [c for c in db.cases.all() if c.is_trusted], db.settings.protocol
+            stored, protocol = db.cases.all(), db.settings.protocol
             latest = {report.visit: report for report in db.reports.all()}
+        cases = [case for case in stored if case.is_trusted]
+        ungradable = [case for case in stored if case.retired == Retired.UNGRADABLE]
         signed = {
             (image, report.record.patient): site.findings
             for report in latest.values()
@@ -43,7 +47,7 @@ class Dataset:
         }
         keys = ((case.id, (case.image, case.record.patient)) for case in cases)
         ticks = {id_: signed[key] for id_, key in keys if key in signed}
-        return cls(cases, protocol, ticks, starter_of(store))
+        return cls(cases, protocol, ticks, starter_of(store), ungradable)
 
     @property
     def in_use(self) -> list[Case]:

@@ -39,7 +39,7 @@ class Model:
     @property
     def extractors(self) -> list[Extractor]:
         """Returns all that a reading needs, each once."""
-        used = (*self.predictor.extractors, self.predictor.scope_extractor, self.drafting_extractor)
+        used = (*self.predictor.all_extractors, self.drafting_extractor)
         return list({extractor.key: extractor for extractor in used}.values())
 
     def recall(self, features: FeatureSource, image: str) -> ImageFeatures:
@@ -66,12 +66,14 @@ class Model:
             return replace(reading, status=refusal[0], reason=refusal[1])
         found = self.predictor.predict_image(image, protocol, site)
         main = protocol.on_main_scale(found.grades)
-        return replace(
+        reading = replace(
             reading,
             **vars(found) | (vars(main) if main else {}),
             predicted_site=self.predictor.tell_site(image, protocol),
             warnings=tuple(self.predictor.cautions(protocol)),
         )
+        quality = self.predictor.quality
+        return quality.review(reading, image, protocol) if quality else reading
 
     def read(
         self, image: ImageFeatures, entry: Entry | Case, protocol: Protocol, beams: int = 3
@@ -83,6 +85,8 @@ class Model:
         site = site_of_image(reading, record, keywords, entry.organ, protocol)
         if site.scales != protocol.scales:
             reading = self.predict(image, entry.source, record, protocol, site.name)
+            if reading.status != Status.READ:  # its referral was on another organ's scale
+                return reading
         example, draft = self.example(image, record), None
         if protocol.scale is None or protocol.scale in site.scales:
             if not keywords:

@@ -21,6 +21,7 @@ from caselight.images.exposure import why_ungradable
 from caselight.models.extraction import ImageFeatures
 from caselight.models.learnt_findings import LearntFindings
 from caselight.models.learnt_scale import LearntScale
+from caselight.models.quality import Quality
 from caselight.models.referral import Referral, by_grades, conditions_of, decided
 from caselight.models.site_teller import SiteTeller
 
@@ -46,6 +47,7 @@ class Predictor:
     teller: SiteTeller | None = None
     referral: Referral | None = None
     findings: LearntFindings | None = None
+    quality: Quality | None = None
 
     @property
     def scale(self) -> Scale | None:
@@ -61,13 +63,21 @@ class Predictor:
         """Returns the distance between search embeddings."""
         return self.grader.head.grader.distance if self.grader else "cosine"
 
+    @property
+    def all_extractors(self) -> list[Extractor]:
+        """Returns all whose features it takes, each once."""
+        used = [*self.extractors, self.scope_extractor, *([Quality.extractor] * bool(self.quality))]
+        return list({each.key: each for each in used}.values())
+
     def refusal(self, image: ImageFeatures) -> tuple[Status, str] | None:
-        """Returns why an image gets no prediction, if it gets none."""
+        """Returns why an image gets no prediction, if it gets none. See also `Quality.review`."""
         if image.unreadable:
             return Status.UNREADABLE, image.unreadable
         if image.ungradable:
             return Status.UNGRADABLE, image.ungradable
         if not self.scope.holds(image[self.scope_extractor].scope_embedding):
+            if self.quality and (reason := self.quality.why_featureless(image)):
+                return Status.UNGRADABLE, reason
             return Status.OUT_OF_SCOPE, _OUT_OF_SCOPE
         return None
 

@@ -10,6 +10,7 @@ from caselight.grading.scope import Scope
 from caselight.models.learnt_findings import LearntFindings
 from caselight.models.learnt_scale import LearntScale
 from caselight.models.predictor import Predictor
+from caselight.models.quality import Quality
 from caselight.models.referral import Referral
 from caselight.models.site_teller import SiteTeller
 
@@ -27,6 +28,7 @@ def predictor_parts(predictor: Predictor) -> dict[str, State]:
         "teller": predictor.teller and predictor.teller.state(),
         "referral": predictor.referral and predictor.referral.state(),
         "findings": predictor.findings and predictor.findings.state(),
+        "quality": predictor.quality and predictor.quality.state(),
     }
     return {name: part for name, part in parts.items() if part}
 
@@ -51,4 +53,5 @@ def predictor_from(parts: State, extractors: Mapping[str, Extractor]) -> Predict
         SiteTeller.from_state(has["teller"]) if "teller" in has else None,
         Referral.from_state(has["referral"]) if "referral" in has else None,
         LearntFindings.from_state(has["findings"]) if "findings" in has else None,
+        Quality.from_state(has["quality"]) if "quality" in has else None,
     )

@@ -198,8 +198,9 @@ def _try_out(starter: Starter, settings: Mapping[str, Any]) -> None:
     if predictor.findings and not set(predictor.findings.names) <= starter.card.findings.keys():
         raise InvalidValueError("it has findings that its card does not list")
     picture = Image.radial_gradient("L").convert("RGB")
-    used = {each.key: each for each in (*predictor.extractors, predictor.scope_extractor)}
-    image = ImageFeatures("", {key: each.extract(picture) for key, each in used.items()})
+    image = ImageFeatures(
+        "", {each.key: each.extract(picture) for each in predictor.all_extractors}
+    )
     with np.errstate(all="raise", under="ignore"):
         predictor.refusal(image)
         grades = predictor.predict_image(image, protocol).grades

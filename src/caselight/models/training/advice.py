@@ -15,6 +15,7 @@ from caselight.models.damage import despite_damage
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.model import Model
+from caselight.models.training.quality import is_marked
 from caselight.models.training.scales import with_priors
 
 _FEWEST_PATIENTS = 40
@@ -96,4 +97,4 @@ def to_grade_next(model: Model, dataset: Dataset, features: FeatureSource) -> li
 def _awaits_a_grade(case: Case, scale: Scale, dataset: Dataset) -> bool:
     site = case.organ if case.organ in dataset.protocol.organs else None
     applies = site is None or scale in dataset.protocol.scales_at(site)
-    return applies and not (case.grade or case.signed)
+    return applies and not (case.grade or case.signed or is_marked(case, dataset.protocol))

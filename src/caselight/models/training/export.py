@@ -41,7 +41,10 @@ def export_starter(
         raise CaselightError(f"{out} exists already. Name a new file.")
     model, dataset = load_model(store), Dataset.of_library(store)
     learnt_from = set(model.manifest.learnt_from)
-    dataset = replace(dataset, cases=[case for case in dataset.cases if case.id in learnt_from])
+    cases, marked = (
+        [c for c in its if c.id in learnt_from] for its in (dataset.cases, dataset.ungradable)
+    )
+    dataset = replace(dataset, cases=cases, ungradable=marked)
     predictor, summary = _portable(model, dataset, features)
     try:
         card = _card(predictor, summary, dataset, features, origin, licence)

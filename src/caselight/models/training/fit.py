@@ -141,7 +141,8 @@ class _Fitting:
         self, extractors: dict[Job, Extractor], predictor: Predictor, tuning: Tuning | None
     ) -> Manifest:
         record = tuning.record if tuning else None
-        traces = {*(case.id for case in self.dataset.cases), *(record.tuned_on if record else ())}
+        cases = (*self.dataset.cases, *self.dataset.ungradable)
+        traces = {*(case.id for case in cases), *(record.tuned_on if record else ())}
         weights = [e.weights for e in (*extractors.values(), *predictor.extractors) if e.weights]
         further = [each for each in predictor.extractors[1:] if not isinstance(each, TunedNetwork)]
         return Manifest(

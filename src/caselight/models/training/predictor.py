@@ -16,8 +16,10 @@ from caselight.models.feature_source import FeatureSource
 from caselight.models.finding_labels import FindingLabels, finding_labels
 from caselight.models.learnt_findings import LearntFindings
 from caselight.models.predictor import Predictor, extractors_for
+from caselight.models.quality import Quality
 from caselight.models.starter import FEWEST_TO_RECALIBRATE
 from caselight.models.training.findings import Prior, learn_findings
+from caselight.models.training.quality import learn_quality
 from caselight.models.training.referral import with_referral
 from caselight.models.training.scales import ScaleLearning, learn_scales
 from caselight.models.training.sites import learn_sites
@@ -83,6 +85,7 @@ class PredictorLearning:
             *self._scope(),
             learning.departures if any(each.regional for each in scales.values()) else None,
             findings=findings,
+            quality=self._quality(summary) if MAIN in scales else None,
         )
         if starter and MAIN in scales and scales[MAIN].unchecked:
             predictor = replace(predictor, referral=starter.predictor.referral)
@@ -120,6 +123,17 @@ class PredictorLearning:
             self._labels, self._arrays, self.frozen.key, priors, vectors, self.options.seed
         )
         return own.beside(theirs) if theirs else own
+
+    def _quality(self, summary: TrainingSummary) -> Quality | None:
+        """Returns the library's own judge or, until it can learn one, its starter's."""
+        starter, main = self.dataset.starter, self.dataset.protocol.scales[0]
+        own, summary["quality"] = learn_quality(self.dataset, self.features, self.frozen)
+        if own or not starter or starter.on(main) is not starter.predictor.scales[MAIN]:
+            return own
+        if starter.predictor.quality:
+            del summary["quality"]
+            summary["notes"].append("Which pictures are too poor is judged as the starter does.")
+        return starter.predictor.quality
 
     def _scope(self) -> tuple[Extractor, Scope]:
         """A handful of cases says less of the kind of picture than a starter does."""

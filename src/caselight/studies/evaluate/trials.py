@@ -177,8 +177,10 @@ def _library_trials(
     for done, rows in enumerate(parts):
         features.progress("Evaluating", done, len(parts))
         learn = [cases[row] for row in np.flatnonzero(~np.isin(groups, groups[rows]))]
+        scored = {cases[row].record.patient for row in rows}
+        marked = [case for case in dataset.ungradable if case.record.patient not in scored]
         for options, its_answers in zip(recipes, answers, strict=True):
-            model = _fitted(replace(dataset, cases=learn), options, features)
+            model = _fitted(replace(dataset, cases=learn, ungradable=marked), options, features)
             its_answers += _answers(model, dataset.protocol, cases, groups, rows, features)
     features.progress("Evaluating", len(parts), len(parts))
     return [
