@@ -196,7 +196,7 @@ def _library(data, name, **options):
 
 
 def _by_site(title, scale, sites):
-    """Gives weighted kappa, or balanced accuracy if the scale has no order, and the share refused."""
+    """Gives weighted kappa, or balanced accuracy where there is no order, and the share refused."""
     known = [site for site in sites if site.grades[scale.key]]
     patients = np.array([site.visit[0] for site in known])
     is_read = np.array([bool(site.prediction.grades) for site in known])

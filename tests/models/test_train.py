@@ -7,6 +7,8 @@ import pytest
 from PIL import Image
 
 from caselight import CaselightError, Library
+from caselight.domain.state import State
+from caselight.features.tuned import load_tuned_network
 from caselight.models.registry import load_model
 from caselight.store.store import Store
 from tests.coloured_cases import coloured_rows, write_table
@@ -169,6 +171,28 @@ def test_the_audit_finds_copies_a_slip_and_a_stranger(make, rows, tmp_path):
     assert library.audit()[0].message == "The same file, under different patients and grades."
     assert found.pop("doubtful_grade")[0] == (7,)
     assert found == {"duplicate": [(1, 49)], "near_duplicate": [(3, 50)], "outlier": [(51,)]}
+
+
+def test_a_network_is_shown_no_finer_detail_than_it_was_tuned_on(dinov2_weights):
+    stripes = Image.fromarray(np.tile(np.uint8([60, 60, 200, 200]), (112, 28))).convert("RGB")
+
+    def contrast(detail):
+        about = {"side": 112, "tasks": [], "detail": detail}
+        network = load_tuned_network(State(about, {"head.decide.weight": np.ones(1)}))
+        return np.asarray(network.square(stripes))[30:80, 30:80].std()
+
+    assert contrast(28) < 10 < 50 < contrast(112)
+
+
+@pytest.mark.torch
+def test_dust_darkens_all_colours_alike_in_a_few_specks():
+    from caselight.features.tuning import _dusty
+
+    dusty = np.asarray(
+        _dusty(Image.new("RGB", (336, 336), (200, 100, 50)), np.random.default_rng(0))
+    )
+    assert 0 < (dusty[..., 0] < 190).mean() < 0.002
+    assert np.abs(dusty[..., 0] / 2 - dusty[..., 1]).max() <= 1
 
 
 @pytest.mark.torch

@@ -19,6 +19,7 @@ from caselight.features.base import Extractor, Features
 from caselight.features.transformer_extractor import TransformerExtractor
 from caselight.features.vit import Array, Network, Transformer
 from caselight.features.weights import Weights, find_weights
+from caselight.images.field import crop_to_field
 
 TUNED_BACKBONE = DINOV2_SMALL
 
@@ -39,7 +40,8 @@ class Task(NamedTuple):
 class TunedNetwork(TransformerExtractor):
     """An extractor whose vector is the estimates of all its tasks.
 
-    The state's metadata hold `side`, `depth` and `tasks`; its arrays are what `tune` returned.
+    The state's metadata hold `side`, `depth`, `tasks` and `detail`, which is the side of the
+    pictures that tuned it. Its arrays are what `tune` returned.
     """
 
     name = "tuned"
@@ -53,6 +55,13 @@ class TunedNetwork(TransformerExtractor):
     def extract(self, picture: Image.Image) -> Features:
         [tokens] = self.tokens(self.square(picture))
         return Features.of(self.estimates(tokens), np.empty((0, 0)), np.ones(1))
+
+    def square(self, picture: Image.Image) -> Image.Image:
+        """Takes away detail finer than the network has seen, which it would mistake for lesions."""
+        detail = self.state.metadata.get("detail", self.side)
+        if detail >= self.side or min(picture.size) <= detail:
+            return super().square(picture)
+        return crop_to_field(picture, detail).resize((self.side,) * 2, Image.Resampling.BICUBIC)
 
     def recipe(self) -> Callable[[], Extractor]:
         return partial(load_tuned_network, self.state, backend=self.backend)

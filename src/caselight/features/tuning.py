@@ -156,7 +156,9 @@ def _rare_cases_more_often(sizes: NDArray[np.intp], count: int, seed: int) -> ND
 
 
 def _altered(square: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Returns an augmented picture: blurred, recoloured and flipped at random."""
+    """Returns an augmented picture: dusty, blurred, recoloured and flipped at random."""
+    if rng.random() < 0.5:
+        square = _dusty(square, rng)
     if rng.random() < 0.25:
         square = square.filter(ImageFilter.GaussianBlur(rng.uniform(0.3, 1.0)))
     gains = np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.06, (3, 1)))
@@ -166,6 +168,18 @@ def _altered(square: Image.Image, rng: np.random.Generator) -> Image.Image:
         if rng.random() < 0.5:
             square = square.transpose(flip)
     return square
+
+
+def _dusty(square: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """Adds the grey shadows of dust on the optics, which would otherwise pass for small lesions."""
+    pixels, line = np.asarray(square, np.float32), np.linspace(0, 1, square.width, dtype=np.float32)
+    for _ in range(rng.integers(1, 4)):
+        width = rng.uniform(0.003, 0.006)
+        down, across = (
+            np.exp(-0.5 * ((line - at) / width) ** 2) for at in rng.uniform(0.1, 0.9, 2)
+        )
+        pixels *= 1 - rng.uniform(0.1, 0.45) * np.outer(down, across)[..., None]
+    return Image.fromarray(pixels.round().astype(np.uint8))
 
 
 def _has_quick_bfloat16(device: torch.device) -> bool:

@@ -158,7 +158,8 @@ def _extractors(names: list[str], networks: State, folder: Path | None) -> dict[
     for state in map(networks.part, networks.metadata):
         side, depth = state.metadata["side"], state.metadata["depth"]
         patch = TUNED_BACKBONE.patch
-        if side not in range(patch, _LONGEST_SIDE + 1, patch) or not 0 < depth <= _MOST_BLOCKS:
+        fits = side in range(patch, _LONGEST_SIDE + 1, patch) and 0 < depth <= _MOST_BLOCKS
+        if not (fits and state.metadata.get("detail", side) in range(1, side + 1)):
             raise InvalidValueError("its network has a size that caselight does not run")
         found.append(network := load_tuned_network(state, folder))
         network.check_shapes()

@@ -35,6 +35,7 @@ WORTH_TUNING = 1200
 _HELD_OUT_FOLDS = 5
 _FEWEST_PATIENTS = 20
 _MUCH_CHANGE = 0.25
+_SIZED = 50
 _LEAST_SHARE_OF_A_SCALE = 0.25
 _FEWEST_OF_A_FINDING = 20
 """Only held-out patients can calibrate the network, so a rarer finding is left to the ridge."""
@@ -126,7 +127,9 @@ def _tune(lessons: Lessons, seed: int, features: FeatureSource) -> Tuning:
     training_set = TrainingSet(picture, tasks, targets[rows], sizes[rows], in_threads)
     weights = tune(start, training_set, schedule, seed, features.progress)
     halved = {name: array.astype(np.float16) for name, array in weights.items()}
-    network = TunedNetwork(pretrained, State(shape | {"tasks": tasks}, halved))
+    sides = [min(picture(n).size) for n in range(0, len(rows), len(rows) // _SIZED + 1)]
+    about = {"tasks": tasks, "detail": min(int(np.quantile(sides, 0.9)), schedule.side)}
+    network = TunedNetwork(pretrained, State(shape | about, halved))
     grades = {slot: list(lessons.scales[slot].grades) for slot in slots}
     tuned_on = [cases[row].id for row in rows]
     return Tuning(network, TuningRecord(grades, findings, tuned_on, lessons.descriptions()))
