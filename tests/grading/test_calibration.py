@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from caselight.grading.calibration import Calibration
+from caselight.grading.standardised import scores_of
 
 SHARES = np.array([0.6, 0.2, 0.15, 0.05])
 
@@ -59,3 +60,12 @@ def test_on_an_ordered_scale_plausible_is_a_run_that_holds_the_grade(seed, count
     for inside, grade in zip(fitted.plausible(new), fitted.grades(new), strict=True):
         assert inside[grade]
         assert np.ptp(np.flatnonzero(inside)) + 1 == inside.sum()
+
+
+def test_grades_beyond_those_that_were_seen_are_given_in_turn():
+    random = np.random.default_rng(0)
+    labels, ranks = random.integers(0, 3, 90), np.arange(5)
+    scores = scores_of((labels + random.normal(0, 0.4, 90))[:, None], ranks)
+    calibration = Calibration.fit(scores, labels, ordered=True, follows_scores=False)
+    given = calibration.grades(scores_of(np.linspace(0, 8, 200)[:, None], ranks))
+    assert list(dict.fromkeys(given)) == [0, 1, 2, 3, 4]

@@ -144,6 +144,15 @@ def test_local_patients_recalibrate_it_scale_by_scale(begun, tmp_path):
     assert begun.prune(0.5).curve[-1]["score"] > 0.9
 
 
+def test_patients_who_are_all_well_do_not_teach_it_never_to_refer(begun, tmp_path):
+    rows = eye_rows(tmp_path, 42, first=201)
+    add(begun, tmp_path, [row for row in rows if row["retinopathy"] != "moderate"])
+    summary = begun.train(**PIXELS).summary
+    assert "retinopathy" in summary["unchecked"]
+    assert any("call for a referral, and there are 0" in note for note in summary["notes"])
+    assert begun.read(rows[-1]["image"])[0].refer
+
+
 def test_auto_drops_a_starter_that_loses(begun, tmp_path):
     rows = eye_rows(tmp_path, 30, first=200)
     for number, row in enumerate(rows):  # here the starter's sign is noise, and another tells

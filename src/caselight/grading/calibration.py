@@ -126,9 +126,12 @@ def _pools(sizes: Labels, ordered: bool) -> list[list[int]]:
 
 
 def _cuts_at_shares(expected: Matrix, sizes: Labels) -> Matrix:
-    ranked = np.concatenate([[0], np.sort(expected), [len(sizes) - 1]])
-    below = sizes.cumsum()[:-1]
-    return np.asarray((ranked[below] + ranked[below + 1]) / 2)
+    """Beyond the grades that were seen there is no share to go by, so the nearest rank decides."""
+    ranked, below = np.sort(expected), sizes.cumsum()[:-1]
+    halfway = np.arange(len(below)) + 0.5
+    cuts = (ranked[np.maximum(below - 1, 0)] + ranked[np.minimum(below, len(ranked) - 1)]) / 2
+    cuts = np.where(below == 0, np.minimum(cuts, halfway), cuts)
+    return np.asarray(np.where(below == len(ranked), np.maximum(cuts, halfway), cuts))
 
 
 def _fit_probabilities(scores: Matrix, labels: Labels, shares: Matrix) -> tuple[Matrix, Matrix]:

@@ -24,6 +24,7 @@ from caselight.models.predictor import Predictor, extractors_for
 from caselight.models.registry import load_model
 from caselight.models.starter import Starter
 from caselight.models.starter_file import PORTABLE_FEATURES, SETTINGS, StarterFile
+from caselight.models.training.grades import GradeCounts
 from caselight.models.training.predictor import PredictorLearning
 from caselight.store.files import write_file
 from caselight.store.store import Store
@@ -79,7 +80,9 @@ def _portable(
             )
     frozen, options = own.extractors[0], replace(model.manifest.options, grader="auto")
     learning = PredictorLearning(dataset, options, features, frozen, own.scope_extractor)
-    if (count := learning.graded_patients) < FEWEST_PATIENTS:
+    if (
+        count := GradeCounts(dataset.protocol.scales[0], dataset, features).patients
+    ) < FEWEST_PATIENTS:
         raise CaselightError(
             f"A starter takes {FEWEST_PATIENTS} graded patients, so that it gives none of them "
             f"away, and this model has {count}."

@@ -39,10 +39,6 @@ class PredictorLearning:
     def scales(self) -> ScaleLearning:
         return ScaleLearning(self.dataset.graded(), self.options, self.features, self.frozen)
 
-    @property
-    def graded_patients(self) -> int:
-        return self.scales.patients_on(self.dataset.protocol.scales[0])
-
     def run(
         self, earlier: Callable[[], Tuning | None]
     ) -> tuple[Predictor, TrainingSummary, Tuning | None]:

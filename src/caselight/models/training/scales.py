@@ -1,6 +1,5 @@
 """Learning every scale: a grader, what adds to it for an image, and how a site's images pool."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -30,11 +29,9 @@ from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.learnt_scale import ALL_IMAGES, FELLOW_EYE, MAIN_SCALE, LearntScale
 from caselight.models.own_methods import kept_classifier
-from caselight.models.starter import FEWEST_TO_RECALIBRATE
+from caselight.models.training.grades import GradeCounts
 from caselight.models.tuning import Tuning
 
-_FEWEST_OF_A_GRADE = 3
-"""A further scale needs two grades that each have this many patients."""
 _READ_TOGETHER = 500
 _LINEAR = ("tuned", "starter", "ridge")
 _FOR_AN_IMAGE = Limits(own_share=0, hint=3)
@@ -64,12 +61,15 @@ class ScaleLearning:
     @cached_property
     def labelled(self) -> dict[str, GradedCases]:
         """Returns by slot the cases of each scale that has enough to learn from."""
-        protocol, seed = self.dataset.protocol, self.options.seed
-        return {
-            protocol.slot(scale): self.dataset.labelled(self._arrays, scale, grades, seed)
-            for scale in protocol.scales
-            if (grades := self._grades_to_learn(scale))
-        }
+        dataset, labelled = self.dataset, {}
+        for scale in dataset.protocol.scales:
+            counts = GradeCounts(scale, dataset, self.features)
+            grades, notes = counts.to_learn(self._starters(scale))
+            self.notes += notes
+            if grades:
+                cases = dataset.labelled(self._arrays, scale, grades, self.options.seed)
+                labelled[dataset.protocol.slot(scale)] = cases
+        return labelled
 
     @property
     def sources(self) -> list[Extractor]:
@@ -78,16 +78,12 @@ class ScaleLearning:
         networks = [self.tuning.network] if self.tuning else []
         return [*networks, *(starter.predictor.extractors if starter else ())]
 
-    def patients_on(self, scale: Scale) -> int:
-        given = zip(self.dataset.grades_on(scale), self.dataset.cases, strict=True)
-        graded = [case for grade, case in given if grade and not case.retired]
-        return len(set(self.features.groups(graded)))
-
     def learn(self, scale: Scale) -> None:
         """Learns a scale, if it can. The main one comes first: others may use it."""
         slot, seed = self.dataset.protocol.slot(scale), self.options.seed
         if slot not in self.labelled:
-            self._take_unchecked(scale)
+            if theirs := self._starters(scale):
+                self.scales[slot] = replace(theirs, scale=scale)
             return
         priors = self._priors(scale, self.labelled[slot])
         tuning = self.tuning if "tuned" in priors else None
@@ -123,51 +119,10 @@ class ScaleLearning:
             blocks.append(self.departures.of(extremes(slice(start, start + _READ_TOGETHER))))
         return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
-    def _grades_to_learn(self, scale: Scale) -> tuple[str, ...]:
-        given = zip(self.dataset.grades_on(scale), self.dataset.cases, strict=True)
-        in_use = [(grade, case) for grade, case in given if grade and not case.retired]
-        sizes = Counter(grade for grade, _ in in_use)
-        patients = Counter(g for g, _ in {(g, c.record.patient or c.id) for g, c in in_use})
-        has_two = sum(count >= _FEWEST_OF_A_GRADE for count in patients.values()) >= 2
-        if self._starters(scale) and not (
-            has_two and self.patients_on(scale) >= FEWEST_TO_RECALIBRATE
-        ):
-            return ()
-        if scale is self.dataset.protocol.scale:
-            if len(sizes) < 2:
-                self.notes += [f"All cases have the grade '{g}', so none is given." for g in sizes]
-                return ()
-            return self._with_starters_grades(scale, sizes, "grade")
-        if not has_two:
-            self.notes.append(
-                f"This model gives no {scale.key} grade. That takes two grades with "
-                f"{_FEWEST_OF_A_GRADE} patients each, and {len(in_use) or 'no'} cases have one."
-            )
-            return ()
-        return self._with_starters_grades(scale, sizes, f"{scale.key} grade")
-
-    def _with_starters_grades(
-        self, scale: Scale, sizes: Counter[str], what: str
-    ) -> tuple[str, ...]:
-        """A grade that the starter knows is kept though no local case has it: it may be urgent."""
-        theirs = self._starters(scale)
-        known = theirs.grader.grades if theirs else ()
-        self.notes += _thin_grade_notes([g for g in scale.grades if g not in known], sizes, what)
-        return tuple(grade for grade in scale.grades if sizes[grade] or grade in known)
-
     def _starters(self, scale: Scale) -> LearntScale | None:
         """Returns the starter's scale, unless another grader was asked for by name."""
         starter = self.dataset.starter if self.options.grader in ("auto", "starter") else None
         return starter.on(scale) if starter else None
-
-    def _take_unchecked(self, scale: Scale) -> None:
-        if theirs := self._starters(scale):
-            self.scales[self.dataset.protocol.slot(scale)] = replace(theirs, scale=scale)
-            self.notes.append(
-                f"The starter's {scale.key} is unchecked. Recalibrating it takes "
-                f"{FEWEST_TO_RECALIBRATE} graded patients, with two grades that "
-                f"{_FEWEST_OF_A_GRADE} have each, and there are {self.patients_on(scale)}."
-            )
 
     def _priors(self, scale: Scale, cases: GradedCases) -> dict[str, Linear]:
         """Returns them by the name of the head that takes each."""
@@ -302,15 +257,3 @@ def _as_matrix(held_out: HeldOut, count: int) -> Matrix:
     matrix = np.full((count, known.shape[1]), np.nan)
     matrix[list(held_out)] = known
     return matrix
-
-
-def _thin_grade_notes(grades: Sequence[str], sizes: Counter[str], what: str) -> list[str]:
-    notes = []
-    if absent := [grade for grade in grades if not sizes[grade]]:
-        notes.append(f"No case has the {what} {', '.join(absent)}, so this model never gives it.")
-    if single := [grade for grade in grades if sizes[grade] == 1]:
-        notes.append(
-            f"Only one case has the {what} {', '.join(single)}. It is learnt, but cannot be "
-            "checked and will often be missed: add more cases of it."
-        )
-    return notes
