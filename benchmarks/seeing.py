@@ -142,7 +142,7 @@ def small(data):
 
 
 def five_folds(title, library, starter=None, patients=None, repeats=1, referral=False):
-    """Scores each site. Every choice is made again in each fold, from all or so many patients."""
+    """Scores each image, or with `referral` each eye. Each fold makes every choice again."""
     with library.opened() as store:
         dataset = Dataset.of_library(store)
         features = FeatureSource(store.images.path, FeatureCache(OUT / "features"))
@@ -159,7 +159,8 @@ def five_folds(title, library, starter=None, patients=None, repeats=1, referral=
                 readings = read_held_out(model, [cases[row] for row in check], protocol, features)
                 pairs = zip(check, readings, strict=True)
                 answers = [Answer(cases[row], Path(), groups[row], r) for row, r in pairs]
-                sites += site_answers(answers, model.predictor, protocol)
+                for some in [answers] if referral else [[each] for each in answers]:
+                    sites += site_answers(some, model.predictor, protocol)
     graders = ", ".join(f"{count} × `{name}`" for name, count in chosen.most_common())
     yield from _by_site(f"{title} ({graders})", protocol.scale, sites)
     read = [site for site in sites if site.prediction.grades]

@@ -173,6 +173,10 @@ class Library:
     ) -> store.ModelInfo:
         """Without `switch`, the new model waits for `use_model`."""
         if start_from is not None:
+            named = grader if isinstance(grader, str) else "auto"
+            models.check_choices(
+                TrainOptions(named, "auto", distance, drafter, "auto", fusion, seed, sensitivity)
+            )
             self.start_from(start_from)
         given = grader, features, drafter_features
         with (

@@ -7,12 +7,15 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from caselight import CaselightError
+from caselight.assessment.sites import likeliest_findings
 from caselight.domain.case import Case
 from caselight.domain.protocol_file import ProtocolSource
+from caselight.domain.reading import Reading, Status
 from caselight.domain.record import Eye, Record
 from caselight.grading.stacking import stack
 from caselight.models.dataset import Dataset
 from caselight.models.finding_labels import finding_labels
+from caselight.models.finding_labels import labels_of as label_table
 from caselight.server.second_reader import SecondReader
 from tests.coloured_cases import write_table
 from tests.spotted_cases import eye_rows, trained
@@ -54,12 +57,23 @@ def labels_of(case, protocol=EYES, ticks=None):
         ({"keywords": ("AMD",)}, (1, None, 0, None)),
         ({"keywords": ("no wet AMD", "?glaucoma")}, (0, 0, None, 0)),
         ({"keywords": ("family history of glaucoma", "moderate NPDR")}, (0, 0, 0, 0)),
+        ({"keywords": ("OD: glaucoma", "OS: dry AMD")}, (1, 1, 0, 0)),
         ({"report": "Right eye: glaucoma. Left eye: dry AMD."}, (1, 1, 0, 0)),
     ],
 )
 def test_what_was_said_of_a_case_gives_its_labels(said, expected):
     case = Case(0, "", "", Record("p0", eye=Eye.LEFT), **said)
     assert labels_of(case) == dict(zip((AMD, DRY, "glaucoma", WET), expected, strict=True))
+
+
+def test_a_still_has_no_finding_of_another_organ():
+    report, names = "Esophagus: a hiatal hernia. Stomach: gastric ulcer.", ["gastric ulcer"]
+    cases = [Case(0, "", "", report=report, organ=organ) for organ in ("esophagus", "stomach")]
+    gut = ProtocolSource("upper-endoscopy").protocol()
+    assert label_table(cases, names, {}, gut).tolist() == [[0], [1]]
+    seen = Reading("", Status.READ, finding_probabilities={"gastric ulcer": 0.9})
+    assert likeliest_findings([seen], gut, "esophagus") == {}
+    assert likeliest_findings([seen], gut, "stomach") == seen.finding_probabilities
 
 
 def test_a_tick_overrules_the_words():

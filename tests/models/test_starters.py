@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 from functools import partial, reduce
 from operator import getitem
@@ -21,7 +22,7 @@ from caselight.models.registry import load_model
 from caselight.models.starter_file import _digest
 from caselight.server.second_reader import SecondReader
 from tests.coloured_cases import write_table
-from tests.spotted_cases import eye_rows, spotted, trained
+from tests.spotted_cases import eye_rows, procedure_rows, spotted, trained
 
 LEVELS = ("none", "mild", "moderate")
 PIXELS = {"features": "pixels", "drafter_features": "pixels"}
@@ -153,6 +154,33 @@ def test_patients_who_are_all_well_do_not_teach_it_never_to_refer(begun, tmp_pat
     assert begun.read(rows[-1]["image"])[0].refer
 
 
+def test_a_starter_is_not_used_once_the_library_has_another_scale(begun, tmp_path):
+    begun.use_protocol("upper-endoscopy")
+    add(begun, tmp_path, rows := procedure_rows(tmp_path, 6))
+    summary = begun.train(**PIXELS).summary
+    assert "no longer has its scale" in summary["notes"][-1]
+    [reading] = begun.read(rows[0]["image"])
+    assert (reading.status, list(reading.grades)) == ("read", ["esophagitis"])
+    assert reading.finding_probabilities == {}
+
+
+def test_a_tables_stray_wording_does_not_leave_as_a_grade(tmp_path):
+    rows = [
+        {"image": row["image"], "patient": row["patient"], "remark": f"Dr Wombat {n % 2}"}
+        | {"grade": {"none": "pale", "mild": "pink", "moderate": "red"}[row["retinopathy"]]}
+        for n, row in enumerate(eye_rows(tmp_path, 32))
+    ]
+    rows[0]["grade"] = "see Mrs Quokka"
+    (library := Library(tmp_path / "own")).add(
+        write_table(tmp_path / "c.csv", rows), also_grade="remark"
+    )
+    library.train(grader="ridge", **PIXELS)
+    library.export_starter(file := tmp_path / "starter")
+    assert not re.search(b"Quokka|Wombat|remark", file.read_bytes())
+    (begun := Library(tmp_path / "begun")).train(start_from=file)
+    assert begun.read(rows[3]["image"])[0].grade == "pink"
+
+
 def test_auto_drops_a_starter_that_loses(begun, tmp_path):
     rows = eye_rows(tmp_path, 30, first=200)
     for number, row in enumerate(rows):  # here the starter's sign is noise, and another tells
@@ -167,7 +195,10 @@ def test_auto_drops_a_starter_that_loses(begun, tmp_path):
 def test_erasing_the_last_local_patient_leaves_the_starter(begun, tmp_path):
     add(begun, tmp_path, rows := eye_rows(tmp_path, 1, first=101))
     begun.train()
+    (made := begun.folder / "cache" / "room" / "starter.safetensors").parent.mkdir()
+    made.touch()
     assert begun.erase("p101").new_model
+    assert not made.exists()
     assert begun.read(rows[0]["image"])[0].grade == "moderate"
     begun.backup(tmp_path / "backup")
     (restored := Library(tmp_path / "restored")).restore(tmp_path / "backup")
@@ -202,6 +233,7 @@ def test_what_cannot_be_exported_or_taken_is_refused(source, begun, tmp_path):
         "one line": partial(library.export_starter, tmp_path / "out", origin="a\x1b[2Jb"),
         "made that starter": partial(library.start_from, file),
         "never converted": partial(cataract.start_from, file),
+        "sensitivity": partial(small.train, start_from=file, sensitivity=7),
         "has no starter": partial(small.train, grader="starter"),
     }.items():
         with pytest.raises(CaselightError, match=words):
@@ -213,6 +245,8 @@ def test_a_damaged_copy_is_named_and_can_be_given_up(begun, tmp_path):
     [copy] = (begun.folder / "weights").glob("starter-*")
     copy.write_bytes(copy.read_bytes()[:-1] + b"?")
     assert "starter-" in begun.verify()[0]
+    copy.unlink()
+    assert "is missing" in begun.verify()[0]
     with pytest.raises(CaselightError, match="--start-from none"):
         begun.train()
     begun.drop_starter()

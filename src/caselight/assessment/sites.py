@@ -166,15 +166,20 @@ def worst_prediction(readings: Sequence[Reading], protocol: Protocol, site: str)
             grades[scale.key] = max(found, key=lambda p: scale.severity(p.grade, p.probabilities))
     refer = protocol.needs_referral({key: each.grade for key, each in grades.items()})
     refer = any(r.refer for r in readings) or refer if grades else None
-    return SitePrediction(grades, refer, finding_probabilities=likeliest_findings(readings))
+    return SitePrediction(
+        grades, refer, finding_probabilities=likeliest_findings(readings, protocol, site)
+    )
 
 
-def likeliest_findings(readings: Sequence[Reading]) -> dict[str, float]:
+def likeliest_findings(
+    readings: Sequence[Reading], protocol: Protocol, site: str
+) -> dict[str, float]:
     """Returns each finding's greatest probability in any of the images, the likeliest first."""
     pairs = sorted(
         (p for r in readings for p in r.finding_probabilities.items()), key=lambda p: p[1]
     )
-    return dict(sorted(dict(pairs).items(), key=lambda pair: -pair[1]))
+    greatest = {name: chance for name, chance in pairs if protocol.can_have(site, name)}
+    return dict(sorted(greatest.items(), key=lambda pair: -pair[1]))
 
 
 def prediction_on(scale: Scale, reading: Reading, protocol: Protocol) -> Prediction | None:

@@ -151,6 +151,13 @@ class Protocol:
     def findings_at(self, site: str) -> tuple[FindingKind, ...]:
         return tuple(each for each in self.findings if site in (each.sites or (site,)))
 
+    def can_have(self, site: str | None, finding: str) -> bool:
+        """Tells whether a finding may lie in a site. One of another organ's does not."""
+        if site not in self.organs:
+            return True
+        homes = {*self.terms.homes(finding), *self.terms.kind(finding).sites}
+        return site in homes or homes.isdisjoint(self.organs)
+
     def means_ungradable(self, text: str) -> bool:
         return text.strip(" .").casefold() in map(str.casefold, self.ungradable_words)
 

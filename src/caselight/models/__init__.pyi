@@ -13,4 +13,5 @@ from .registry import delete_model as delete_model
 from .registry import load_model as load_model
 from .registry import switch_model as switch_model
 from .training.export import export_starter as export_starter
+from .training.fit import check_choices as check_choices
 from .training.train import train as train

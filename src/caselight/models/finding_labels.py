@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from caselight.assessment.keywords import read_keywords
 from caselight.domain.case import Case
 from caselight.domain.protocol import Protocol
 from caselight.drafting.preparation import few_keywords, own_report
@@ -86,7 +87,7 @@ def _said(
 ) -> _Said | None:
     """Returns None for a case of which nothing was said, since that denies nothing."""
     reader, site = reader_of(protocol), case.organ if case.organ in protocol.organs else None
-    statements = reader.keywords(few_keywords(case.keywords), site)
+    statements = read_keywords(few_keywords(case.keywords), {}, case.record, protocol, site).typed
     typed = [m for each in statements if not each.is_plan for m in each.mentions]
     written = reader.prose(own_report(case.report, case.record, protocol), site)
     if not (typed or written or ticked is not None):
@@ -98,6 +99,7 @@ def _said(
     if names:
         statuses |= {word: {"present"} for word in _own_words(typed, case, names)}
     statuses |= {name: {status} for name, status in (ticked or {}).items()}
+    statuses = {name: its for name, its in statuses.items() if protocol.can_have(site, name)}
     return _Said(
         frozenset(name for name, its in statuses.items() if "present" in its),
         frozenset(name for name, its in statuses.items() if its & {"suspected", "history"}),

@@ -111,7 +111,8 @@ class Predictor:
         chances = (
             self.findings.predict(self._vectors(image), protocol.terms) if self.findings else {}
         )
-        return replace(prediction, finding_probabilities=chances)
+        possible = {name: p for name, p in chances.items() if protocol.can_have(site, name)}
+        return replace(prediction, finding_probabilities=possible)
 
     def predict_site(
         self, own: Sequence[Reading], fellow: Sequence[Reading], protocol: Protocol, site: str
@@ -123,7 +124,7 @@ class Predictor:
             return {scale.key: each for scale, each in found if each}
 
         prediction = self.pool([*map(grades_of, own)], [*map(grades_of, fellow)], protocol)
-        return replace(prediction, finding_probabilities=likeliest_findings(own))
+        return replace(prediction, finding_probabilities=likeliest_findings(own, protocol, site))
 
     def pool(
         self, own: Sequence[Grades], fellow: Sequence[Grades], protocol: Protocol
@@ -155,9 +156,10 @@ class Predictor:
             if protocol.slot(scale) in self.scales and not self._learnt(scale, protocol)
         ]
         if unchecked := [each.scale.key for each in self.scales.values() if each.unchecked]:
+            unchecked += ["the referral"] * (MAIN in self.scales and self.scales[MAIN].unchecked)
             cautions.append(
-                f"Unchecked: {', '.join(unchecked)} and the referral come from a starter, and are "
-                "not recalibrated on this clinic's patients. They may be too mild or too severe."
+                f"Unchecked: {', '.join(unchecked)}. A starter gives this, not yet recalibrated on "
+                "this clinic's patients. It may be too mild or too severe."
             )
         if self.referral and not self._referral(protocol):
             cautions.append(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from caselight.domain.card import Card
 from caselight.domain.hashing import content_hash
+from caselight.domain.protocol import Protocol
 from caselight.domain.scale import MAIN, Scale
 from caselight.models.learnt_scale import LearntScale
 from caselight.models.predictor import Predictor
@@ -24,6 +25,10 @@ class Starter:
         prior = self.predictor.scales[MAIN].prior
         assert prior
         return content_hash(b"".join(each.tobytes() for each in prior.weights.values()))
+
+    def suits(self, protocol: Protocol) -> bool:
+        """Tells whether a library has its main scale, and so presumably its kind of picture."""
+        return any(self.on(scale) is self.predictor.scales[MAIN] for scale in protocol.scales)
 
     def on(self, scale: Scale) -> LearntScale | None:
         """Returns what it knows of this very scale. A grade is never converted from another."""

@@ -37,8 +37,8 @@ from caselight.store.store import Store
 FORMAT_VERSION = 1
 MOST_BYTES = 100_000_000
 PORTABLE_FEATURES = ("pixels", *VARIANTS)
-SETTINGS: tuple[Name, ...] = ("protocol", "scale", "other_scales", "paired")
-"""Those of a library's settings that make up its protocol."""
+SETTINGS: tuple[Name, ...] = ("protocol", "scale", "paired")
+"""Those of a library's settings that make up its protocol, without further scales of its own."""
 _MOST_HEADER_BYTES = 2_000_000
 _MOST_NETWORKS, _LONGEST_SIDE, _MOST_BLOCKS = 4, 672, 12
 _PARTS = {"inputs", "scope", "slots", "referral", "findings", "quality"}
@@ -96,6 +96,7 @@ def kept_name(content: bytes) -> str:
 
 
 def starter_of(store: Store) -> Starter | None:
+    """Returns the library's starter, unless the library has since changed to another scale."""
     if (name := store.ask(lambda db: db.settings.get("starter"))) is None:
         return None
     path = store.weights_folder / name
@@ -104,7 +105,8 @@ def starter_of(store: Store) -> Starter | None:
             f"The library's starter, {path}, is damaged or missing. Restore a backup, give the "
             "file to `train --start-from` again, or go on without it with `--start-from none`."
         )
-    return read_starter(path, store.weights_folder).starter
+    starter = read_starter(path, store.weights_folder).starter
+    return starter if starter.suits(store.protocol) else None
 
 
 def _state_in(path: Path) -> State:
@@ -137,8 +139,7 @@ def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
     settings: dict[str, Any] = {name: given[name] for name in SETTINGS}
     if settings["protocol"] is not None:
         own_protocol(settings["protocol"], "its protocol")
-    for stored in (settings["scale"], *(settings["other_scales"] or ())):
-        _check_scale(stored)
+    _check_scale(settings["scale"])
     if settings["paired"] not in (None, True, False):
         raise TypeError
     return settings
@@ -194,7 +195,7 @@ def _is_bare(scale: State) -> bool:
 def _try_out(starter: Starter, settings: Mapping[str, Any]) -> None:
     """Runs all that a reading would, so that a part of the wrong shape fails now."""
     predictor, protocol = starter.predictor, protocol_of(settings.get)
-    if not (protocol.scale and starter.on(protocol.scale)):
+    if not (protocol.scale and starter.on(protocol.scale) is predictor.scales[MAIN]):
         raise InvalidValueError("its main scale is not the one of its protocol")
     if predictor.findings and not set(predictor.findings.names) <= starter.card.findings.keys():
         raise InvalidValueError("it has findings that its card does not list")

@@ -21,12 +21,16 @@ class Tuning:
     record: TuningRecord
 
     def prior(self, slot: str, cases: GradedCases) -> Linear | None:
-        """Returns its estimate on a scale, if it learnt that with the same grades and order."""
-        if self.record.grades.get(slot) != list(cases.grades):
+        """Returns its estimate on a scale, if it learnt that with these grades and this order."""
+        learnt = self.record.grades.get(slot, [])
+        if not set(cases.grades) <= set(learnt) or (cases.ordered and learnt != [*cases.grades]):
             return None
         number = list(self.record.grades).index(slot)
         is_ordered = self.network.tasks[number].kind == "ordered"
-        return self._of_task(number) if is_ordered == cases.ordered else None
+        if is_ordered != cases.ordered:
+            return None
+        prior = self._of_task(number)
+        return prior if is_ordered else prior.rearranged(learnt, cases.grades)
 
     @property
     def findings(self) -> LearntFindings | None:

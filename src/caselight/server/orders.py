@@ -18,7 +18,6 @@ from caselight.domain.timestamps import now
 from caselight.domain.training import TrainOptions
 from caselight.intake.entry import LeftOut
 from caselight.library import Library
-from caselight.store.store import Store
 
 
 class JobKind(StrEnum):
@@ -177,14 +176,10 @@ class ExportOrder(BaseModel):
 
     def run(self, library: Library) -> Exported:
         with library.opened() as store:
-            (file := exported_starter(store)).unlink(missing_ok=True)
+            (file := store.exported_starter).unlink(missing_ok=True)
         return Exported(
             card=library.export_starter(file, origin=self.origin, licence=self.licence).lines()
         )
-
-
-def exported_starter(store: Store) -> Path:
-    return store.server_folder / "starter.safetensors"
 
 
 Order = AddOrder | TrainOrder | EvaluateOrder | AuditOrder | PruneOrder | ExportOrder

@@ -39,6 +39,8 @@ class Store:
         self.feature_cache = FeatureCache(self.cache_folder)
         self.server_folder = self.cache_folder / "room"
         """Holds uploads and the results of jobs."""
+        self.exported_starter = self.server_folder / "starter.safetensors"
+        """Where the one that was made in the browser waits to be downloaded."""
         self.spool_folder = self.cache_folder / "spool"
         """Holds patients' files on their way in or out, which must not lie outside the library."""
 

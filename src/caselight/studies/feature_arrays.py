@@ -14,6 +14,7 @@ from caselight.domain.errors import CaselightError, InvalidValueError
 from caselight.domain.groups import patient_groups
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Status
+from caselight.domain.record import Record
 from caselight.features.base import Extractor
 from caselight.features.table import load_extractor
 from caselight.intake.entry import Entry, LeftOut
@@ -56,6 +57,7 @@ def feature_arrays(
         )
     store.log("computed features")
     digest, rows, left_out = PictureDigest(), list[dict[str, Any]](), list[LeftOut]()
+    protocol = store.protocol
     needed = [digest, *(model.extractors if model else [extractor])]
     with gather(sources, options, features.progress) as found:
         for message in found.notes:
@@ -70,7 +72,9 @@ def feature_arrays(
                 left_out.append(item.left_out(image.unreadable))
             else:
                 picture = image[digest].vector.tobytes()
-                rows.append({"entry": item, "picture": picture} | _seen(image, extractor, model))
+                rows.append(
+                    {"entry": item, "picture": picture} | _seen(image, extractor, model, protocol)
+                )
             features.progress("Computing features", done, len(found.items))
     for item in left_out:
         note(f"Left out {item.source}: {item.cause}")
@@ -80,18 +84,20 @@ def feature_arrays(
         "features": np.array(extractor.name),
         **{name: _matrix(rows, name) for name in ("vectors", *["embeddings"] * bool(model))},
         **{name: _texts([row[name] for row in rows]) for name in ("statuses", "hashes")},
-        **_records(entries, store.protocol),
+        **_records(entries, protocol),
         "groups": np.asarray(patient_groups(identities, [row["picture"] for row in rows]), int),
         "left_out": _texts([item.source for item in left_out]),
         "left_out_causes": _texts([item.cause for item in left_out]),
     }
 
 
-def _seen(image: ImageFeatures, extractor: Extractor, model: Model | None) -> dict[str, Any]:
+def _seen(
+    image: ImageFeatures, extractor: Extractor, model: Model | None, protocol: Protocol
+) -> dict[str, Any]:
     seen = {"vectors": image[extractor].vector, "hashes": image.image}
     if model is None:
         return seen | {"statuses": Status.UNGRADABLE if image.ungradable else Status.READ}
-    status, _ = model.predictor.refusal(image) or (Status.READ, "")
+    status = model.predict(image, "", Record(), protocol).status
     return seen | {"statuses": status, "embeddings": model.predictor.search_embedding(image)}
 
 

@@ -53,9 +53,6 @@ def train(
         opened.notes = say_once = cache(say)  # what is said at the start is in the summary too
         if start_from == "none":
             opened.drop_starter()
-        elif start_from is not None:
-            for line in opened.start_from(start_from).lines():
-                say(line)
         model = opened.train(
             grader=grader,
             features=features,
@@ -65,7 +62,10 @@ def train(
             fusion=fusion,
             seed=seed,
             sensitivity=sensitivity,
+            start_from=None if start_from == "none" else start_from,
         )
+    for line in model.summary.get("starter", ()) if start_from else ():
+        say(line)
     for note in (*model.summary["notes"], *model.summary["drafting"].get("notes", ())):
         say_once(note)
     if as_json:

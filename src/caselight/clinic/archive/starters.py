@@ -40,7 +40,7 @@ def _keep(store: Store, given: StarterFile) -> Card:
             )
         if db.settings.scale is None:
             change_settings(db, {name: given.settings[name] for name in SETTINGS})
-        elif not any(map(starter.on, db.settings.protocol.scales)):
+        elif not starter.suits(db.settings.protocol):
             ours, theirs = db.settings.scale, starter.predictor.scale
             assert theirs
             raise ConflictError(

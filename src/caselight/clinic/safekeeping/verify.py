@@ -60,9 +60,10 @@ def weight_faults(store: Store, folder: Path) -> dict[Path, str]:
     """Returns a sentence for each file in `folder` that is not what the store's models need."""
     with store.read() as db:
         manifests = [read_manifest(store, model) for model in db.models.all()]
+        starter = db.settings.get("starter")
     needed = {name: digest for m in manifests if m for name, digest in m.weights.items()}
-    graders = (manifest.options.grader for manifest in manifests if manifest)
-    needed |= {name: digest for name in graders if (digest := hash_in_name(name))}
+    named = [starter or "", *(manifest.options.grader for manifest in manifests if manifest)]
+    needed |= {name: digest for name in named if (digest := hash_in_name(name))}
     faults = {}
     for path in sorted({*folder.glob("*"), *(folder / name for name in needed)}):
         fault = _file_fault(path, needed[path.name]) if path.name in needed else None

@@ -51,7 +51,7 @@ class SpotFinder:
         if (chance := reading.finding_probabilities.get(name)) is None:
             known = ", ".join(sorted(reading.finding_probabilities)) or "none"
             raise InvalidValueError(
-                f"The model has not learnt the finding '{name:.80}'. It knows {known}."
+                f"The model has not learnt the finding '{name!s:.80}'. It knows {known}."
             )
         if chance < _LEAST_PROBABILITY:
             return _unseen(name, chance)
@@ -67,7 +67,7 @@ class SpotFinder:
         grade, known = own.grade if grade is None else grade, learnt.grader.grades
         if grade not in known:
             raise InvalidValueError(
-                f"The model has not learnt the grade '{grade:.80}'. It knows {', '.join(known)}."
+                f"The model has not learnt the grade '{grade!s:.80}'. It knows {', '.join(known)}."
             )
         if not (counted := counted_with(grade, learnt)):
             return Sighting(grade, own.probabilities[grade], f"“{grade}” has no spots to show")

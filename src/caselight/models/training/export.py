@@ -8,6 +8,7 @@ import datetime
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -27,10 +28,12 @@ from caselight.models.starter_file import PORTABLE_FEATURES, SETTINGS, StarterFi
 from caselight.models.training.grades import GradeCounts
 from caselight.models.training.predictor import PredictorLearning
 from caselight.store.files import write_file
+from caselight.store.settings import protocol_of
 from caselight.store.store import Store
 
 FEWEST_PATIENTS = 30
 """Weights that were learnt from fewer would be little more than those patients' own features."""
+_FEWEST_OF_A_GRADE = 5
 NOT_STATED = "not stated"
 
 
@@ -41,11 +44,18 @@ def export_starter(
     if out.exists():
         raise CaselightError(f"{out} exists already. Name a new file.")
     model, dataset = load_model(store), Dataset.of_library(store)
-    learnt_from = set(model.manifest.learnt_from)
-    cases, marked = (
-        [c for c in its if c.id in learnt_from] for its in (dataset.cases, dataset.ungradable)
-    )
-    dataset = replace(dataset, cases=cases, ungradable=marked)
+    used = store.ask(lambda db: db.models.get(model.number or 0)).summary.get("starter")
+    if used != (dataset.starter.card.lines() if dataset.starter else None):
+        raise CaselightError(
+            "The library's starter has changed since this model. Train again first."
+        )
+    if MAIN not in model.predictor.scales or model.predictor.scales[MAIN].unchecked:
+        raise CaselightError(
+            f"Model {model.number} has learnt no grades from this library, so it makes no starter."
+        )
+    with store.read() as db:
+        settings = {str(name): db.settings.get(name) for name in SETTINGS}
+    dataset = _what_may_leave(dataset, set(model.manifest.learnt_from), settings)
     predictor, summary = _portable(model, dataset, features)
     try:
         card = _card(predictor, summary, dataset, features, origin, licence)
@@ -53,8 +63,7 @@ def export_starter(
         raise InvalidValueError(
             f"Give the origin and the licence each as one line of up to {LONGEST_LINE} characters."
         ) from error
-    with store.read() as db:
-        settings = {str(name): db.settings.get(name) for name in SETTINGS}
+    settings["scale"] = dataset.protocol.scales[0].to_json()
     starter = Starter(card, predictor)
     write_file(out, StarterFile(starter, settings).to_bytes())
     with store.write() as db:
@@ -64,14 +73,33 @@ def export_starter(
     return card
 
 
+def _what_may_leave(dataset: Dataset, learnt_from: set[int], settings: dict[str, Any]) -> Dataset:
+    """Leaves out a library's own further scales, and rare grades where there is no order.
+
+    A table's cell can make such a grade of anything, and its weights would be one patient's.
+    """
+    protocol = protocol_of(settings.get)
+    main, *further = protocol.scales
+    cases = [case for case in dataset.cases if case.id in learnt_from]
+    if not main.ordered:
+        pairs = {(case.grade, case.record.patient or case.id) for case in cases if not case.retired}
+        sizes = Counter(grade for grade, _ in pairs)
+        common = tuple(grade for grade in main.grades if sizes[grade] >= _FEWEST_OF_A_GRADE)
+        if len(common) < 2:
+            raise CaselightError(
+                f"A starter takes two grades with {_FEWEST_OF_A_GRADE} patients each."
+            )
+        cases = [case if case.grade in common else replace(case, grade=None) for case in cases]
+        main = replace(main, grades=common) if main.open else main
+    marked = [case for case in dataset.ungradable if case.id in learnt_from]
+    protocol = replace(protocol, scales=(main, *further))
+    return replace(dataset, cases=cases, ungradable=marked, protocol=protocol)
+
+
 def _portable(
     model: Model, dataset: Dataset, features: FeatureSource
 ) -> tuple[Predictor, TrainingSummary]:
     own = model.predictor
-    if MAIN not in own.scales or own.scales[MAIN].unchecked:
-        raise CaselightError(
-            f"Model {model.number} has learnt no grades from this library, so it makes no starter."
-        )
     for each in (*own.extractors, own.scope_extractor):
         if not (isinstance(each, TunedNetwork) or each.name in PORTABLE_FEATURES):
             raise CaselightError(
@@ -80,9 +108,8 @@ def _portable(
             )
     frozen, options = own.extractors[0], replace(model.manifest.options, grader="auto")
     learning = PredictorLearning(dataset, options, features, frozen, own.scope_extractor)
-    if (
-        count := GradeCounts(dataset.protocol.scales[0], dataset, features).patients
-    ) < FEWEST_PATIENTS:
+    count = GradeCounts(dataset.protocol.scales[0], dataset, features).patients
+    if count < FEWEST_PATIENTS:
         raise CaselightError(
             f"A starter takes {FEWEST_PATIENTS} graded patients, so that it gives none of them "
             f"away, and this model has {count}."

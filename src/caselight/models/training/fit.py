@@ -65,7 +65,7 @@ def missing_extra_notes(dataset: Dataset, options: TrainOptions) -> list[str]:
     ]
 
 
-def check_options(dataset: Dataset, options: TrainOptions) -> None:
+def check_choices(options: TrainOptions) -> None:
     check_names(options.grader, options.distance)
     check_drafter(options.drafter)
     if options.fusion not in FUSIONS:
@@ -77,6 +77,10 @@ def check_options(dataset: Dataset, options: TrainOptions) -> None:
             f"Give the sensitivity as a share from {LEAST_SENSITIVITY} to {MOST_SENSITIVITY}, such "
             f"as 0.9, not {options.sensitivity:g}."
         )
+
+
+def check_options(dataset: Dataset, options: TrainOptions) -> None:
+    check_choices(options)
     if options.grader == "starter" and not dataset.starter:
         raise CaselightError("This library has no starter. Give one with --start-from.")
     if len(dataset.in_use) < 2 and not dataset.starter:

@@ -6,10 +6,12 @@ from functools import cached_property
 
 from caselight.domain.case import Case
 from caselight.domain.scale import Scale
+from caselight.models.case_sites import case_sites
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.learnt_scale import LearntScale
 from caselight.models.starter import FEWEST_TO_RECALIBRATE
+from caselight.models.training.referral import FEWEST_SITES
 
 _FEWEST_OF_A_GRADE = 3
 """A further scale, or a starter's, needs two grades that each have this many patients."""
@@ -41,7 +43,7 @@ class GradeCounts:
         # A grade that the starter knows is kept though no local case has it: it may be urgent.
         known = starters.grader.grades if starters else ()
         own = [grade for grade in scale.grades if grade not in known]
-        notes = _thin_grade_notes(own, sizes, "grade" if is_main else f"{scale.key} grade")
+        notes = thin_grade_notes(own, sizes, "grade" if is_main else f"{scale.key} grade")
         return tuple(grade for grade in scale.grades if sizes[grade] or grade in known), notes
 
     @cached_property
@@ -51,21 +53,25 @@ class GradeCounts:
 
     @property
     def _has_two_grades(self) -> bool:
-        return sum(self._with({grade}) >= _FEWEST_OF_A_GRADE for grade in self.scale.grades) >= 2
+        return sum(self._with(grade) >= _FEWEST_OF_A_GRADE for grade in self.scale.grades) >= 2
 
-    def _with(self, grades: set[str]) -> int:
-        return len({case.record.patient or case.id for g, case in self._graded if g in grades})
+    def _with(self, grade: str) -> int:
+        return len({case.record.patient or case.id for g, case in self._graded if g == grade})
 
     def _lack_to_recalibrate(self) -> str | None:
-        """Patients who are all well would teach it never to refer."""
+        """It takes what a threshold for referral does: well patients teach it not to refer."""
         if self.patients < FEWEST_TO_RECALIBRATE:
             return f"{FEWEST_TO_RECALIBRATE} graded patients, and there are {self.patients}"
         needs = self.dataset.protocol.needs_referral
         referable = {grade for grade in self.scale.grades if needs({self.scale.key: grade})}
+        given, cases = zip(*self._graded, strict=True)
+        sites = case_sites(cases, self.dataset.protocol)
+        of_sites = [self.scale.worst(given[row] for row in site.rows) for site in sites]
         for does, grades in (("does", referable), ("does not", {*self.scale.grades} - referable)):
-            if grades and (count := self._with(grades)) < _FEWEST_OF_A_GRADE:
+            count = sum(worst in grades for worst in of_sites)
+            if referable and grades and count < FEWEST_SITES:
                 return (
-                    f"{_FEWEST_OF_A_GRADE} patients whose grade {does} call for a referral, and "
+                    f"{FEWEST_SITES} eyes or organs whose grade {does} call for a referral, and "
                     f"there are {count}"
                 )
         if not self._has_two_grades:
@@ -73,7 +79,7 @@ class GradeCounts:
         return None
 
 
-def _thin_grade_notes(grades: list[str], sizes: Counter[str], what: str) -> list[str]:
+def thin_grade_notes(grades: list[str], sizes: Counter[str], what: str) -> list[str]:
     notes = []
     if absent := [grade for grade in grades if not sizes[grade]]:
         notes.append(f"No case has the {what} {', '.join(absent)}, so this model never gives it.")

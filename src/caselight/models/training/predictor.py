@@ -17,6 +17,7 @@ from caselight.models.finding_labels import FindingLabels, finding_labels
 from caselight.models.learnt_findings import LearntFindings
 from caselight.models.predictor import Predictor, extractors_for
 from caselight.models.quality import Quality
+from caselight.models.referral import conditions_of
 from caselight.models.starter import FEWEST_TO_RECALIBRATE
 from caselight.models.training.findings import Prior, learn_findings
 from caselight.models.training.quality import learn_quality
@@ -84,7 +85,11 @@ class PredictorLearning:
             quality=self._quality(summary) if MAIN in scales else None,
         )
         if starter and MAIN in scales and scales[MAIN].unchecked:
-            predictor = replace(predictor, referral=starter.predictor.referral)
+            theirs, ours = starter.predictor.referral, conditions_of(self.dataset.protocol)
+            if theirs and theirs.conditions == ours:
+                predictor = replace(predictor, referral=theirs)
+            else:
+                summary["notes"].append("It refers by the grades alone until it is recalibrated.")
         elif scales:
             predictor, summary["referral"] = with_referral(
                 predictor, learning.dataset, learning.held_out, self.options.sensitivity

@@ -14,7 +14,7 @@ from caselight.models.dataset import Dataset
 from caselight.models.predictor import Grades, Predictor
 from caselight.models.referral import Referral, conditions_of, risk_of
 
-_FEWEST_SITES = 10
+FEWEST_SITES = 10
 """Of those that need referral, and of those that do not."""
 
 
@@ -37,10 +37,10 @@ def with_referral(
     referable = np.array([site.referable for site in sites], bool)
     count = int(referable.sum())
     summary = ReferralSummary(wanted=sensitivity, sites=len(sites), referable=count, threshold=None)
-    if min(count, len(sites) - count) < _FEWEST_SITES:
+    if min(count, len(sites) - count) < FEWEST_SITES:
         summary["why"] = (
-            f"A threshold takes {_FEWEST_SITES} held-out sites that need referral and "
-            f"{_FEWEST_SITES} that do not, and there are {count} and {len(sites) - count}."
+            f"A threshold takes {FEWEST_SITES} held-out sites that need referral and "
+            f"{FEWEST_SITES} that do not, and there are {count} and {len(sites) - count}."
             if conditions
             else "No grade is known to call for one: that takes a healthy grade, or a protocol."
         )

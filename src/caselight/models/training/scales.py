@@ -1,5 +1,6 @@
 """Learning every scale: a grader, what adds to it for an image, and how a site's images pool."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -29,7 +30,7 @@ from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.learnt_scale import ALL_IMAGES, FELLOW_EYE, MAIN_SCALE, LearntScale
 from caselight.models.own_methods import kept_classifier
-from caselight.models.training.grades import GradeCounts
+from caselight.models.training.grades import GradeCounts, thin_grade_notes
 from caselight.models.tuning import Tuning
 
 _READ_TOGETHER = 500
@@ -92,6 +93,9 @@ class ScaleLearning:
         )
         heads = self._heads(cases, is_main=slot == MAIN)
         grader, trial, summary = choose_grader(heads, cases, seed, self.features.progress)
+        if grader.head.name != "starter" and "starter" in priors:
+            lacking = [g for label, g in enumerate(cases.grades) if label not in cases.labels]
+            self.notes += thin_grade_notes(lacking, Counter(), f"{scale.key} grade")
         learnt = LearntScale(scale, grader, prior=priors.get(grader.head.name))
         learnt, held_out = self._for_images(learnt, cases, trial)
         learnt = self._for_sites(learnt, held_out)

@@ -36,4 +36,8 @@ def train(
         summary["grade_next"] = waiting
     if dataset.starter:
         summary["starter"] = dataset.starter.card.lines()
+    elif store.ask(lambda db: db.settings.get("starter")):
+        summary["notes"].append(
+            "The starter is not used, since the library no longer has its scale."
+        )
     return save_model(store, model, summary, switch=switch)

@@ -94,6 +94,11 @@ def _evaluation_of(trial: Trial, seed: int) -> Evaluation:
     main = protocol.scale
     answers = [image for site in trial.sites for image in site.images]
     sites = seen_sites(trial)
+    if unchecked := sum(answer.reading.unchecked for answer in answers):
+        notes.append(
+            f"{unchecked} of the {len(answers)} images got a starter's unchecked grade: the model "
+            "that read them had too few patients to recalibrate it. The one in use may have more."
+        )
     referral = _referrals(sites, trial.sensitivity, seed)
     cards = {"Missed referrals": mistakes.missed_referrals(sites, protocol)}
     scales, drafts = {}, None

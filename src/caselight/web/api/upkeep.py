@@ -89,7 +89,7 @@ def start_export(body: StarterCard, room: InRoom, user: Administrator) -> Job:
 
 @router.get("/starter.safetensors", response_class=Response)
 def download_starter(store: Viewed, _: Administrator) -> Response:
-    if not (file := orders.exported_starter(store)).is_file():
+    if not (file := store.exported_starter).is_file():
         raise NotFoundError("There is no starter to download. Make one under Models.")
     store.log("downloaded a starter")
     headers = {"Content-Disposition": 'attachment; filename="starter.safetensors"'}
