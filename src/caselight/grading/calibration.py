@@ -18,6 +18,7 @@ COVERAGE_OF_EACH_GRADE = 0.8
 _ALWAYS_PLAUSIBLE = 0.25
 _FEWEST_FOR_OWN_THRESHOLD = 15
 _MOST_GRADES_TO_MIX = 30
+_CASES_FOR_HALF_TRUST = 10
 _MIXING_PENALTY, _BIAS_PENALTY = 10.0, 0.5
 
 
@@ -42,7 +43,7 @@ class Calibration:
         mixing, bias = _fit_probabilities(scores, labels, shares)
         cuts, thresholds = np.zeros(len(sizes) - 1), np.zeros(len(sizes))
         calibration = cls(ordered, follows_scores, mixing, bias, shares, cuts, thresholds)
-        cuts[:] = _cuts_at_shares(calibration.probabilities(scores) @ np.arange(len(sizes)), sizes)
+        cuts[:] = _cuts(calibration.probabilities(scores) @ np.arange(len(sizes)), labels, sizes)
         thresholds[:] = calibration._shortest_thresholds(scores, labels)
         return calibration
 
@@ -52,7 +53,7 @@ class Calibration:
     def grades(self, scores: Matrix) -> Labels:
         """Returns the grade to show. The likeliest is nearly always common, and hides rare ones.
 
-        On an ordered scale each grade is given as often as it occurs. On another, the grade is
+        On an ordered scale each grade is given about as often as it occurs. On another, the grade is
         the one whose probability the image raises most above its share.
         """
         if self.follows_scores:
@@ -125,13 +126,19 @@ def _pools(sizes: Labels, ordered: bool) -> list[list[int]]:
     return pools
 
 
-def _cuts_at_shares(expected: Matrix, sizes: Labels) -> Matrix:
-    """Beyond the grades that were seen there is no share to go by, so the nearest rank decides."""
-    ranked, below = np.sort(expected), sizes.cumsum()[:-1]
-    halfway = np.arange(len(below)) + 0.5
-    cuts = (ranked[np.maximum(below - 1, 0)] + ranked[np.minimum(below, len(ranked) - 1)]) / 2
-    cuts = np.where(below == 0, np.minimum(cuts, halfway), cuts)
-    return np.asarray(np.where(below == len(ranked), np.maximum(cuts, halfway), cuts))
+def _cuts(expected: Matrix, labels: Labels, sizes: Labels) -> Matrix:
+    """Returns cuts that give each grade as often as it occurs, where there are the cases to tell.
+
+    A cut with few cases beyond it is mostly chance. It leans to the half rank instead, on a line
+    that matches the expected ranks' mean and spread to the true ones'.
+    """
+    ranked, below = np.pad(np.sort(expected), 1, "edge"), sizes.cumsum()[:-1]
+    at_shares = (ranked[below] + ranked[below + 1]) / 2
+    slope = expected.std() / labels.std() if labels.std() else 1.0
+    on_line = expected.mean() + slope * (np.arange(len(below)) + 0.5 - labels.mean())
+    beyond = np.minimum(below, len(labels) - below)
+    trust = beyond / (beyond + _CASES_FOR_HALF_TRUST)
+    return np.asarray(np.sort(trust * at_shares + (1 - trust) * on_line))
 
 
 def _fit_probabilities(scores: Matrix, labels: Labels, shares: Matrix) -> tuple[Matrix, Matrix]:
