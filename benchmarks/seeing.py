@@ -210,6 +210,11 @@ def _by_site(title, scale, sites):
 
     yield from bootstrap(score, patients[is_read], seed=0, resamples=500).items()
     yield "  refused", share(~is_read, patients)
+    doubt = figures(
+        scale, truths, [site.prediction.grades[scale.key] for site in read], patients[is_read]
+    )
+    for name in ("calibration error", "coverage", "plausible grades"):
+        yield f"  {name}", doubt[name]
 
 
 def _has(row, words):

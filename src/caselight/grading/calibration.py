@@ -53,8 +53,8 @@ class Calibration:
     def grades(self, scores: Matrix) -> Labels:
         """Returns the grade to show. The likeliest is nearly always common, and hides rare ones.
 
-        On an ordered scale each grade is given about as often as it occurs. On another, the grade is
-        the one whose probability the image raises most above its share.
+        On an ordered scale each grade is given about as often as it occurs. On another, the grade
+        is the one whose probability the image raises most above its share.
         """
         if self.follows_scores:
             return np.asarray(scores.argmax(axis=1))
