@@ -17,7 +17,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import lesions, quality
-from benchmarks.judging import OUT, agreement
+from benchmarks.judging import OUT, agreement, figures
 from caselight import Library
 from caselight.domain.training import TrainOptions
 from caselight.grading.folds import patient_folds
