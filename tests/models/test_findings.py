@@ -101,6 +101,16 @@ def test_an_eye_with_no_retinopathy_and_a_wet_macula_is_not_offered_as_normal(li
         assert (WET in " ".join([reading.draft.lower(), *reading.warnings])) == is_wet
 
 
+def test_a_likely_finding_that_would_hasten_a_referral_is_warned_of(tmp_path):
+    library = trained(tmp_path, rows_with_wet_macula(tmp_path, 36), "diabetic-eye", ["report"])
+    table = write_table(tmp_path / "day.csv", rows_with_wet_macula(tmp_path, 1, 122), ["keywords"])
+    wet, dry = library.read(table, by_visit=True)
+    assert wet.outcome.action == "refer"
+    assert f"sees “{WET}”" in wet.warnings[-1]
+    assert "If it is there: Refer" in wet.warnings[-1]
+    assert not dry.warnings
+
+
 def test_an_evaluation_scores_the_findings_of_new_patients(library, tmp_path):
     rows = rows_with_wet_macula(tmp_path, 24, 120)
     evaluation = library.evaluate(write_table(tmp_path / "new.csv", rows, without=["report"]))

@@ -43,11 +43,14 @@ def beyond_the_rules(site: Site, protocol: Protocol) -> Iterator[str]:
             yield mention.alone
 
 
-def unsaid_findings(part: SiteText, protocol: Protocol) -> Iterator[str]:
+def unsaid_findings(part: SiteText, protocol: Protocol, is_routine: bool) -> Iterator[str]:
+    """Gives the likely findings that a routine outcome overlooks, or that would hasten another."""
     written = reader_of(protocol).prose(part.text, part.site.name)
     affirmed = [each for each in written if part.site.notes.text or not each.is_reassuring]
     for name, chance in likely_unsaid(part.site, protocol.terms, affirmed).items():
-        yield f"the model sees “{name}” ({chance:.0%}), which is neither noted nor ruled out."
+        if (outcome := _sooner_with(name, part.site, protocol)) or is_routine:
+            seen = f"the model sees “{name}” ({chance:.0%}), which is neither noted nor ruled out."
+            yield f"{seen} If it is there: {outcome.summary}." if outcome else seen
 
 
 def _is_unweighed(mention: Mention, site: Site, protocol: Protocol) -> bool:
@@ -182,7 +185,13 @@ def _finding_conflicts(name: str, site: Site, protocol: Protocol) -> Iterator[st
         if grade in scale.grades and worse != grade:
             yield f"“{name}” implies {scale.key} {worse}, but the grade is {grade}."
             return
-    findings = dict(site.findings)
+    if outcome := _sooner_with(name, site, protocol):
+        yield f"“{name}” is named but not ticked. If it is there: {outcome.summary}."
+
+
+def _sooner_with(name: str, site: Site, protocol: Protocol) -> Outcome | None:
+    """Returns the outcome if a finding were present, where that is more urgent than the site's."""
+    findings, terms = dict(site.findings), protocol.terms
     findings[name] = "present"
     implied = {s.key: g for s in site.scales if (g := implied_grade(s, findings, site.said, terms))}
     counted = replace(site, findings=findings, implied=implied)
@@ -190,6 +199,5 @@ def _finding_conflicts(name: str, site: Site, protocol: Protocol) -> Iterator[st
     def rank(outcome: Outcome | None) -> tuple[int, float]:
         return protocol.urgency(outcome.action, outcome.within_days) if outcome else (0, 0)
 
-    if rank(outcome := by_the_rules([counted], protocol)) > rank(by_the_rules([site], protocol)):
-        assert outcome
-        yield f"“{name}” is named but not ticked. If it is there: {outcome.summary}."
+    outcome = by_the_rules([counted], protocol)
+    return outcome if rank(outcome) > rank(by_the_rules([site], protocol)) else None

@@ -149,7 +149,10 @@ def _outcome_doubts(
                 f"{site.title}: the outcome is a routine one, and the protocol has no rule for "
                 f"“{'”, “'.join(unknown)}”."
             )
-        yield from (f"{site.title}: {each}" for each in conflicts.unsaid_findings(part, protocol))
+    for part in () if override else conclusion.parts:
+        if (part.site.notes.keywords, part.text.strip()) not in signed:
+            unsaid = conflicts.unsaid_findings(part, protocol, outcome.routine)
+            yield from (f"{part.site.title}: {each}" for each in unsaid)
     if last or override:
         return
     sites = {part.site.name: part.site for part in conclusion.parts}

@@ -7,6 +7,7 @@ from textwrap import fill, shorten, wrap
 
 from PIL import Image
 
+from caselight.assessment.seen import narrowest
 from caselight.domain.errors import UnreadableError
 from caselight.domain.places import Sighting
 from caselight.domain.reading import Neighbour, Reading
@@ -64,7 +65,8 @@ def _sightings(reader: Reader, reading: Reading, file: Path) -> list[Sighting]:
     """Returns the main grade's, and then those of the likeliest findings and the other scales."""
     find = partial(reader.spots.find, file, reading, protocol := reader.store.protocol)
     main = [find()] if reading.grade else []
-    likely = [(chance, {"finding": name}) for name, chance in reading.finding_probabilities.items()]
+    findings = narrowest(reading.finding_probabilities, protocol.terms)
+    likely = [(chance, {"finding": name}) for name, chance in findings.items()]
     for scale in protocol.scales[1:]:
         if its := reading.grades.get(scale.key):
             chance = (its.or_worse or its.probabilities)[its.grade]

@@ -82,7 +82,7 @@ def _doubts(part: SiteText, protocol: Protocol, is_routine: bool) -> list[str]:
     """Returns what signing would ask about keywords that the outcome does not count."""
     unknown = beyond_the_rules(part.site, protocol) if protocol.rules and is_routine else ()
     doubts = [*grade_conflicts(part, protocol), *(f"no rule knows “{k}”." for k in unknown)]
-    doubts += unsaid_findings(part, protocol) if is_routine and part.site.scales else ()
+    doubts += unsaid_findings(part, protocol, is_routine) if part.site.scales else ()
     return [f"{part.site.title}: {doubt}" for doubt in doubts]
 
 
