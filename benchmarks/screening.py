@@ -31,6 +31,7 @@ def measured(evaluation):
 def among_diseased(sites):
     """How well maculopathy is told where retinopathy alone does not rule it out."""
     sites = [s for s in sites if s.grades["maculopathy"] and s.grades["retinopathy"] != "none"]
+    sites = [site for site in sites if site.prediction.grades]
     present = np.array([site.grades["maculopathy"] == "present" for site in sites])
     chances = np.array([s.prediction.grades["maculopathy"].probabilities["present"] for s in sites])
     name = f"maculopathy AUC, in the {len(sites)} eyes with retinopathy"
