@@ -37,7 +37,8 @@ def erase_loose_files(store: Store, mentions: Mentions, images: Collection[str])
             _erase_lines(file, mentions)
         else:
             file.unlink()  # an audit or an evaluation shows images, and can be run again
-    store.exported_starter.unlink(missing_ok=True)
+    if store.exported_starter.exists():  # it may have learnt from them
+        store.exported_starter.unlink()
     if any(file.exists() for file in uploaded):
         notes.append("Files are being uploaded. If any is this patient's, erase them again later.")
     return notes
