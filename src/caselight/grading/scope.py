@@ -35,17 +35,14 @@ class Scope:
         gaps = np.where(groups[rows, None] == groups[rows], np.inf, 1 - wide @ wide.T)
         own = _to_neighbour(gaps)
         own = own[np.isfinite(own)] if np.isfinite(own).any() else np.array([_REACH])
-        reach = float(np.median(own)) + _REACH
-        return cls(embeddings[rows], reach, max(reach, float(np.quantile(own, 0.99))))
+        return cls(embeddings[rows], *_limits(own))
 
     @classmethod
     def summarised(cls, embeddings: NDArray[np.float16]) -> Self:
         """Returns a scope that keeps no case, but only the direction of their mean."""
         mean = embeddings.mean(axis=0, keepdims=True, dtype=np.float32)
         centre = (mean / np.linalg.norm(mean)).astype(np.float16)
-        own = cls(centre, 0, 0).gaps(embeddings)
-        reach = float(np.median(own)) + _REACH
-        return cls(centre, reach, max(reach, float(np.quantile(own, 0.99))))
+        return cls(centre, *_limits(cls(centre, 0, 0).gaps(embeddings)))
 
     def gaps(self, embeddings: Matrix) -> Matrix:
         likeness = (rows.astype(np.float32) @ self._wide.T for rows in in_blocks(embeddings))
@@ -64,6 +61,12 @@ class Scope:
     @cached_property
     def _wide(self) -> NDArray[np.float32]:
         return self.embeddings.astype(np.float32)
+
+
+def _limits(own: Matrix) -> tuple[float, float]:
+    """Returns the reach and the cut, from the gaps of the library's own cases."""
+    reach = float(np.median(own)) + _REACH
+    return reach, max(reach, float(np.quantile(own, 0.99)))
 
 
 def _to_neighbour(gaps: Matrix) -> Matrix:

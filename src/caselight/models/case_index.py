@@ -28,7 +28,7 @@ class CaseIndex:
         blocks = []
         for start in range(0, len(cases), _EMBEDDED_TOGETHER):
             some = cases[start : start + _EMBEDDED_TOGETHER]
-            vectors = {e.key: features.table(e, some).vectors for e in predictor.extractors}
+            vectors = features.vectors(predictor.extractors, some)
             scope = features.table(predictor.scope_extractor, some).scope_embeddings
             blocks.append(predictor.search_embeddings(vectors, scope))
         ids = np.array([case.id for case in cases], np.int64)

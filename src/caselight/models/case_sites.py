@@ -21,9 +21,13 @@ class CaseSite:
     """Those of the other eye at that visit."""
 
 
+def applies_to(scale: Scale, case: Case, protocol: Protocol) -> bool:
+    return case.organ not in protocol.organs or scale in protocol.scales_at(str(case.organ))
+
+
 def grade_on(scale: Scale, case: Case, protocol: Protocol) -> str | None:
     """Returns a case's grade. A still of another organ has none, whatever its procedure got."""
-    if case.organ in protocol.organs and scale not in protocol.scales_at(str(case.organ)):
+    if not applies_to(scale, case, protocol):
         return None
     grade = case.grade if protocol.slot(scale) == MAIN else case.other_grades.get(scale.key)
     return grade if grade in scale.grades else None

@@ -1,7 +1,7 @@
 """Features for many images, each computed once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -86,6 +86,12 @@ class FeatureSource:
             raise DamagedImagesError(set(rows_of))
         vectors, scope = (columns.get(name, _NOTHING) for name in ("vector", "scope_embedding"))
         return FeatureTable(vectors, columns.get("grid"), scope, columns.get("extremes"))
+
+    def vectors(
+        self, extractors: Iterable[Extractor], cases: Sequence[Case]
+    ) -> dict[str, NDArray[np.float16]]:
+        """Returns the cases' vectors by each extractor's key."""
+        return {each.key: self.table(each, cases).vectors for each in extractors}
 
     def pictures(self, cases: Sequence[Case]) -> list[bytes | str]:
         """Returns a value that copies of one picture share. A damaged file matches only itself."""

@@ -59,6 +59,12 @@ class Predictor:
         return self.scales[MAIN].grader if MAIN in self.scales else None
 
     @property
+    def fitted_main(self) -> LearntScale | None:
+        """Returns the main scale, unless there is none or it is a starter's as it came."""
+        main = self.scales.get(MAIN)
+        return None if main is None or main.unchecked else main
+
+    @property
     def distance(self) -> str:
         """Returns the distance between search embeddings."""
         return self.grader.head.grader.distance if self.grader else "cosine"

@@ -7,7 +7,7 @@ from caselight.domain.training import TrainingSummary
 from caselight.drafting.writer import Writer
 from caselight.features.base import Extractor
 from caselight.features.table import load_extractor
-from caselight.features.tuned import load_tuned_network
+from caselight.features.tuned import TunedNetwork, load_tuned_network
 from caselight.models.case_index import CaseIndex
 from caselight.models.manifest import Manifest, read_manifest
 from caselight.models.model import Model
@@ -52,11 +52,8 @@ def load_model(store: Store, number: int | None = None) -> Model:
             )
         info, protocol = db.models.get(number), db.settings.protocol
     manifest, parts = _load(store, info)
-    networks = parts.part("networks")
-    extractors: dict[str, Extractor] = {
-        key: load_tuned_network(networks.part(key), store.weights_folder)
-        for key in networks.metadata
-    }
+    networks = _networks(store, parts)
+    extractors: dict[str, Extractor] = {each.key: each for each in networks}
     for recipe in {*manifest.features.values(), *manifest.starter_features}:
         extractors[recipe.key] = load_extractor(
             recipe.name, weights_folder=store.weights_folder, functions=store.functions
@@ -75,7 +72,7 @@ def load_model(store: Store, number: int | None = None) -> Model:
         )
     index = CaseIndex(**parts.part("index").arrays, distance=predictor.distance)
     writer, drafting = Writer.from_state(parts.part("writer")), manifest.features["drafter"]
-    tuning = _tuning(store, manifest, parts)
+    tuning = Tuning(networks[0], manifest.tuning) if manifest.tuning else None
     return Model(manifest, predictor, extractors[drafting.key], writer, index, tuning, number)
 
 
@@ -85,7 +82,9 @@ def latest_tuning(store: Store) -> Tuning | None:
         models = db.models.all()
     for info in reversed(models):
         if (manifest := read_manifest(store, info)) and manifest.tuning:
-            return _tuning(store, *_load(store, info)) if _is_whole(store, info) else None
+            if not _is_whole(store, info):
+                return None
+            return Tuning(_networks(store, _load(store, info)[1])[0], manifest.tuning)
     return None
 
 
@@ -116,12 +115,10 @@ def _is_whole(store: Store, info: ModelInfo) -> bool:
     return all(path.is_file() and file_hash(path) == digest for path, digest in files.items())
 
 
-def _tuning(store: Store, manifest: Manifest, parts: State) -> Tuning | None:
-    if manifest.tuning is None:
-        return None
-    networks = parts.part("networks")
-    own = networks.part(next(iter(networks.metadata)))  # a starter's come after it
-    return Tuning(load_tuned_network(own, store.weights_folder), manifest.tuning)
+def _networks(store: Store, parts: State) -> list[TunedNetwork]:
+    """Returns the library's own tuned network first, if it has one, and then any of a starter's."""
+    stored = parts.part("networks")
+    return [load_tuned_network(stored.part(key), store.weights_folder) for key in stored.metadata]
 
 
 def _keep_weights(store: Store, model: Model) -> None:

@@ -28,7 +28,10 @@ class Starter:
 
     def suits(self, protocol: Protocol) -> bool:
         """Tells whether a library has its main scale, and so presumably its kind of picture."""
-        return any(self.on(scale) is self.predictor.scales[MAIN] for scale in protocol.scales)
+        return any(map(self.has_as_main, protocol.scales))
+
+    def has_as_main(self, scale: Scale) -> bool:
+        return self.on(scale) is self.predictor.scales[MAIN]
 
     def on(self, scale: Scale) -> LearntScale | None:
         """Returns what it knows of this very scale. A grade is never converted from another."""

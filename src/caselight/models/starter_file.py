@@ -195,7 +195,7 @@ def _is_bare(scale: State) -> bool:
 def _try_out(starter: Starter, settings: Mapping[str, Any]) -> None:
     """Runs all that a reading would, so that a part of the wrong shape fails now."""
     predictor, protocol = starter.predictor, protocol_of(settings.get)
-    if not (protocol.scale and starter.on(protocol.scale) is predictor.scales[MAIN]):
+    if not (protocol.scale and starter.has_as_main(protocol.scale)):
         raise InvalidValueError("its main scale is not the one of its protocol")
     if predictor.findings and not set(predictor.findings.names) <= starter.card.findings.keys():
         raise InvalidValueError("it has findings that its card does not list")

@@ -34,7 +34,7 @@ def plan_pruning(store: Store, keep: float, features: FeatureSource) -> Pruning:
     if not 0 < keep <= 1:
         raise CaselightError(f"Give the share to keep, above 0 and up to 1 (0.25), not {keep:g}.")
     model = load_model(store)
-    if (main := model.predictor.scales.get(MAIN)) is None or main.unchecked:
+    if (main := model.predictor.fitted_main) is None:
         raise CaselightError(
             "Pruning goes by grading accuracy, and this model has learnt no grades."
         )

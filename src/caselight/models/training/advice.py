@@ -11,6 +11,7 @@ from caselight.grading.registry import make_head
 from caselight.grading.selection import GradedCases, TooFewCasesError, cross_validate
 from caselight.grading.usefulness import most_representative_first
 from caselight.models.case_index import CaseIndex
+from caselight.models.case_sites import applies_to
 from caselight.models.damage import despite_damage
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
@@ -36,8 +37,8 @@ def main_cases(model: Model, dataset: Dataset, features: FeatureSource) -> Grade
 
 def growth(model: Model, dataset: Dataset, features: FeatureSource) -> Growth | None:
     """Returns the main scale's score when half of the patients teach, and when all do."""
-    main, seed = model.predictor.scales.get(MAIN), model.manifest.options.seed
-    if main is None or main.unchecked:
+    main, seed = model.predictor.fitted_main, model.manifest.options.seed
+    if main is None:
         return None
     given = zip(dataset.cases, dataset.grades_on(main.scale), strict=True)
     cases = main_cases(model, replace(dataset, cases=[c for c, g in given if g]), features)
@@ -95,6 +96,5 @@ def to_grade_next(model: Model, dataset: Dataset, features: FeatureSource) -> li
 
 
 def _awaits_a_grade(case: Case, scale: Scale, dataset: Dataset) -> bool:
-    site = case.organ if case.organ in dataset.protocol.organs else None
-    applies = site is None or scale in dataset.protocol.scales_at(site)
-    return applies and not (case.grade or case.signed or is_marked(case, dataset.protocol))
+    is_settled = case.grade or case.signed or is_marked(case, dataset.protocol)
+    return applies_to(scale, case, dataset.protocol) and not is_settled

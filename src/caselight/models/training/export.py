@@ -49,7 +49,7 @@ def export_starter(
         raise CaselightError(
             "The library's starter has changed since this model. Train again first."
         )
-    if MAIN not in model.predictor.scales or model.predictor.scales[MAIN].unchecked:
+    if model.predictor.fitted_main is None:
         raise CaselightError(
             f"Model {model.number} has learnt no grades from this library, so it makes no starter."
         )

@@ -115,11 +115,7 @@ class PredictorLearning:
         if tuning and tuning.findings:
             priors.append(Prior(tuning.findings, tuning.unseen(cases, self._arrays.groups)))
         keys = {key for prior in priors for key in prior.findings.log_odds.weights}
-        vectors = {
-            e.key: self.features.table(e, cases).vectors
-            for e in self.scales.sources
-            if e.key in keys
-        }
+        vectors = self.features.vectors((e for e in self.scales.sources if e.key in keys), cases)
         own, summary["findings"] = learn_findings(
             self._labels, self._arrays, self.frozen.key, priors, vectors, self.options.seed
         )
@@ -129,7 +125,7 @@ class PredictorLearning:
         """Returns the library's own judge or, until it can learn one, its starter's."""
         starter, main = self.dataset.starter, self.dataset.protocol.scales[0]
         own, summary["quality"] = learn_quality(self.dataset, self.features, self.frozen)
-        if own or not starter or starter.on(main) is not starter.predictor.scales[MAIN]:
+        if own or not (starter and starter.has_as_main(main)):
             return own
         if starter.predictor.quality:
             del summary["quality"]

@@ -232,7 +232,7 @@ def with_priors(
 ) -> GradedCases:
     """Adds the priors' estimates. If one is `tuning`'s, the patients who tuned it check nothing."""
     keys = {key for prior in priors.values() for key in prior.weights}
-    vectors = {e.key: features.table(e, dataset.cases).vectors for e in extractors if e.key in keys}
+    vectors = features.vectors((e for e in extractors if e.key in keys), dataset.cases)
     unseen = tuning.unseen(dataset.cases, cases.groups) if tuning else cases.unseen
     return replace(cases, priors={n: p.of(vectors) for n, p in priors.items()}, unseen=unseen)
 
