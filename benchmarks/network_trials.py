@@ -22,6 +22,7 @@ from benchmarks.network_tuning import (
 )
 from caselight.domain.groups import patient_groups
 from caselight.domain.identity import Identity
+from caselight.features.backbone import DINOV2_SMALL
 from caselight.features.workers import in_threads
 from caselight.grading.folds import patient_folds
 from caselight.images.decode import decode, read_file
@@ -113,10 +114,12 @@ class Trial:
 
 @dataclass(frozen=True)
 class Ridge:
-    """The product's ridge on frozen features: `dinov2-small-fine`, or else `dinov2-small`."""
+    """The product's ridge on frozen features, by default those of `dinov2-small-fine`."""
 
     data: str
-    fine: bool = True
+    side: int = 392
+    mirrored: bool = True
+    taps: tuple[int, ...] = DINOV2_SMALL.taps
     patients: int | None = None
     starter: Recipe | None = None
     """With one, the ridge learns what the starter's estimate leaves over."""
@@ -154,7 +157,8 @@ class Search:
         return estimates
 
     def _by_ridge(self, ridge, seed):
-        data, features = self.sets[ridge.data], self.features(ridge.data, ridge.fine)
+        data = self.sets[ridge.data]
+        features = self.features(ridge.data, ridge.side, ridge.mirrored, ridge.taps)
         estimates = np.zeros_like(data.labels)
         if ridge.starter:
             as_it_is = Trial(ridge.data, Recipe(views=0, starter=ridge.starter))
@@ -187,11 +191,10 @@ class Search:
         odir = self.sets["odir"]
         return self._tuned(odir, recipe, [np.arange(len(odir.rows))], seed)[0]
 
-    def _features(self, name, fine):
+    def _features(self, name, side, mirrored, taps):
         squares = self.sets[name].squares
-        if fine:
-            return (frozen_features(squares, 392) + frozen_features(squares.flip(3), 392)) / 2
-        return frozen_features(squares, 224)
+        views = [squares, squares.flip(3)][: 1 + mirrored]
+        return sum(frozen_features(view, side, taps) for view in views) / len(views)
 
 
 def _ridge(features, targets, worth, held):

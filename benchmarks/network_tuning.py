@@ -265,16 +265,16 @@ def tune_together(tunings):
 
 
 @torch.no_grad()
-def frozen_features(squares, side):
-    """Returns the vectors of `dinov2-small` at this side, computed in batches."""
-    network = Network(Recipe(side=side, depth=max(DINOV2_SMALL.taps))).to(DEVICE)
+def frozen_features(squares, side, taps):
+    """Returns vectors that are pooled as those of `dinov2-small` are, computed in batches."""
+    network = Network(Recipe(side=side, depth=max(taps))).to(DEVICE)
 
     def vectors(part):
         tokens, pooled = network.body.embed(network.standardised(resized(part, side))), []
         for number, block in enumerate(network.body.blocks, start=1):
             with torch.autocast(DEVICE.type, torch.bfloat16):
                 tokens = block(tokens)
-            if number in DINOV2_SMALL.taps:
+            if number in taps:
                 unit = functional.layer_norm(tokens, tokens.shape[-1:], eps=1e-6)
                 rest = unit[:, 1:]
                 pooled += [unit[:, 0], rest.mean(1), rest.std(1), rest.amax(1), rest.amin(1)]

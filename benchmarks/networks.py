@@ -35,7 +35,8 @@ def tables():
     convolutional = replace(joint, convolutional="tf_efficientnetv2_b0.in1k", rare_findings=True)
     convolutional = replace(convolutional, views=16000, batch=16, rate=7e-4, **turned)
     today = [Trial("odir", Recipe()), Trial("odir", Recipe(weights=(0, 1, 0)))]
-    winner, ridge = Trial("odir", recommended), Ridge("odir", fine=False)
+    winner, ridge = Trial("odir", recommended), Ridge("odir", 224, mirrored=False)
+    on_trunk = replace(ridge, side=336, taps=(2, 4, 6))
 
     def odir(title, recipe, seeds=1, *, times=1, **changes):
         return Row(title, {Trial("odir", costing(times, recipe, **changes)): 1}, seeds)
@@ -60,7 +61,36 @@ def tables():
         both = Row("Tuned, with ridge", {own: 0.7, frozen: 0.3}, 3)
         return [alone("Ridge", frozen), alone("Tuned", own), both]
 
+    def cheaper(data, patients=None):
+        fine = Ridge(data, patients=patients)
+        changes = {
+            "Two views at 392 pixels": {},
+            "One view": {"mirrored": False},
+            "Two views at 280 pixels": {"side": 280},
+            "Two views at 336 pixels": {"side": 336},
+            "Two views, as far as block 8": {"taps": (3, 5, 8)},
+            "Two views, as far as block 6": {"taps": (2, 4, 6)},
+            "One view at 224 pixels": {"side": 224, "mirrored": False},
+        }
+        return [alone(title, replace(fine, **its)) for title, its in changes.items()]
+
     return {
+        "odir, one pass": [
+            Row("Recommended, with ridge", {winner: 0.7, ridge: 0.3}, 3),
+            Row("With ridge on its own frozen blocks", {winner: 0.7, on_trunk: 0.3}, 3),
+            alone("Ridge alone", ridge),
+            alone("Ridge alone, on those blocks", on_trunk),
+        ],
+        **{
+            f"cheaper features, {data}, {patients or 'all'} patients": cheaper(data, patients)
+            for data, patients in [
+                ("rahim", None),
+                ("rahim", 50),
+                ("odir", 300),
+                ("csdi", None),
+                ("edd", None),
+            ]
+        },
         "odir, against the plain recipe": [
             Row("A network for each scale", dict.fromkeys(today, 1), 3),
             Row("The same, with ridge", {**dict.fromkeys(today, 0.7), ridge: 0.3}, 3),
