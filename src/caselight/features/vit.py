@@ -20,6 +20,8 @@ class Transformer:
     weights: Mapping[str, Array]
     patches: Patches
     taps: Sequence[int]
+    evened: bool = True
+    """Whether it is rounded to 8 bits as `evening` describes. The first edition was not."""
 
     @property
     def width(self) -> int:
