@@ -37,19 +37,19 @@ def blobs(grades, seed):
     ids=label_of,
 )
 def test_a_classifier_grades_and_is_the_same_when_opened_again(classifier, grades):
-    grader = ClassifierGrader(classifier).fit(*blobs(grades, 0), groups=np.arange(60) // 2)
+    grader = ClassifierGrader(classifier).learn(*blobs(grades, 0), groups=np.arange(60) // 2)
     cases, labels = blobs(grades, 1)
-    assert (grader.predict(cases) == labels).mean() > 0.9
+    assert (grader.scores(cases).argmax(axis=1) == labels).mean() > 0.9
     opened = ClassifierGrader.from_state(grader.state())
     assert np.array_equal(opened.scores(cases), grader.scores(cases))
-    assert np.array_equal(opened.transform(cases), grader.transform(cases))
+    assert np.array_equal(opened.search_embeddings(cases), grader.search_embeddings(cases))
 
 
 def test_the_seed_holds_and_nothing_is_cached_on_disk(tmp_path):
     forest = make_pipeline(StandardScaler(), RandomForestClassifier(3), memory=str(tmp_path))
     cases, labels = blobs(3, 0)[0], np.arange(60) // 30
     first, again, other = (
-        ClassifierGrader(forest, random_state=seed).fit(cases, labels).scores(cases)
+        ClassifierGrader(forest, random_state=seed).learn(cases, labels).scores(cases)
         for seed in (1, 1, 2)
     )
     assert (np.array_equal(first, again), np.array_equal(first, other)) == (True, False)
@@ -57,7 +57,7 @@ def test_the_seed_holds_and_nothing_is_cached_on_disk(tmp_path):
 
 
 def test_one_that_scores_otherwise_than_it_did_is_not_used(monkeypatch):
-    state = ClassifierGrader(GaussianNB()).fit(*blobs(3, 0)).state()
+    state = ClassifierGrader(GaussianNB()).learn(*blobs(3, 0)).state()
     monkeypatch.setattr(
         GaussianNB, "predict_proba", lambda self, cases: np.eye(3)[[0] * len(cases)]
     )

@@ -7,7 +7,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from caselight import Library
 from caselight.grading.distances import DISTANCES
 from caselight.grading.fisher import FisherGrader
-from caselight.grading.ica import ICAGrader, infomax
+from caselight.grading.ica import ICAGrader
+from caselight.grading.methods.ica import infomax
 from caselight.grading.pca import PCAGrader
 
 rng = np.random.default_rng(0)

@@ -8,8 +8,6 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from caselight.domain.identity import Identity, differences, id_key, is_same_person
 from caselight.domain.names import is_same_name, names_resemble, search_keys, spellings
@@ -41,7 +39,6 @@ def patient_groups(
     look-alike IDs; by a resembling name with the same birth date; by a resembling name alone
     where one has no ID; and by the same picture. A group is numbered after its first row.
     """
-    count = len(identities)
     named = {each: row for row, each in reversed(list(enumerate(identities))) if each.name}
     links = [
         *_equal([each.patient and id_key(each.patient) for each in identities]),
@@ -49,11 +46,7 @@ def patient_groups(
         *_equal(pictures),
         *((named[first], named[second]) for first, second in _namesakes(named)),
     ]
-    ends = np.array(links, np.intp).reshape(-1, 2).T
-    _, labels = connected_components(
-        coo_array((np.ones(len(links)), tuple(ends)), (count, count)), directed=False
-    )
-    return np.asarray(np.unique(labels, return_index=True)[1][labels], np.intp)
+    return np.array(_first_linked(len(identities), links), np.intp)
 
 
 def related(identities: Iterable[Identity]) -> list[list[Identity]]:
@@ -173,6 +166,22 @@ def identity_doubts(identities: Iterable[Identity]) -> Iterator[IdentityDoubt]:
 def listed(identities: Sequence[Identity]) -> str:
     more = len(identities) - _MOST_NAMED
     return ", ".join(map(str, identities[:_MOST_NAMED])) + (f" and {more} more" if more > 0 else "")
+
+
+def _first_linked(count: int, links: Iterable[_Link]) -> list[int]:
+    """Returns for each row the first that any chain of links reaches, by union-find."""
+    earlier = list(range(count))
+
+    def first(row: int) -> int:
+        while earlier[row] != row:
+            earlier[row] = earlier[earlier[row]]
+            row = earlier[row]
+        return row
+
+    for link in links:
+        low, high = sorted(map(first, link))
+        earlier[high] = low
+    return [first(row) for row in range(count)]
 
 
 def _equal(keys: Iterable[Hashable]) -> Iterator[_Link]:

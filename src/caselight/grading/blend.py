@@ -11,11 +11,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax
 
 from caselight.domain.state import State
 from caselight.grading.base import Labels, Matrix
 from caselight.grading.calibration import Calibration, grade_shares
+from caselight.grading.odds import log_softmax
 
 Sources = Mapping[str, Matrix]
 _Bound = tuple[float, float | None]
@@ -129,7 +129,7 @@ def _weights(
 
     def loss(values: Matrix) -> tuple[float, Matrix]:
         logits = np.tensordot(values[:count], evidence, 1) + np.log(shares) + values[count:]
-        logs, moved = log_softmax(logits, axis=1), values - start
+        logs, moved = log_softmax(logits), values - start
         slope = np.exp(logs) - wanted
         gradient = np.concatenate([np.tensordot(evidence, slope, 2), slope.sum(axis=0)])
         return _PENALTY * moved @ moved / 2 - (wanted * logs).sum(), gradient + _PENALTY * moved

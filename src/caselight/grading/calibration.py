@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax, softmax
 
 from caselight.domain.state import State
 from caselight.grading.base import Labels, Matrix
+from caselight.grading.odds import log_softmax, softmax
 
 COVERAGE = 0.9
 COVERAGE_OF_EACH_GRADE = 0.8
@@ -48,7 +48,7 @@ class Calibration:
         return calibration
 
     def probabilities(self, scores: Matrix) -> Matrix:
-        return np.asarray(softmax(_centred(scores) @ self.mixing + self.bias, axis=1))
+        return softmax(_centred(scores) @ self.mixing + self.bias)
 
     def grades(self, scores: Matrix) -> Labels:
         """Returns the grade to show. The likeliest is nearly always common, and hides rare ones.
@@ -160,7 +160,7 @@ def _fit_probabilities(scores: Matrix, labels: Labels, shares: Matrix) -> tuple[
         sharpness, shift, bend = values[0], values[1 : count + 1], values[count + 1 :]
         bent = inputs[:, :bends] @ bend.reshape(bends, count)
         logits = sharpness * shifted + bent + np.log(shares) + shift
-        logs = log_softmax(logits, axis=1)
+        logs = log_softmax(logits)
         slope = np.exp(logs) - wanted
         penalty = _BIAS_PENALTY * shift @ shift + _MIXING_PENALTY * bend @ bend
         gradient = [

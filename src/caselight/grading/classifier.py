@@ -4,13 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
-from sklearn.base import BaseEstimator, clone, is_classifier
 
 from caselight.domain.errors import CaselightError
 from caselight.domain.state import State
 from caselight.grading.base import Labels, Matrix, widened
 from caselight.grading.classifier_file import SUFFIX, dumped, loaded
+from caselight.grading.odds import softmax
 from caselight.grading.standardised import StandardisedGrader
 
 _DOUBT = 0.01  # trees and neighbours give probabilities of exactly 0
@@ -26,12 +25,12 @@ class ClassifierGrader(StandardisedGrader):
         self.classifier = classifier
 
     def estimate(self, cases: Matrix) -> Matrix:
-        return np.asarray(softmax(self._scores(cases), axis=1) @ self._targets())
+        return np.asarray(softmax(self._scores(cases)) @ self._targets())
 
     def state(self) -> State:
         """Holds the scores of a few made-up cases too, by which `from_state` checks itself."""
         arrays = {name: v for name, v in vars(self).items() if isinstance(v, np.ndarray)}
-        numbers = {name: getattr(self, name) for name in ("n_features_in_", "estimate_spread_")}
+        numbers = {"estimate_spread_": self.estimate_spread_}
         settings = {"ordered": self.ordered, "random_state": self.random_state}
         stored = np.frombuffer(dumped(self._fitted), np.uint8)
         further = {_STORED: stored, "_expected": self._scores(self._made_up())}
@@ -93,6 +92,8 @@ def is_classifier_name(name: str) -> bool:
 
 def unfitted(classifier: Any) -> Any:
     """Returns a copy with its settings alone, so that it holds nothing of any patient."""
+    from sklearn.base import BaseEstimator, clone, is_classifier
+
     if isinstance(classifier, type):
         raise CaselightError(f"Give an instance as the grader, as in {classifier.__name__}().")
     if not (isinstance(classifier, BaseEstimator) and is_classifier(classifier)):
@@ -114,6 +115,8 @@ def label_of(classifier: Any) -> str:
 
 def _prepared(classifier: Any, seed: int) -> Any:
     """Returns a seeded copy that scores each grade, and caches no patient's features on disk."""
+    from sklearn.base import clone
+
     copy = clone(classifier)
     for name, value in copy.get_params().items():
         setting = name.rpartition("__")[2]

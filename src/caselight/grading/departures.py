@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from caselight.grading.base import Matrix
-from caselight.grading.ridge import RidgeGrader
+from caselight.grading.methods.ridge import Ridge
 
 _COUNTED, _COUNTED_AT_CENTRE = 8, 2  # regions; the mean of a few is steadier than the greatest
 
@@ -35,7 +35,7 @@ class Departures:
         }
 
 
-class DepartureGrader(RidgeGrader):
+class DepartureGrader(Ridge):
     """Ridge regression with a lighter penalty, since departures hold less of the camera."""
 
     penalty = 0.7

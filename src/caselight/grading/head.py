@@ -22,7 +22,7 @@ class Head:
         self.name, self.grader = name, grader
 
     def fit(self, inputs: Inputs, labels: Labels, groups: NDArray[Any]) -> None:
-        self.grader.fit(inputs[0], labels, groups)
+        self.grader.learn(inputs[0], labels, groups)
 
     def scores(self, inputs: Inputs, grades: int) -> Matrix:
         """Returns a column for every grade. One that was never seen scores just below the worst."""
@@ -34,7 +34,7 @@ class Head:
 
     def search_embeddings(self, inputs: Inputs) -> Matrix:
         """Returns the cases in the space where nearest cases are looked for."""
-        return self.grader.transform(inputs[0])
+        return self.grader.search_embeddings(inputs[0])
 
     def _scores(self, inputs: Inputs) -> Matrix:
         return self.grader.scores(inputs[0])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from caselight.grading.base import Labels, Matrix, in_blocks
 from caselight.grading.head import Head, Inputs
 from caselight.grading.linear import Linear
-from caselight.grading.ridge import RidgeGrader
+from caselight.grading.methods.ridge import Ridge
 from caselight.grading.standardised import scores_of
 
 
@@ -20,7 +20,7 @@ class PriorHead(Head):
     """
 
     inputs = 2
-    grader: RidgeGrader
+    grader: Ridge
     prior_share: ClassVar[float]
     ridge_share: ClassVar[float]
 

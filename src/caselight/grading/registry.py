@@ -1,29 +1,29 @@
 """The graders by name. `auto` tries them all, and of equals takes the earlier."""
 
 from caselight.domain.errors import CaselightError
-from caselight.grading.average import AverageGrader
 from caselight.grading.base import Grader
 from caselight.grading.classifier import ClassifierGrader, is_classifier_name
 from caselight.grading.distances import DISTANCES
-from caselight.grading.fisher import FisherGrader
 from caselight.grading.head import Head
-from caselight.grading.ica import ICAGrader
-from caselight.grading.logistic import LogisticGrader
-from caselight.grading.pca import PCAGrader
+from caselight.grading.methods.average import Average
+from caselight.grading.methods.fisher import Fisher
+from caselight.grading.methods.ica import ICA
+from caselight.grading.methods.logistic import Logistic
+from caselight.grading.methods.pca import PCA
+from caselight.grading.methods.ridge import Ridge
+from caselight.grading.methods.vote import Vote
 from caselight.grading.prior import StarterHead, TunedHead, UncheckedHead
-from caselight.grading.ridge import RidgeGrader
-from caselight.grading.vote import VoteGrader
 
 GRADERS: dict[str, type[Grader]] = {
-    "tuned": RidgeGrader,
-    "starter": RidgeGrader,
-    "average": AverageGrader,
-    "ridge": RidgeGrader,
-    "vote": VoteGrader,
-    "logistic": LogisticGrader,
-    "fisher": FisherGrader,
-    "pca": PCAGrader,
-    "ica": ICAGrader,
+    "tuned": Ridge,
+    "starter": Ridge,
+    "average": Average,
+    "ridge": Ridge,
+    "vote": Vote,
+    "logistic": Logistic,
+    "fisher": Fisher,
+    "pca": PCA,
+    "ica": ICA,
 }
 
 
@@ -39,9 +39,9 @@ _HEADS: dict[str, type[Head]] = {
 
 def make_head(name: str, **settings: object) -> Head:
     """Returns an unfitted head. Each grader takes those of the settings that it has."""
-    kinds = GRADERS | {UNCHECKED: RidgeGrader}
-    grader = ClassifierGrader() if is_classifier_name(name) else kinds[name]()
-    grader.set_params(**{key: settings[key] for key in grader.get_params().keys() & settings})
+    kinds = GRADERS | {UNCHECKED: Ridge}
+    kind: type[Grader] = ClassifierGrader if is_classifier_name(name) else kinds[name]
+    grader = kind(**{key: settings[key] for key in settings.keys() & kind.setting_names()})
     return _HEADS.get(name, Head)(name, grader)
 
 

@@ -5,9 +5,9 @@ together, and each may depart from their common weights as far as its own cases 
 """
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
 
 from caselight.grading.base import Matrix
+from caselight.grading.odds import expit, logit
 
 _PULL_TO_COMMON, _PULL_TO_ZERO = 8.0, 0.2
 _PULL_OF_BIAS = 0.5
@@ -32,7 +32,7 @@ def stack(estimates: Matrix, labels: Matrix, shares: Matrix) -> tuple[Matrix, Ma
     def loss(flat: Matrix) -> tuple[float, Matrix]:
         values = flat.reshape(len(pulls), -1)
         odds = np.einsum("sf,scf->cf", values[:-1], inputs) + values[-1] + usual
-        misfit = -(known * (log_expit(odds) - (1 - wanted) * odds)).sum()
+        misfit = (known * (np.logaddexp(0, odds) - wanted * odds)).sum()
         slope = known * (expit(odds) - wanted)
         apart = values - values.mean(axis=1, keepdims=True)
         gradient = np.vstack([np.einsum("scf,cf->sf", inputs, slope), slope.sum(axis=0)])

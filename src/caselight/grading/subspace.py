@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.extmath import randomized_svd
 
 from caselight.grading.base import Grader, Labels, Matrix, in_blocks, widened
 from caselight.grading.distances import DISTANCES, distances
@@ -68,6 +67,8 @@ def principal_axes(centred: Matrix, count: int) -> tuple[Matrix, Matrix]:
     cases, features = centred.shape
     count = min(count, cases - 1, features)
     if 10 * count < min(cases, features) and min(cases, features) > 1000:
+        from sklearn.utils.extmath import randomized_svd
+
         _, lengths, axes = randomized_svd(centred, count, n_iter=3, random_state=0)
         return axes, lengths
     small = centred @ centred.T if cases < features else centred.T @ centred

@@ -1,24 +1,6 @@
-"""Every case votes for its grade, the similar ones loudly, and each grade has an equal voice."""
-
-import numpy as np
-from scipy.special import softmax
-
-from caselight.grading.base import Labels, Matrix
-from caselight.grading.distances import unit_rows
-from caselight.grading.standardised import StandardisedGrader, balancing_weights
-
-_SHARPNESS = 15.0  # a case whose cosine is 0.05 lower has half the vote
+from caselight.grading.estimator import Estimator
+from caselight.grading.methods.vote import Vote
 
 
-class VoteGrader(StandardisedGrader):
-    """The paper's nearest-case rule, softened. It does best on small libraries of mixed looks."""
-
-    def _learn_estimate(self, cases: Matrix, labels: Labels) -> None:
-        self.cases_ = unit_rows(self.principal_weights(cases))
-        self.labels_ = labels
-
-    def estimate(self, cases: Matrix) -> Matrix:
-        loudness = _SHARPNESS * unit_rows(self.principal_weights(cases)) @ self.cases_.T
-        if not self.ordered:
-            loudness += np.log(balancing_weights(self.labels_))
-        return np.asarray(softmax(loudness, axis=1) @ self._targets()[self.labels_])
+class VoteGrader(Estimator, Vote):
+    """The grader 'vote' as a scikit-learn classifier."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
 
 RESAMPLES = 1000
 _TAILS = (0.025, 0.975)
@@ -51,6 +50,8 @@ def share(hits: ArrayLike, groups: ArrayLike) -> Figure:
     This is Korn and Graubard's interval for clustered data. A bootstrap would claim certainty
     wherever no case, or every case, is a hit.
     """
+    from scipy.special import betaincinv
+
     hits = np.asarray(hits, dtype=float)
     if not hits.size:
         return Figure(None)
@@ -61,8 +62,8 @@ def share(hits: ArrayLike, groups: ArrayLike) -> Figure:
     if variance > 1e-15:
         effective = min(hits.size, value * (1 - value) / variance)
     right, wrong = value * effective, (1 - value) * effective
-    low = stats.beta.ppf(_TAILS[0], right, wrong + 1) if right else 0
-    high = stats.beta.ppf(_TAILS[1], right + 1, wrong) if wrong else 1
+    low = betaincinv(right, wrong + 1, _TAILS[0]) if right else 0
+    high = betaincinv(right + 1, wrong, _TAILS[1]) if wrong else 1
     return Figure(value, float(low), float(high))
 
 
@@ -73,9 +74,11 @@ def mean_of_splits(values: Sequence[float], test_share: float, lowest: float = 0
     The splits overlap, so a plain t interval would shrink to nothing as they are repeated.
     The values can range from `lowest` to 1.
     """
+    from scipy.special import stdtrit
+
     mean = float(np.mean(values))
     if len(values) < 2:
         return Figure(mean)
     variance = np.var(values, ddof=1) * (1 / len(values) + test_share / (1 - test_share))
-    reach = float(stats.t.ppf(_TAILS[1], len(values) - 1) * np.sqrt(variance))
+    reach = float(stdtrit(len(values) - 1, _TAILS[1]) * np.sqrt(variance))
     return Figure(mean, max(mean - reach, lowest), min(mean + reach, 1))

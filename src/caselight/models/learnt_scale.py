@@ -14,9 +14,9 @@ from caselight.grading.blend import OWN, Blend
 from caselight.grading.calibrated import CalibratedGrader, prediction
 from caselight.grading.head import Inputs
 from caselight.grading.linear import Linear, Vectors
+from caselight.grading.methods.ridge import Ridge
 from caselight.grading.prior import PriorHead
 from caselight.grading.registry import UNCHECKED, make_head
-from caselight.grading.ridge import RidgeGrader
 
 MAIN_SCALE, FELLOW_EYE, ALL_IMAGES = "main scale", "fellow eye", "all images"
 _SURE = 2 / 3
@@ -52,7 +52,7 @@ class LearntScale:
         if isinstance(head, PriorHead) and self.prior:
             prior = head.as_linear(key, self.prior)
         else:
-            assert type(head.grader) is RidgeGrader
+            assert type(head.grader) is Ridge
             prior = head.grader.as_linear(key)
         plain = make_head(UNCHECKED, ordered=self.scale.ordered)
         return replace(self, grader=replace(self.grader, head=plain), prior=prior)

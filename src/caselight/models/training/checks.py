@@ -6,7 +6,6 @@ from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
 
 from caselight.domain.quality import Fault
 from caselight.grading.base import Matrix
@@ -80,6 +79,8 @@ def emptiness_check(measures: Matrix, is_own: Flags) -> Checks:
 def _log_odds(
     examples: Examples, is_poor: Mapping[str, Flags], usable: Flags
 ) -> tuple[Matrix, Matrix]:
+    from sklearn.linear_model import LogisticRegression
+
     mean, spread = examples.measures.mean(axis=0), examples.measures.std(axis=0) + 1e-3
     standard = (examples.measures - mean) / spread
     weights, offsets = np.zeros((len(is_poor), len(mean))), np.full(len(is_poor), -1.0)

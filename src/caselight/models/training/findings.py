@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from caselight.domain.training import FindingSummary
 from caselight.grading.folds import Rows, patient_folds
 from caselight.grading.linear import Linear, Vectors
-from caselight.grading.ridge import RidgeGrader
+from caselight.grading.methods.ridge import Ridge
 from caselight.grading.selection import GradedCases
 from caselight.grading.stacking import stack
 from caselight.grading.subspace import MOST_CASES_AT_ONCE
@@ -44,7 +44,7 @@ def learn_findings(
     targets = np.where(np.isnan(table), shares, table)
 
     def ridge(rows: Rows) -> Linear:
-        grader, rows = RidgeGrader(ordered=True), rows[cases.in_use[rows]]
+        grader, rows = Ridge(ordered=True), rows[cases.in_use[rows]]
         grader.learn_standardising(cases.inputs[0][rows[:: len(rows) // MOST_CASES_AT_ONCE + 1]])
         grader.regress(cases.inputs[0][rows], targets[rows], rows)
         return grader.as_linear(key)

@@ -1,0 +1,1 @@
+"""The graders. They predict with NumPy alone."""
