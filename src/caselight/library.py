@@ -24,6 +24,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from caselight import clinic, models, store, studies
+from caselight.domain.blas import one_blas_thread
 from caselight.domain.errors import CaselightError
 from caselight.domain.identity import Identity
 from caselight.domain.parsing import parse_birth_date, parse_sex, typed_record
@@ -158,7 +159,7 @@ class Library:
         return self._do(clinic.undo_steps, case, steps)
 
     def audit(self, *, every_grade: bool = False) -> list[clinic.AuditEntry]:
-        with self._computing() as (opened, features):
+        with self._learning() as (opened, features):
             return clinic.audit(opened, features, every_grade=every_grade)
 
     def accept_audit_entry(self, key: str) -> None:
@@ -171,7 +172,7 @@ class Library:
         self._do(clinic.reopen_audit_entry, key)
 
     def prune(self, keep: float, *, apply: bool = False) -> clinic.Pruning:
-        with self._computing() as (opened, features):
+        with self._learning() as (opened, features):
             pruning = clinic.plan_pruning(opened, keep, features)
         if apply:
             self.apply_pruning(pruning)
@@ -208,7 +209,7 @@ class Library:
             self.start_from(start_from)
         given = grader, features, drafter_features
         with (
-            self._computing() as (opened, source),
+            self._learning() as (opened, source),
             models.as_names(opened.weights_folder, self._functions, *given) as names,
         ):
             options = TrainOptions(
@@ -228,7 +229,7 @@ class Library:
         self, out: Source, *, origin: str | None = None, licence: str | None = None
     ) -> Card:
         """Writes the current model's predictor as one file, for another library to begin with."""
-        with self._computing() as (opened, features):
+        with self._learning() as (opened, features):
             return models.export_starter(opened, Path(out), features, origin, licence)
 
     def models(self) -> list[store.ModelInfo]:
@@ -253,7 +254,7 @@ class Library:
     ) -> studies.Evaluation:
         """Scores new cases or, with no source, cross-validates. `by` names columns to group by."""
         options = table_options(split, grade_from, **table)
-        with self._computing() as (opened, features):
+        with self._learning() as (opened, features):
             options = options.under(opened.protocol)
             return studies.evaluate_library(
                 opened, _paths(sources), options, seed, features, by, model
@@ -271,7 +272,7 @@ class Library:
     ) -> studies.Comparison:
         """Scores two models on the same new cases or, with no source, on the same folds."""
         options = table_options(split, grade_from, **table)
-        with self._computing() as (opened, features):
+        with self._learning() as (opened, features):
             paths = _paths(sources)
             return studies.compare_models(opened, model, against, paths, options, seed, features)
 
@@ -553,7 +554,7 @@ class Library:
         wanted = _identity(patient, issuer, name, birth_date, sex)
         if dry_run:
             return self._do(clinic.plan_erasure, wanted)
-        with self._computing() as (opened, features):
+        with self._learning() as (opened, features):
             return clinic.erase(opened, wanted, features)
 
     # Keeping it open
@@ -605,6 +606,11 @@ class Library:
             if self.cluster:
                 workers = stack.enter_context(models.on_cluster(self.cluster))
                 features = replace(features, workers=workers)
+            yield opened, features
+
+    @contextmanager
+    def _learning(self) -> Iterator[tuple[store.Store, _Features]]:
+        with self._computing() as (opened, features), one_blas_thread():
             yield opened, features
 
     def _finish_erasure(self, opened: store.Store) -> None:

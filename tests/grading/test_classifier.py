@@ -12,6 +12,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from caselight import CaselightError
+from caselight.grading.base import TrainingPart
 from caselight.grading.classifier import ClassifierGrader, label_of
 
 
@@ -37,7 +38,7 @@ def blobs(grades, seed):
     ids=label_of,
 )
 def test_a_classifier_grades_and_is_the_same_when_opened_again(classifier, grades):
-    grader = ClassifierGrader(classifier).learn(*blobs(grades, 0), groups=np.arange(60) // 2)
+    grader = ClassifierGrader(classifier).learn(TrainingPart(*blobs(grades, 0), np.arange(60) // 2))
     cases, labels = blobs(grades, 1)
     assert (grader.scores(cases).argmax(axis=1) == labels).mean() > 0.9
     opened = ClassifierGrader.from_state(grader.state())
@@ -49,7 +50,7 @@ def test_the_seed_holds_and_nothing_is_cached_on_disk(tmp_path):
     forest = make_pipeline(StandardScaler(), RandomForestClassifier(3), memory=str(tmp_path))
     cases, labels = blobs(3, 0)[0], np.arange(60) // 30
     first, again, other = (
-        ClassifierGrader(forest, random_state=seed).learn(cases, labels).scores(cases)
+        ClassifierGrader(forest, random_state=seed).learn(TrainingPart(cases, labels)).scores(cases)
         for seed in (1, 1, 2)
     )
     assert (np.array_equal(first, again), np.array_equal(first, other)) == (True, False)
@@ -57,7 +58,7 @@ def test_the_seed_holds_and_nothing_is_cached_on_disk(tmp_path):
 
 
 def test_one_that_scores_otherwise_than_it_did_is_not_used(monkeypatch):
-    state = ClassifierGrader(GaussianNB()).learn(*blobs(3, 0)).state()
+    state = ClassifierGrader(GaussianNB()).learn(TrainingPart(*blobs(3, 0))).state()
     monkeypatch.setattr(
         GaussianNB, "predict_proba", lambda self, cases: np.eye(3)[[0] * len(cases)]
     )

@@ -219,7 +219,8 @@ def test_an_eye_that_the_pictures_do_not_show_is_never_told(tmp_path):
 
 def test_a_grader_with_only_the_three_hooks_draws_its_heat_map(tmp_path, monkeypatch):
     class Centroids(Grader):
-        def _learn(self, cases, labels, groups):
+        def _learn(self, part):
+            cases, labels = part.cases, part.labels
             self.centres_ = np.stack([cases[labels == n].mean(0) for n in range(labels.max() + 1)])
 
         def _scores(self, cases):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
@@ -20,6 +21,8 @@ MOST_DAYS = 3660
 
 Days = Annotated[int, Field(ge=0, le=MOST_DAYS, strict=True)]
 Section = Literal["impression", "outcome", "sites", "coverage"]
+Condition = dict[str, list[str]]
+"""By a scale's slot, the grades of which a site must have one."""
 _Value = TypeVar("_Value")
 
 
@@ -186,6 +189,20 @@ class Protocol:
             for rule in self.rules
             if all(grades.get(key) in wanted for key, wanted in rule.grades.items())
             and (not rule.findings or any(name in findings for name in rule.findings))
+        ]
+
+    @cached_property
+    def referral_conditions(self) -> list[Condition]:
+        """Each way in which grades call for a referral: on one scale, or on several at once."""
+        alone = [
+            {self.slot(scale): sorted(grades)}
+            for scale in self.scales
+            if (grades := [g for g in scale.grades if self.needs_referral({scale.key: g})])
+        ]
+        return alone + [
+            {self.slot(self.scale_named(key)): sorted(g) for key, g in rule.grades.items()}
+            for rule in self.rules
+            if len(rule.grades) > 1 and not rule.findings and self.outcome(rule.outcome).referral
         ]
 
     def needs_referral(self, grades: Mapping[str, str | None]) -> bool | None:

@@ -1,7 +1,8 @@
 """What every grader is: a classifier that also shows the space it decides in."""
 
 import inspect
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Hashable
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +13,32 @@ Matrix = NDArray[np.floating]
 Labels = NDArray[np.intp]
 
 _ROWS_AT_ONCE = 1024
+_Shared = TypeVar("_Shared")
+
+
+class TrainingPart:
+    """The cases that graders learn from, and whatever several of them work out alike."""
+
+    def __init__(
+        self,
+        cases: Matrix,
+        grades: ArrayLike,
+        groups: ArrayLike | None = None,
+        *,
+        for_search: bool = True,
+    ) -> None:
+        """`groups` names each case's patient. Unless `for_search`, only scores will be wanted."""
+        self.cases, self.for_search = cases, for_search
+        self.classes, self.labels = np.unique(grades, return_inverse=True)
+        self.groups = np.arange(len(cases)) if groups is None else np.asarray(groups)
+        self._shared: dict[Hashable, Any] = {}
+
+    def shared(self, work: Callable[..., _Shared], *settings: Hashable) -> _Shared:
+        """Returns `work(self, *settings)`, which only the first grader to ask waits for."""
+        if (key := (work, settings)) not in self._shared:
+            self._shared[key] = work(self, *settings)
+        found: _Shared = self._shared[key]
+        return found
 
 
 class Grader:
@@ -25,10 +52,9 @@ class Grader:
     def setting_names(cls) -> list[str]:
         return list(inspect.signature(cls).parameters)
 
-    def learn(self, cases: Matrix, grades: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """`groups` names each case's patient, for settings that are chosen by folds."""
-        self.classes_, labels = np.unique(grades, return_inverse=True)
-        self._learn(cases, labels, np.arange(len(labels)) if groups is None else np.asarray(groups))
+    def learn(self, part: TrainingPart) -> Self:
+        self.classes_ = part.classes
+        self._learn(part)
         return self
 
     def scores(self, cases: Matrix, /) -> Matrix:
@@ -53,7 +79,7 @@ class Grader:
             setattr(grader, name, value)
         return grader
 
-    def _learn(self, cases: Matrix, labels: Labels, groups: NDArray[Any]) -> None:
+    def _learn(self, part: TrainingPart) -> None:
         raise NotImplementedError
 
     def _scores(self, cases: Matrix) -> Matrix:

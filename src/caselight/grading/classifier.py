@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from caselight.domain.errors import CaselightError
 from caselight.domain.state import State
-from caselight.grading.base import Labels, Matrix, widened
+from caselight.grading.base import Matrix, TrainingPart, widened
 from caselight.grading.classifier_file import SUFFIX, dumped, loaded
 from caselight.grading.odds import softmax
 from caselight.grading.standardised import StandardisedGrader
@@ -50,19 +50,17 @@ class ClassifierGrader(StandardisedGrader):
             )
         return grader
 
-    def _learn(self, cases: Matrix, labels: Labels, groups: NDArray[Any]) -> None:
+    def _learn_estimate(self, part: TrainingPart) -> None:
         classifier = _prepared(self.classifier, self.random_state)
         try:
-            classifier.fit(widened(cases), labels, **_patients_for(classifier, groups))
+            classifier.fit(
+                widened(part.cases), part.labels, **_patients_for(classifier, part.groups)
+            )
         except Exception as error:
             raise CaselightError(
-                f"{label_of(classifier)} cannot learn from {len(labels)} cases: {error}"
+                f"{label_of(classifier)} cannot learn from {len(part.labels)} cases: {error}"
             ) from error
         self._fitted = classifier
-        super()._learn(cases, labels, groups)
-
-    def _learn_estimate(self, cases: Matrix, labels: Labels) -> None:
-        """The classifier has learnt already, since it also needs the patients."""
 
     def _scores(self, cases: Matrix) -> Matrix:
         classifier, rows, count = self._fitted, widened(cases), len(self.classes_)

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from caselight.grading.base import Grader, Matrix
+from caselight.grading.base import Grader, Matrix, TrainingPart
 
 _FLOATS = [np.float64, np.float32, np.float16]
 
@@ -23,7 +23,7 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator, Grader):
         """`groups` names each case's patient, for settings that are chosen by folds."""
         cases, grades = validate_data(self, X, y, dtype=_FLOATS, ensure_min_samples=2)
         check_classification_targets(grades)
-        return self.learn(cases, grades, groups)
+        return self.learn(TrainingPart(cases, grades, groups))
 
     def scores(self, X: ArrayLike) -> Matrix:
         return super().scores(self._checked(X))

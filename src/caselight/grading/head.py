@@ -1,12 +1,11 @@
 """A head turns an image's features into a score for each grade."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from caselight.grading.base import Grader, Labels, Matrix
+from caselight.grading.base import Grader, Matrix, TrainingPart
 
 Inputs = Sequence[Matrix]
 """The (cases, features) frozen features and, for a head that takes one, a prior's estimates."""
@@ -21,8 +20,9 @@ class Head:
     def __init__(self, name: str, grader: Grader) -> None:
         self.name, self.grader = name, grader
 
-    def fit(self, inputs: Inputs, labels: Labels, groups: NDArray[Any]) -> None:
-        self.grader.learn(inputs[0], labels, groups)
+    def fit(self, part: TrainingPart, inputs: Inputs) -> None:
+        """`inputs` are those of the part's cases."""
+        self.grader.learn(part)
 
     def scores(self, inputs: Inputs, grades: int) -> Matrix:
         """Returns a column for every grade. One that was never seen scores just below the worst."""

@@ -1,11 +1,10 @@
 """Heads that start from a prior: an estimate that a tuned network or a starter has already made."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from caselight.grading.base import Labels, Matrix, in_blocks
+from caselight.grading.base import Matrix, TrainingPart, in_blocks
 from caselight.grading.head import Head, Inputs
 from caselight.grading.linear import Linear
 from caselight.grading.methods.ridge import Ridge
@@ -24,13 +23,13 @@ class PriorHead(Head):
     prior_share: ClassVar[float]
     ridge_share: ClassVar[float]
 
-    def fit(self, inputs: Inputs, labels: Labels, groups: NDArray[Any]) -> None:
-        frozen, prior = inputs
+    def fit(self, part: TrainingPart, inputs: Inputs) -> None:
+        labels, prior = part.classes[part.labels], inputs[1]
         truth = labels[:, None] if self.grader.ordered else np.eye(prior.shape[1])[labels]
-        self.grader.learn_space(frozen, labels)
-        self.grader.regress(frozen, self._targets(truth.astype(float), prior), labels)
-        step = len(labels) // 500 + 1
-        self.grader.learn_spread(self._estimates([each[::step] for each in inputs]))
+        self.grader.regress(part, self._targets(truth.astype(float), prior))
+        if part.for_search:
+            step = len(labels) // 500 + 1
+            self.grader.learn_search(part, self._estimates([each[::step] for each in inputs]))
 
     def scores(self, inputs: Inputs, grades: int) -> Matrix:
         estimates = self._estimates(inputs)

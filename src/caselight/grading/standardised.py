@@ -1,15 +1,44 @@
 """What the graders beyond the paper's share: equal say for each feature, and for each grade."""
 
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from caselight.grading.base import Grader, Labels, Matrix, in_blocks, widened
+from caselight.grading.base import Grader, Labels, Matrix, TrainingPart, in_blocks, widened
 from caselight.grading.subspace import principal_axes, sample_rows
 
 _AXES = 192
 _AXES_OF_LOOKS = 64
+
+
+class Space:
+    """A training part, scaled so that a typical case has length 1."""
+
+    def __init__(self, part: TrainingPart, seed: int) -> None:
+        self._cases, self.rows = part.cases, sample_rows(part.labels, seed)
+        sample = widened(part.cases[self.rows])
+        self.mean, spread = sample.mean(axis=0), sample.std(axis=0)
+        # A feature that hardly varies, such as a corner pixel, must not be blown up into noise.
+        floor = max(0.1 * float(spread.mean()), 1e-6)
+        self.spread = np.maximum(spread, floor) * sample.shape[1] ** 0.5
+        self._sample = _scaled(sample, self.mean, self.spread)
+
+    def blocks(self) -> Iterator[Matrix]:
+        """Gives all cases, a few rows at a time."""
+        if len(self._sample) == len(self._cases):
+            return iter(in_blocks(self._sample))
+        return (_scaled(rows, self.mean, self.spread) for rows in in_blocks(self._cases))
+
+    @cached_property
+    def axes(self) -> Matrix:
+        return principal_axes(self._sample, _AXES)
+
+    @cached_property
+    def principal_weights(self) -> Matrix:
+        return np.concatenate([rows @ self.axes.T for rows in self.blocks()])
 
 
 class StandardisedGrader(Grader):
@@ -23,36 +52,30 @@ class StandardisedGrader(Grader):
         self.ordered = ordered
         self.random_state = random_state
 
-    def _learn_estimate(self, cases: Matrix, labels: Labels) -> None:
+    def _learn_estimate(self, part: TrainingPart) -> None:
         raise NotImplementedError
 
     def estimate(self, cases: Matrix) -> Matrix:
         raise NotImplementedError
 
-    def _learn(self, cases: Matrix, labels: Labels, groups: NDArray[Any]) -> None:
-        sample = self.learn_space(cases, labels)
-        self._learn_estimate(cases, labels)
-        self.learn_spread(self.estimate(sample[:: len(sample) // 500 + 1]))
+    def _learn(self, part: TrainingPart) -> None:
+        self._learn_estimate(part)
+        if part.for_search:
+            sample = part.cases[self.learn_space(part).rows]
+            self.learn_search(part, self.estimate(sample[:: len(sample) // 500 + 1]))
 
-    def learn_space(self, cases: Matrix, labels: Labels) -> Matrix:
-        """Learns the standardising and the principal axes, and returns the sample that it took."""
-        sample = widened(cases[sample_rows(labels, self.random_state)])
-        self.learn_standardising(sample)
-        self.axes_, _ = principal_axes((sample - self.mean_) / self.spread_, _AXES)
-        return sample
+    def learn_space(self, part: TrainingPart, *, with_axes: bool = False) -> Space:
+        """Learns the standardising, and if asked the principal axes, which cost far more."""
+        space = part.shared(Space, self.random_state)
+        self.mean_, self.spread_ = space.mean, space.spread
+        if with_axes:
+            self.axes_ = space.axes
+        return space
 
-    def learn_standardising(self, sample: Matrix) -> None:
-        sample = widened(sample)
-        self.mean_, self.spread_ = sample.mean(axis=0), self._spread(sample)
-
-    def learn_spread(self, estimates: Matrix) -> None:
+    def learn_search(self, part: TrainingPart, estimates: Matrix) -> None:
+        """Learns what `embed` needs, given the estimates for some of the cases."""
+        self.learn_space(part, with_axes=True)
         self.estimate_spread_ = max(float(estimates.var(axis=0).sum()) ** 0.5, 1e-6)
-
-    def _spread(self, sample: Matrix) -> Matrix:
-        spread = sample.std(axis=0)
-        # A feature that hardly varies, such as a corner pixel, must not be blown up into noise.
-        floor = max(0.1 * float(spread.mean()), 1e-6)
-        return np.asarray(np.maximum(spread, floor) * sample.shape[1] ** 0.5)
 
     def _scores(self, cases: Matrix) -> Matrix:
         estimates = self.estimate(cases)
@@ -68,8 +91,7 @@ class StandardisedGrader(Grader):
         return np.hstack([estimates / self.estimate_spread_, looks]).astype(looks.dtype)
 
     def _standardised(self, cases: Matrix) -> Matrix:
-        """Returns the cases, scaled so that a typical one has length 1."""
-        return np.asarray((widened(cases) - self.mean_) / self.spread_)
+        return _scaled(cases, self.mean_, self.spread_)
 
     def principal_weights(self, cases: Matrix) -> Matrix:
         return np.concatenate(
@@ -83,6 +105,10 @@ class StandardisedGrader(Grader):
         numbered = np.issubdtype(self.classes_.dtype, np.integer)
         ranks = self.classes_ if numbered else np.arange(len(self.classes_))
         return np.asarray(ranks, np.float64)[:, None]
+
+
+def _scaled(cases: Matrix, mean: Matrix, spread: Matrix) -> Matrix:
+    return np.asarray((widened(cases) - mean) / spread)
 
 
 def scores_of(estimates: Matrix, ranks: NDArray[Any]) -> Matrix:

@@ -1,16 +1,39 @@
 """What the esophagitis paper's three methods share: project, then take the nearest case's grade."""
 
-from typing import Any
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from caselight.grading.base import Grader, Labels, Matrix, in_blocks, widened
+from caselight.grading.base import Grader, Labels, Matrix, TrainingPart, widened
 from caselight.grading.distances import DISTANCES, distances
 
 MOST_COMPONENTS = 100
 MOST_CASES_AT_ONCE = 5000
 """No step builds a cases-by-cases matrix of more cases than this."""
+
+
+class Sample:
+    """As much of a training part as a basis is learnt from, around its mean."""
+
+    def __init__(self, part: TrainingPart, seed: int) -> None:
+        rows = sample_rows(part.labels, seed)
+        cases, self.labels, self.groups = (
+            widened(part.cases[rows]),
+            part.labels[rows],
+            part.groups[rows],
+        )
+        self.mean = cases.mean(axis=0)
+        self.centred = cases - self.mean
+
+    def axes(self, count: int) -> Matrix:
+        """Returns up to `count` principal axes."""
+        if count > MOST_COMPONENTS:
+            return principal_axes(self.centred, count)
+        return self._usual_axes[:count]
+
+    @cached_property
+    def _usual_axes(self) -> Matrix:
+        return principal_axes(self.centred, MOST_COMPONENTS)
 
 
 class SubspaceGrader(Grader):
@@ -25,21 +48,17 @@ class SubspaceGrader(Grader):
         self.distance = distance
         self.random_state = random_state
 
-    def _basis(self, centred: Matrix, labels: Labels, groups: NDArray[Any]) -> Matrix:
+    def _basis(self, sample: Sample) -> Matrix:
         raise NotImplementedError
 
-    def _learn(self, cases: Matrix, labels: Labels, groups: NDArray[Any]) -> None:
+    def _learn(self, part: TrainingPart) -> None:
         if self.distance not in DISTANCES:
             raise ValueError(f"distance is {self.distance!r}; choose from {', '.join(DISTANCES)}")
-        rows = sample_rows(labels, self.random_state)
-        sample = widened(cases[rows])
-        self.mean_ = sample.mean(axis=0)
-        centred = sample - self.mean_
-        self.components_ = self._basis(centred, labels[rows], groups[rows])
+        sample = part.shared(Sample, self.random_state)
+        self.mean_, self.components_ = sample.mean, self._basis(sample)
         if self.distance == "mahalanobis":
-            self.whitening_ = _whitening(centred @ self.components_.T)
-        self.cases_ = np.concatenate([self._embed(block) for block in in_blocks(cases)])
-        self.labels_ = labels
+            self.whitening_ = _whitening(sample.centred @ self.components_.T)
+        self.cases_, self.labels_ = self.search_embeddings(part.cases), part.labels
 
     def _embed(self, cases: Matrix) -> Matrix:
         weights: Matrix = (widened(cases) - self.mean_) @ self.components_.T
@@ -58,8 +77,8 @@ class SubspaceGrader(Grader):
         return np.asarray((nearest.min(axis=1, keepdims=True) - nearest) / usual)
 
 
-def principal_axes(centred: Matrix, count: int) -> tuple[Matrix, Matrix]:
-    """Returns up to `count` unit axes (axes, features), and the length of the data along each.
+def principal_axes(centred: Matrix, count: int) -> Matrix:
+    """Returns up to `count` unit axes (axes, features), the longest first.
 
     With M cases of N features and M < N, the eigenvectors v of the small M×M matrix L = AᵀA give
     those of the N×N covariance as u = Av, so the cost follows the number of cases.
@@ -69,15 +88,14 @@ def principal_axes(centred: Matrix, count: int) -> tuple[Matrix, Matrix]:
     if 10 * count < min(cases, features) and min(cases, features) > 1000:
         from sklearn.utils.extmath import randomized_svd
 
-        _, lengths, axes = randomized_svd(centred, count, n_iter=3, random_state=0)
-        return axes, lengths
+        return np.asarray(randomized_svd(centred, count, n_iter=3, random_state=0)[2])
     small = centred @ centred.T if cases < features else centred.T @ centred
     values, vectors = np.linalg.eigh(small)
     values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
     real = max(1, int((values > values[0] * 100 * np.finfo(small.dtype).eps).sum()))
     lengths = np.sqrt(np.maximum(values[:real], 1e-24))
     vectors = np.ascontiguousarray(vectors[:, :real].T)
-    return (vectors @ centred / lengths[:, None] if cases < features else vectors), lengths
+    return np.asarray(vectors @ centred / lengths[:, None] if cases < features else vectors)
 
 
 def sample_rows(labels: Labels, seed: int, most: int = MOST_CASES_AT_ONCE) -> Labels | slice:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from caselight.grading.base import Labels, Matrix
+from caselight.grading.base import Labels, Matrix, TrainingPart
 from caselight.grading.distances import distances
-from caselight.grading.methods.ridge import Ridge
+from caselight.grading.standardised import Space
 
 _RANKED_TOGETHER = 2500
 
@@ -15,7 +15,7 @@ def most_useful_first(vectors: Matrix, labels: Labels, seed: int = 0) -> Labels:
     A case's rank never depends on how well others are then graded. If it did, the kept cases would
     carry the retired ones' answers, and scoring on those would flatter the pruned library.
     """
-    points = Ridge(random_state=seed).learn(vectors, labels).principal_weights(vectors)
+    points = Space(TrainingPart(vectors, labels), seed).principal_weights
     rng = np.random.default_rng(seed)
     turn = np.empty(len(labels))
     for grade in np.unique(labels):

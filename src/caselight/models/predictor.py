@@ -22,7 +22,7 @@ from caselight.models.extraction import ImageFeatures
 from caselight.models.learnt_findings import LearntFindings
 from caselight.models.learnt_scale import LearntScale
 from caselight.models.quality import Quality
-from caselight.models.referral import Referral, by_grades, conditions_of, decided
+from caselight.models.referral import Referral, by_grades, decided
 from caselight.models.site_teller import SiteTeller
 
 _OUT_OF_SCOPE = (
@@ -204,7 +204,7 @@ class Predictor:
 
     def _referral(self, protocol: Protocol) -> Referral | None:
         """Returns the thresholds, if the rules and scales that they were set under still hold."""
-        if self.referral is None or self.referral.conditions != conditions_of(protocol):
+        if self.referral is None or self.referral.conditions != protocol.referral_conditions:
             return None
         used = {slot for condition in self.referral.conditions for slot in condition}
         scales = [protocol.scale_named(slot) for slot in used & self.scales.keys()]

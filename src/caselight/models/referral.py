@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from math import prod
 from typing import Self
 
-from caselight.domain.protocol import Protocol
+from caselight.domain.protocol import Condition, Protocol
 from caselight.domain.reading import Prediction, SitePrediction
 from caselight.domain.state import State
 from caselight.grading.threshold import Threshold
-
-Condition = dict[str, list[str]]
-"""By a scale's slot, the grades of which a site must have one."""
 
 
 @dataclass(frozen=True)
@@ -34,20 +31,6 @@ class Referral:
         return cls(state.part("rules").metadata["conditions"], *thresholds)
 
 
-def conditions_of(protocol: Protocol) -> list[Condition]:
-    """Returns each way in which grades call for a referral: on one scale, or on several at once."""
-    alone = [
-        {protocol.slot(scale): sorted(grades)}
-        for scale in protocol.scales
-        if (grades := [g for g in scale.grades if protocol.needs_referral({scale.key: g})])
-    ]
-    return alone + [
-        {protocol.slot(protocol.scale_named(key)): sorted(g) for key, g in rule.grades.items()}
-        for rule in protocol.rules
-        if len(rule.grades) > 1 and not rule.findings and protocol.outcome(rule.outcome).referral
-    ]
-
-
 def risk_of(grades: Mapping[str, Prediction], protocol: Protocol) -> float | None:
     """Returns the chance that a condition is met, as if the scales were independent.
 
@@ -58,7 +41,7 @@ def risk_of(grades: Mapping[str, Prediction], protocol: Protocol) -> float | Non
     }
     met = [
         prod(sum(chances[slot].get(grade, 0.0) for grade in its) for slot, its in condition.items())
-        for condition in conditions_of(protocol)
+        for condition in protocol.referral_conditions
         if condition.keys() <= chances.keys()
     ]
     return min(max(1 - prod(1 - chance for chance in met), 0.0), 1.0) if met else None

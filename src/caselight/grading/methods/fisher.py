@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from caselight.grading.base import Labels, Matrix
 from caselight.grading.distances import distances
 from caselight.grading.folds import patient_folds
-from caselight.grading.subspace import MOST_COMPONENTS, SubspaceGrader, principal_axes
+from caselight.grading.subspace import MOST_COMPONENTS, Sample, SubspaceGrader
 
 _COUNTS_TRIED = (10, 20, 40, 60, MOST_COMPONENTS)
 _SHRINKAGE = 1e-4  # keeps S_W invertible
@@ -25,10 +25,11 @@ class Fisher(SubspaceGrader):
     little else. By default the count is chosen by folds inside the training part.
     """
 
-    def _basis(self, centred: Matrix, labels: Labels, groups: NDArray[Any]) -> Matrix:
+    def _basis(self, sample: Sample) -> Matrix:
+        labels, groups = sample.labels, sample.groups
         room = max(1, len(labels) - len(self.classes_))
-        axes, _ = principal_axes(centred, min(self.n_components or MOST_COMPONENTS, room))
-        weights = centred @ axes.T
+        axes = sample.axes(min(self.n_components or MOST_COMPONENTS, room))
+        weights = sample.centred @ axes.T
         count = len(axes) if self.n_components else self._best_count(weights, labels, groups)
         self.principal_count_ = count
         directions = _discriminants(weights[:, :count], labels).astype(axes.dtype)

@@ -5,13 +5,11 @@ unmixed into independent images A = WP, and an image's weights are its PCA weigh
 """
 
 import warnings
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from caselight.grading.base import Labels, Matrix
-from caselight.grading.subspace import SubspaceGrader, principal_axes
+from caselight.grading.base import Matrix
+from caselight.grading.subspace import Sample, SubspaceGrader
 
 _COMPONENTS = 40
 _SAMPLES_FOR_EACH_SOURCE = 10
@@ -21,8 +19,8 @@ _ENOUGH_SAMPLES = 3000
 class ICA(SubspaceGrader):
     """`n_components` images are unmixed; 40 by default. `sources_` holds them."""
 
-    def _basis(self, centred: Matrix, labels: Labels, groups: NDArray[Any]) -> Matrix:
-        axes, _ = principal_axes(centred, self.n_components or _COMPONENTS)
+    def _basis(self, sample: Sample) -> Matrix:
+        axes = sample.axes(self.n_components or _COMPONENTS)
         unmixing = infomax(axes, self.random_state).astype(axes.dtype)
         self.sources_ = unmixing @ axes
         return np.asarray(np.linalg.inv(unmixing).T @ axes)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from caselight.grading.base import Labels, Matrix
+from caselight.grading.base import Matrix, TrainingPart
 from caselight.grading.odds import softmax
 from caselight.grading.standardised import StandardisedGrader
 
@@ -10,11 +10,11 @@ from caselight.grading.standardised import StandardisedGrader
 class Logistic(StandardisedGrader):
     """Its scores ignore a scale's order, which suits grades that look unlike their neighbours."""
 
-    def _learn_estimate(self, cases: Matrix, labels: Labels) -> None:
+    def _learn_estimate(self, part: TrainingPart) -> None:
         from sklearn.linear_model import LogisticRegression
 
         fitted = LogisticRegression(C=10, class_weight="balanced", max_iter=300)
-        fitted.fit(self.principal_weights(cases), labels)
+        fitted.fit(self.learn_space(part, with_axes=True).principal_weights, part.labels)
         self.coef_, self.intercept_ = fitted.coef_.T, fitted.intercept_
         if len(self.classes_) == 2:
             self.coef_, self.intercept_ = self.coef_ * [-0.5, 0.5], self.intercept_ * [-0.5, 0.5]

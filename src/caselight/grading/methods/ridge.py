@@ -1,41 +1,26 @@
 """Ridge regression on the grade's rank, or on each grade against the rest."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 
-from caselight.grading.base import Labels, Matrix, in_blocks
+from caselight.grading.base import Matrix, TrainingPart, in_blocks
 from caselight.grading.linear import Linear
-from caselight.grading.standardised import StandardisedGrader, balancing_weights
+from caselight.grading.standardised import Space, StandardisedGrader, balancing_weights
 from caselight.grading.subspace import MOST_CASES_AT_ONCE
 
 
 class Ridge(StandardisedGrader):
     penalty = 2.0  # results barely move between a third of this and three times it
 
-    def _learn_estimate(self, cases: Matrix, labels: Labels) -> None:
-        self.regress(cases, self._targets()[labels], labels)
+    def _learn_estimate(self, part: TrainingPart) -> None:
+        self.regress(part, self._targets()[part.labels])
 
-    def regress(self, cases: Matrix, targets: Matrix, labels: Labels) -> None:
-        """Learns any (cases, estimates) targets. Unless `ordered`, all labels weigh the same."""
-        worth = np.ones(len(labels)) if self.ordered else balancing_weights(labels)
-        usual = np.average(targets, axis=0, weights=worth)
-        pieces = list(zip(in_blocks(cases), in_blocks(worth[:, None]), strict=True))
-        centre = sum((self._standardised(rows) * share).sum(0) for rows, share in pieces)
-        centre = np.asarray(centre / worth.sum(), self.mean_.dtype)
-        roots = np.sqrt(worth[:, None]).astype(centre.dtype)
-        wanted = ((targets - usual) * roots).astype(centre.dtype)
-
-        if len(cases) <= min(cases.shape[1], MOST_CASES_AT_ONCE):
-            design = (self._standardised(cases) - centre) * roots
-            self.coef_ = design.T @ _penalised_solve(design @ design.T, wanted, self.penalty)
-        else:
-            products = np.zeros((cases.shape[1],) * 2, centre.dtype)
-            moments = np.zeros((cases.shape[1], wanted.shape[1]), centre.dtype)
-            for rows, root, part in zip(*map(in_blocks, (cases, roots, wanted)), strict=True):
-                design = (self._standardised(rows) - centre) * root
-                products += design.T @ design
-                moments += design.T @ part
-            self.coef_ = _penalised_solve(products, moments, self.penalty)
-        self.intercept_ = usual - centre @ self.coef_
+    def regress(self, part: TrainingPart, targets: Matrix) -> None:
+        """Learns any (cases, estimates) targets. Unless `ordered`, all grades weigh the same."""
+        equations = part.shared(_Equations, self.learn_space(part), not self.ordered, self.penalty)
+        self.coef_, self.intercept_ = equations.solve(targets)
 
     def estimate(self, cases: Matrix) -> Matrix:
         return np.asarray(self._standardised(cases) @ self.coef_ + self.intercept_)
@@ -46,9 +31,40 @@ class Ridge(StandardisedGrader):
         return Linear({key: weights}, self.intercept_ - self.mean_ @ weights)
 
 
-def _penalised_solve(products: Matrix, wanted: Matrix, penalty: float) -> Matrix:
-    from scipy import linalg
+class _Equations:
+    """The normal equations, factorised for any targets: one for each case, or for each feature."""
 
-    products[np.diag_indices_from(products)] += penalty
-    factor = linalg.cho_factor(products.T, overwrite_a=True, check_finite=False)
-    return np.asarray(linalg.cho_solve(factor, wanted, check_finite=False))
+    def __init__(self, part: TrainingPart, space: Space, balanced: bool, penalty: float) -> None:
+        from scipy.linalg import cho_factor, cho_solve
+
+        count, features = part.cases.shape
+        self._space, self._by_case = space, count <= min(features, MOST_CASES_AT_ONCE)
+        self._worth = balancing_weights(part.labels) if balanced else np.ones(count)
+        shares = in_blocks((self._worth / self._worth.sum()).astype(space.mean.dtype))
+        self._centre = sum(map(np.matmul, shares, space.blocks()), np.zeros_like(space.mean))
+        self._roots = np.sqrt(self._worth[:, None]).astype(space.mean.dtype)
+        if self._by_case:
+            self._design = np.concatenate([*self._design_blocks()])
+            products = self._design @ self._design.T
+        else:
+            products = np.zeros((features, features), space.mean.dtype)
+            for block in self._design_blocks():
+                products += block.T @ block
+        products[np.diag_indices_from(products)] += penalty
+        factor = cho_factor(products.T, overwrite_a=True, check_finite=False)
+        self._divide = partial(cho_solve, factor, check_finite=False)
+
+    def solve(self, targets: Matrix) -> tuple[Matrix, Matrix]:
+        """Returns the weights of the standardised features, and the intercept."""
+        usual = np.average(targets, axis=0, weights=self._worth)
+        wanted = ((targets - usual) * self._roots).astype(self._roots.dtype)
+        if self._by_case:
+            weights = self._design.T @ self._divide(wanted)
+        else:
+            pairs = zip(self._design_blocks(), in_blocks(wanted), strict=True)
+            weights = self._divide(sum(block.T @ its for block, its in pairs))
+        return weights, usual - self._centre @ weights
+
+    def _design_blocks(self) -> Iterator[Matrix]:
+        for rows, roots in zip(self._space.blocks(), in_blocks(self._roots), strict=True):
+            yield (rows - self._centre) * roots

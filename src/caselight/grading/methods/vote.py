@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from caselight.grading.base import Labels, Matrix
+from caselight.grading.base import Matrix, TrainingPart
 from caselight.grading.distances import unit_rows
 from caselight.grading.odds import softmax
 from caselight.grading.standardised import StandardisedGrader, balancing_weights
@@ -13,9 +13,9 @@ _SHARPNESS = 15.0  # a case whose cosine is 0.05 lower has half the vote
 class Vote(StandardisedGrader):
     """The paper's nearest-case rule, softened. It does best on small libraries of mixed looks."""
 
-    def _learn_estimate(self, cases: Matrix, labels: Labels) -> None:
-        self.cases_ = unit_rows(self.principal_weights(cases))
-        self.labels_ = labels
+    def _learn_estimate(self, part: TrainingPart) -> None:
+        self.cases_ = unit_rows(self.learn_space(part, with_axes=True).principal_weights)
+        self.labels_ = part.labels
 
     def estimate(self, cases: Matrix) -> Matrix:
         loudness = _SHARPNESS * unit_rows(self.principal_weights(cases)) @ self.cases_.T

@@ -41,10 +41,11 @@ def growth(model: Model, dataset: Dataset, features: FeatureSource) -> Growth | 
     if main is None:
         return None
     given = zip(dataset.cases, dataset.grades_on(main.scale), strict=True)
-    cases = main_cases(model, replace(dataset, cases=[c for c, g in given if g]), features)
-    patients = np.random.default_rng(seed).permutation(np.unique(cases.groups[cases.teaching]))
-    if len(patients) < _FEWEST_PATIENTS:
+    graded = replace(dataset, cases=[case for case, grade in given if grade])
+    if len(set(features.groups(graded.in_use))) < _FEWEST_PATIENTS:
         return None
+    cases = main_cases(model, graded, features)
+    patients = np.random.default_rng(seed).permutation(np.unique(cases.groups[cases.teaching]))
     # A network cannot be tuned again in the time, so the ridge stands in for it.
     name = "starter" if main.grader.head.name == "starter" else "ridge"
     cases = replace(cases, unseen=np.ones(len(cases.labels), bool))

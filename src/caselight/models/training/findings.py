@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caselight.domain.training import FindingSummary
+from caselight.grading.base import TrainingPart
 from caselight.grading.folds import Rows, patient_folds
 from caselight.grading.linear import Linear, Vectors
 from caselight.grading.methods.ridge import Ridge
@@ -45,8 +46,7 @@ def learn_findings(
 
     def ridge(rows: Rows) -> Linear:
         grader, rows = Ridge(ordered=True), rows[cases.in_use[rows]]
-        grader.learn_standardising(cases.inputs[0][rows[:: len(rows) // MOST_CASES_AT_ONCE + 1]])
-        grader.regress(cases.inputs[0][rows], targets[rows], rows)
+        grader.regress(TrainingPart(cases.inputs[0][rows], np.zeros(len(rows))), targets[rows])
         return grader.as_linear(key)
 
     held_out = np.full(table.shape, np.nan)

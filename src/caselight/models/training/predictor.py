@@ -17,7 +17,6 @@ from caselight.models.finding_labels import FindingLabels, finding_labels
 from caselight.models.learnt_findings import LearntFindings
 from caselight.models.predictor import Predictor, extractors_for
 from caselight.models.quality import Quality
-from caselight.models.referral import conditions_of
 from caselight.models.starter import FEWEST_TO_RECALIBRATE
 from caselight.models.training.findings import Prior, learn_findings
 from caselight.models.training.quality import learn_quality
@@ -85,7 +84,7 @@ class PredictorLearning:
             quality=self._quality(summary) if MAIN in scales else None,
         )
         if starter and MAIN in scales and scales[MAIN].unchecked:
-            theirs, ours = starter.predictor.referral, conditions_of(self.dataset.protocol)
+            theirs, ours = starter.predictor.referral, self.dataset.protocol.referral_conditions
             if theirs and theirs.conditions == ours:
                 predictor = replace(predictor, referral=theirs)
             else:

@@ -12,7 +12,7 @@ from caselight.grading.threshold import Threshold
 from caselight.models.case_sites import case_sites, site_grades
 from caselight.models.dataset import Dataset
 from caselight.models.predictor import Grades, Predictor
-from caselight.models.referral import Referral, conditions_of, risk_of
+from caselight.models.referral import Referral, risk_of
 
 FEWEST_SITES = 10
 """Of those that need referral, and of those that do not."""
@@ -32,7 +32,7 @@ def with_referral(
     sensitivity: float,
 ) -> tuple[Predictor, ReferralSummary]:
     """Returns the predictor with its thresholds, where there are the cases to set them on."""
-    protocol, conditions = dataset.protocol, conditions_of(dataset.protocol)
+    protocol, conditions = dataset.protocol, dataset.protocol.referral_conditions
     sites = list(_sites(dataset, held_out))
     referable = np.array([site.referable for site in sites], bool)
     count = int(referable.sum())

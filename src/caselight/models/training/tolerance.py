@@ -11,6 +11,7 @@ from caselight.domain.protocol import Protocol
 from caselight.domain.quality import Fault
 from caselight.features.base import Extractor
 from caselight.features.clarity import TRIED_STRENGTHS, SpoiltFeatures
+from caselight.grading.base import TrainingPart
 from caselight.grading.methods.ridge import Ridge
 from caselight.images.clarity import contrast
 from caselight.models.feature_source import FeatureSource
@@ -60,7 +61,8 @@ def tolerances(
     if len(set(groups)) < _FEWEST_TO_TRY or len(set(labels[~held_out])) < 2:
         return dict.fromkeys(Fault, _UNTRIED)
     vectors = features.table(extractor, cases).vectors.astype(np.float32)
-    grader = Ridge(scale.ordered).learn(vectors[~held_out], labels[~held_out])
+    part = TrainingPart(vectors[~held_out], labels[~held_out], for_search=False)
+    grader = Ridge(scale.ordered).learn(part)
     copies = features.table(SpoiltFeatures(extractor), [cases[row] for row in tried]).vectors
     spoilt = grader.estimate(copies.reshape(-1, copies.shape[-1])).reshape(*copies.shape[:-1], -1)
     moved = ((spoilt - grader.estimate(vectors[tried])[:, None, None]) ** 2).sum(axis=-1)
