@@ -39,7 +39,7 @@ def test_each_back_end_computes_timms_network(dino, backend, least):
     with torch.no_grad():
         embedded = network.patch_embed(torch.tensor(pixels).float().permute(2, 0, 1)[None])
         wanted = network.blocks(network._pos_embed(embedded)[:, [0, *(dino.patches.in_circle + 1)]])
-    [tokens] = network_on(backend, replace(dino.transformer, taps=[12]))(dino.patches.of(square))
+    [tokens] = network_on(backend, replace(dino.transformer(), taps=[12]))(dino.patches.of(square))
     assert cosine(tokens, wanted.numpy()) > least
 
 

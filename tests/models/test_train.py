@@ -1,5 +1,6 @@
+import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image
 from caselight import CaselightError, Library
 from caselight.domain.state import State
 from caselight.features.tuned import load_tuned_network
+from caselight.features.views import _dusty
 from caselight.models.registry import load_model
 from caselight.store.store import Store
 from tests.coloured_cases import coloured_rows, write_table
@@ -184,10 +186,7 @@ def test_a_network_is_shown_no_finer_detail_than_it_was_tuned_on(dinov2_weights)
     assert contrast(28) < 10 < 50 < contrast(112)
 
 
-@pytest.mark.torch
 def test_dust_darkens_all_colours_alike_in_a_few_specks():
-    from caselight.features.tuning import _dusty
-
     dusty = np.asarray(
         _dusty(Image.new("RGB", (336, 336), (200, 100, 50)), np.random.default_rng(0))
     )
@@ -323,3 +322,45 @@ def test_a_model_of_a_newer_format_is_refused(make, rows):
         store.model_files.save(db.models, state, {})
     with pytest.raises(CaselightError, match="newer caselight"):
         library.use_model(2)
+
+
+@pytest.mark.torch
+def test_a_stopped_tuning_goes_on_to_the_same_network_unless_a_patient_is_erased(
+    make, rows, monkeypatch, tmp_path
+):
+    from caselight.features import tuning
+
+    monkeypatch.setattr(tuning, "Schedule", partial(tuning.Schedule, 28, 1, 2, epochs=2))
+    monkeypatch.setattr("caselight.models.training.tune._STEPS_BETWEEN_CHECKPOINTS", 3)
+    first = make(rows[:44], without=("report", "keywords")).folder
+    whole = shutil.copytree(first, tmp_path / "whole")
+
+    def train(folder, stop_at=None):
+        steps = []
+
+        def progress(task, done, total):
+            if task == "Tuning the network":
+                steps.append(done)
+                if done == stop_at:
+                    raise KeyboardInterrupt
+
+        with suppress(KeyboardInterrupt):
+            Library(folder, progress=progress).train(grader="tuned", features="pixels")
+        return steps
+
+    def weights(folder):
+        with closing(Store(folder)) as store:
+            return load_model(store).tuning.network.state.arrays
+
+    assert train(first, stop_at=5) == [1, 2, 3, 4, 5]
+    erased, damaged = (shutil.copytree(first, tmp_path / name) for name in ("erased", "damaged"))
+    make(rows, without=("report", "keywords"))  # the clinic has worked on meanwhile
+    assert train(first) == train(whole)[3:]
+    np.testing.assert_equal(weights(first), weights(whole))
+    assert not (first / "cache" / "tuning").exists()
+
+    Library(erased).erase(rows[0]["patient"])
+    assert not (erased / "cache" / "tuning").exists()
+    [file] = (damaged / "cache" / "tuning").iterdir()
+    file.write_bytes(file.read_bytes().replace(bytes([61, 61]), bytes(2)))
+    assert train(damaged, stop_at=1) == [1]

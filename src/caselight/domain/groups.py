@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caselight.domain.identity import Identity, differences, id_key, is_same_person
+from caselight.domain.links import first_linked
 from caselight.domain.names import is_same_name, names_resemble, search_keys, spellings
 
 _MOST_IDS = 5
@@ -46,7 +47,7 @@ def patient_groups(
         *_equal(pictures),
         *((named[first], named[second]) for first, second in _namesakes(named)),
     ]
-    return np.array(_first_linked(len(identities), links), np.intp)
+    return np.array(first_linked(len(identities), links), np.intp)
 
 
 def related(identities: Iterable[Identity]) -> list[list[Identity]]:
@@ -166,22 +167,6 @@ def identity_doubts(identities: Iterable[Identity]) -> Iterator[IdentityDoubt]:
 def listed(identities: Sequence[Identity]) -> str:
     more = len(identities) - _MOST_NAMED
     return ", ".join(map(str, identities[:_MOST_NAMED])) + (f" and {more} more" if more > 0 else "")
-
-
-def _first_linked(count: int, links: Iterable[_Link]) -> list[int]:
-    """Returns for each row the first that any chain of links reaches, by union-find."""
-    earlier = list(range(count))
-
-    def first(row: int) -> int:
-        while earlier[row] != row:
-            earlier[row] = earlier[earlier[row]]
-            row = earlier[row]
-        return row
-
-    for link in links:
-        low, high = sorted(map(first, link))
-        earlier[high] = low
-    return [first(row) for row in range(count)]
 
 
 def _equal(keys: Iterable[Hashable]) -> Iterator[_Link]:

@@ -21,17 +21,21 @@ def choose_backend() -> str:
     return backend
 
 
-def network_on(backend: str, transformer: Transformer, graph: bytes | None = None) -> Network:
-    """Returns the transformer as a function. A saved `graph` spares ONNX Runtime building it."""
+def network_on(backend: str, transformer: Transformer) -> Network:
+    """Returns the transformer as a function."""
     if backend == "torch":
         from caselight.features.vit_torch import torch_network
 
         return torch_network(transformer)
+    return onnx_network(build_graph(transformer))
+
+
+def onnx_network(graph: bytes) -> Network:
     has_vnni = "AVX512_ICL" in np.show_config("dicts")["SIMD Extensions"].get("found", ())
     # Without VNNI the quick 8-bit products can overflow. These give the same sums, slower.
     settings = {} if has_vnni else {"session.x64quantprecision": "1"}
     # An image on each core beats all cores on one image.
-    session = onnx_session(graph or build_graph(transformer), settings, threads=1)
+    session = onnx_session(graph, settings, threads=1)
     return lambda patches: [out[0] for out in session.run(None, {"patches": patches[None]})]
 
 

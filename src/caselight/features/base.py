@@ -15,6 +15,8 @@ from caselight.images.field import crop_to_field
 
 GRID_SIDE = 7
 """A grid has this many regions each way."""
+SHARED_DECODED_SIDE = 588
+"""The `decoded_side` of all that a default model uses, so that a reading decodes its file once."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,10 @@ class Extractor(ABC):
     @abstractmethod
     def recipe(self) -> Callable[[], "Extractor"]:
         """Returns a picklable call that builds this extractor from another computer's weights."""
+
+    def editions(self) -> list["Extractor"]:
+        """Returns itself, and each earlier way of computing it that stored models may name."""
+        return [self]
 
     def files_to_keep(self) -> dict[str, bytes]:
         """Returns further files, by name, that a library should keep beside the weights."""

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from caselight.domain.quality import Fault
-from caselight.features.base import Extractor, Features
+from caselight.features.base import SHARED_DECODED_SIDE, Extractor, Features
 from caselight.features.pixels import Pixels
 from caselight.images.clarity import clarity_of
 from caselight.images.spoiling import Spoiler, from_another_camera
@@ -25,7 +25,11 @@ class Clarity(Pixels):
 
     def __init__(self) -> None:
         super().__init__(crop=True)
-        self.key = f"{self.name}-1"
+        self.key = f"{self.name}-2"
+
+    @property
+    def decoded_side(self) -> int:
+        return SHARED_DECODED_SIDE
 
     def extract(self, picture: Image.Image) -> Features:
         return _as_features(clarity_of(picture))

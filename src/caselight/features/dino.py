@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
+from safetensors import safe_open
 from safetensors.numpy import load_file
 
 from caselight.features.backbone import DINOV2_SMALL
-from caselight.features.backend import build_graph, network_on
 from caselight.features.base import GRID_SIDE, Extractor, Features, region_means
 from caselight.features.transformer_extractor import TransformerExtractor
-from caselight.features.vit import Array, Network, Transformer
+from caselight.features.vit import Array, Transformer
 from caselight.features.weights import find_weights, graph_name, is_intact
 
 NETWORK = DINOV2_SMALL.name
@@ -32,21 +32,29 @@ class Dino(TransformerExtractor):
     tells_scope = True
 
     def __init__(
-        self, name: str, crop: bool, weights_folder: Path | None = None, backend: str | None = None
+        self,
+        name: str,
+        crop: bool,
+        weights_folder: Path | None = None,
+        backend: str | None = None,
+        evened: bool = True,
     ) -> None:
         backbone, side, self.mirror = VARIANTS[name]
-        super().__init__(backbone, find_weights(backbone.name, weights_folder), side, backend)
+        weights = find_weights(backbone.name, weights_folder)
+        super().__init__(backbone, weights, side, backend, evened)
         self.name, self.crop, self._own_folder = name, crop, weights_folder
         self.has_extremes = self.mirror  # they are large, so only for what small libraries use
-        self.key = f"{name}-1-{'field' if crop else 'frame'}-{self.weights.sha256[:12]}"
+        self.key = f"{name}-{self.edition}-{'field' if crop else 'frame'}-{weights.sha256[:12]}"
+        with safe_open(weights.path, "numpy") as file:
+            self._gain, self._bias = map(file.get_tensor, ("norm.weight", "norm.bias"))
 
-    @cached_property
     def transformer(self) -> Transformer:
-        return Transformer(load_file(self.weights.path), self.patches, self.patches.backbone.taps)
+        taps = self.patches.backbone.taps
+        return Transformer(load_file(self.weights.path), self.patches, taps, self.evened)
 
     def extract(self, picture: Image.Image) -> Features:
-        views, weights = self._views(picture), self.transformer.weights
-        last = views[0][-1] * weights["norm.weight"] + weights["norm.bias"]
+        views = self._views(picture)
+        last = views[0][-1] * self._gain + self._bias
         vector = np.mean([_pooled(view[:, 0], view[:, 1:]) for view in views], axis=0)
         grid = region_means(last[1:], self.patches.regions(GRID_SIDE))
         features = Features.of(vector, grid, last[0])
@@ -57,7 +65,10 @@ class Dino(TransformerExtractor):
         return replace(features, extremes=extremes.astype(np.float16))
 
     def recipe(self) -> Callable[[], Extractor]:
-        return partial(Dino, self.name, self.crop, backend=self.backend)
+        return partial(Dino, self.name, self.crop, backend=self.backend, evened=self.evened)
+
+    def editions(self) -> list[Extractor]:
+        return [self, Dino(self.name, self.crop, self._own_folder, self.backend, evened=False)]
 
     def files_to_keep(self) -> dict[str, bytes]:
         """Returns the ONNX graph, unless the library has it. A damaged one there is removed."""
@@ -66,8 +77,7 @@ class Dino(TransformerExtractor):
                 file.unlink(missing_ok=True)
         if self._graph_files():
             return {}
-        graph = build_graph(self.transformer)
-        return {graph_name(self.key, graph): graph}
+        return {graph_name(self.key, self.graph): self.graph}
 
     def extremes_in(self, vector: NDArray[np.floating]) -> Array:
         """Returns each feature's highest value and its lowest negated, as (2, taps, width)."""
@@ -91,12 +101,12 @@ class Dino(TransformerExtractor):
     def _graph_files(self) -> list[Path]:
         return list(self._own_folder.glob(f"{self.key}-*.onnx")) if self._own_folder else []
 
-    def _build_network(self) -> Network:
+    def _kept_graph(self) -> bytes | None:
         for file in self._graph_files():
             with suppress(OSError):  # a training may be replacing it
                 if file.name == graph_name(self.key, graph := file.read_bytes()):
-                    return network_on(self.backend, self.transformer, graph)
-        return network_on(self.backend, self.transformer)
+                    return graph
+        return None
 
     def _regions(self, side: int) -> list[NDArray[np.intp]]:
         """Returns the region of the picture that each patch shows, and the same for its mirror."""

@@ -2,17 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 from threading import Lock
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from caselight.features.backbone import Backbone
-from caselight.features.backend import choose_backend
-from caselight.features.base import Extractor, Omissions
+from caselight.features.backend import build_graph, choose_backend, network_on, onnx_network
+from caselight.features.base import SHARED_DECODED_SIDE, Extractor, Omissions
 from caselight.features.lattice import Lattice
 from caselight.features.patches import Patches
-from caselight.features.vit import Array, Network, normalised
+from caselight.features.vit import Array, Network, Transformer, normalised
 from caselight.features.weights import Weights
 
 _SHIFTS = ((0, 0), (1 / 3, -1 / 3), (-1 / 3, 1 / 3))  # in patches; they place a spot within one
@@ -26,8 +27,9 @@ class TransformerExtractor(Extractor):
     """Whether its vector is averaged with the mirror image's."""
 
     def __init__(
-        self, backbone: Backbone, weights: Weights, side: int, backend: str | None
+        self, backbone: Backbone, weights: Weights, side: int, backend: str | None, evened: bool
     ) -> None:
+        self.evened, self.edition = evened, 2 if evened else 1
         self.weights, self.side, self.patches = weights, side, Patches(backbone, side)
         self.backend = backend or choose_backend()
         self._network: Network | None = None
@@ -36,6 +38,15 @@ class TransformerExtractor(Extractor):
     @property
     def cache_key(self) -> str:
         return f"{self.key}-{self.backend}"
+
+    @property
+    def decoded_side(self) -> int:
+        return max(super().decoded_side, SHARED_DECODED_SIDE if self.evened else 0)
+
+    @cached_property
+    def graph(self) -> bytes:
+        """The 8-bit graph. A library keeps it, since building it takes longer than a reading."""
+        return self._kept_graph() or build_graph(self.transformer())
 
     def tokens(self, square: Image.Image) -> Array:
         """Returns the normalised (taps, 1 + patches, width) tokens of a square picture."""
@@ -74,4 +85,12 @@ class TransformerExtractor(Extractor):
         """Returns the vector, and what each patch adds to it beyond a usual patch."""
 
     @abstractmethod
-    def _build_network(self) -> Network: ...
+    def transformer(self) -> Transformer: ...
+
+    @abstractmethod
+    def _kept_graph(self) -> bytes | None: ...
+
+    def _build_network(self) -> Network:
+        if self.backend == "onnx":
+            return onnx_network(self.graph)
+        return network_on(self.backend, self.transformer())

@@ -9,15 +9,14 @@ import numpy as np
 from PIL import Image
 from safetensors import safe_open
 from safetensors.numpy import load_file
-from scipy.special import expit, softmax
 
 from caselight.domain.hashing import content_hash
+from caselight.domain.odds import expit, softmax
 from caselight.domain.state import State
 from caselight.features.backbone import DINOV2_SMALL
-from caselight.features.backend import network_on
 from caselight.features.base import Extractor, Features
 from caselight.features.transformer_extractor import TransformerExtractor
-from caselight.features.vit import Array, Network, Transformer
+from caselight.features.vit import Array, Transformer
 from caselight.features.weights import Weights, find_weights
 from caselight.images.field import crop_to_field
 
@@ -40,16 +39,23 @@ class Task(NamedTuple):
 class TunedNetwork(TransformerExtractor):
     """An extractor whose vector is the estimates of all its tasks.
 
-    The state's metadata hold `side`, `depth`, `tasks` and `detail`, which is the side of the
-    pictures that tuned it. Its arrays are what `tune` returned.
+    The state's metadata hold `side`, `depth`, `tasks`, `evened` and `detail`, which is the side of
+    the pictures that tuned it. Its arrays are a `Tuner`'s weights.
     """
 
     name = "tuned"
     crop = True
 
-    def __init__(self, pretrained: Weights, state: State, backend: str | None = None) -> None:
-        super().__init__(TUNED_BACKBONE, pretrained, state.metadata["side"], backend)
-        self.state, self.key = state, network_key(state)
+    def __init__(
+        self,
+        pretrained: Weights,
+        state: State,
+        backend: str | None = None,
+        graph: bytes | None = None,
+    ) -> None:
+        evened = bool(state.metadata.get("evened"))
+        super().__init__(TUNED_BACKBONE, pretrained, state.metadata["side"], backend, evened)
+        self.state, self.key, self._graph = state, network_key(state), graph
         self.tasks = [Task(*each) for each in state.metadata["tasks"]]
 
     def extract(self, picture: Image.Image) -> Features:
@@ -77,7 +83,7 @@ class TunedNetwork(TransformerExtractor):
             return np.asarray(values @ weight.T + bias)
 
         shape = len(tokens), sum(task.outputs for task in self.tasks), -1
-        attention = softmax(layer("attend", np.tanh(layer("look", tokens))), axis=0)
+        attention = softmax(layer("attend", np.tanh(layer("look", tokens))).T).T
         return attention.reshape(shape), layer("decide", tokens).reshape(shape)
 
     def estimates(self, tokens: Array) -> Array:
@@ -105,15 +111,18 @@ class TunedNetwork(TransformerExtractor):
         vector = self._estimates_from(outputs)
         return vector, vector - self._estimates_from(outputs - added)
 
-    def _build_network(self) -> Network:
+    def _kept_graph(self) -> bytes | None:
+        return self._graph
+
+    def transformer(self) -> Transformer:
         tuned = {name: array.astype(np.float32) for name, array in self.state.arrays.items()}
         weights, depth = load_file(self.weights.path) | tuned, self.state.metadata["depth"]
-        return network_on(self.backend, Transformer(weights, self.patches, [depth]))
+        return Transformer(weights, self.patches, [depth], self.evened)
 
 
 _ESTIMATES: dict[str, Callable[[Array], Array]] = {
     "ordered": lambda logits: expit(logits).sum(axis=-1, keepdims=True),
-    "unordered": partial(softmax, axis=-1),
+    "unordered": softmax,
     "findings": np.asarray,
 }
 
@@ -123,6 +132,9 @@ def network_key(state: State) -> str:
 
 
 def load_tuned_network(
-    state: State, weights_folder: Path | None = None, backend: str | None = None
+    state: State,
+    weights_folder: Path | None = None,
+    backend: str | None = None,
+    graph: bytes | None = None,
 ) -> TunedNetwork:
-    return TunedNetwork(find_weights(TUNED_BACKBONE.name, weights_folder), state, backend)
+    return TunedNetwork(find_weights(TUNED_BACKBONE.name, weights_folder), state, backend, graph)

@@ -5,28 +5,33 @@ each image, and memory does not grow with the library. The blocks above are drop
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from PIL import Image, ImageFilter
+from PIL import Image
 from torch import nn
 from torch.nn import functional
 
-from caselight.domain.progress import Progress
+from caselight.domain.state import State
 from caselight.features.backend import choose_backend, network_on
 from caselight.features.patches import Patches
 from caselight.features.tuned import TUNED_BACKBONE, Task
+from caselight.features.views import altered, rare_cases_more_often
 from caselight.features.vit import Array, Transformer
 from caselight.features.vit_torch import best_device, torch_block
+from caselight.features.workers import core_count, in_threads
 from caselight.images.field import crop_to_field
 
 _BATCH = 8
+_VIEWS_FOR_A_CORE = 2
 _ATTENTION_WIDTH = 128
-_WARM_UP_SHARE = 0.08
+_WARM_UP_SHARE, _FIRST_RATE = 0.08, 0.04
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """The cases to tune on. `picture` decodes a row, and `spread` maps work over the cores."""
+    """The cases to tune on. `picture` decodes a row."""
 
     picture: Callable[[int], Image.Image]
     tasks: Sequence[Task]
@@ -50,60 +55,92 @@ class TrainingSet:
     """(cases, outputs): 1, 0 or NaN for unknown. An ordered scale asks if it is worse than each."""
     sizes: NDArray[np.intp]
     """How many cases share each one's rarest grade or finding."""
-    spread: Callable[[Callable[[int], Array], Iterable[int]], Iterator[Array]]
 
 
-def tune(
-    pretrained: dict[str, Array],
-    training_set: TrainingSet,
-    schedule: Schedule,
-    seed: int,
-    progress: Progress,
-) -> dict[str, Array]:
-    """Returns the weights that changed, under the names that `TunedNetwork` reads."""
-    patches = Patches(TUNED_BACKBONE, schedule.side)
-    trunk = Transformer(pretrained, patches, [schedule.frozen_blocks])
-    run_trunk = network_on(choose_backend(), trunk)
-    views = min(int(schedule.epochs * len(training_set.targets)), schedule.most_views)
-    steps = math.ceil(views / _BATCH)
-    rows = _rare_cases_more_often(training_set.sizes, steps * _BATCH, seed)
+class Tuner:
+    """All that is random follows from the seed and the step, so a stop changes no result."""
 
-    def tokens_of(view: int) -> Array:
-        square = crop_to_field(training_set.picture(int(rows[view])), schedule.side)
-        return run_trunk(patches.of(_altered(square, np.random.default_rng([seed, view]))))[0]
+    def __init__(
+        self, pretrained: Mapping[str, Array], cases: TrainingSet, schedule: Schedule, seed: int
+    ) -> None:
+        self._cases, self._schedule, self._seed = cases, schedule, seed
+        views = min(int(schedule.epochs * len(cases.targets)), schedule.most_views)
+        self.done, self.steps = 0, math.ceil(views / _BATCH)
+        self._rows = rare_cases_more_often(cases.sizes, self.steps * _BATCH, seed)
+        self._patches = Patches(TUNED_BACKBONE, schedule.side)
+        trunk = Transformer(pretrained, self._patches, [schedule.frozen_blocks])
+        self._trunk = network_on(choose_backend(), trunk)
 
-    device = best_device()
-    torch.manual_seed(seed)
-    blocks = {str(i): torch_block(trunk, i) for i in range(schedule.frozen_blocks, schedule.depth)}
-    targets = torch.tensor(training_set.targets[rows], dtype=torch.float32, device=device)
-    shares = (targets.nansum(0) + 0.5) / (targets.isfinite().sum(0) + 1)
-    network = _Top(blocks, trunk.width, len(shares)).to(device)
-    optimiser = torch.optim.AdamW(
-        [{"params": network.blocks.parameters()}, {"params": network.head.parameters()}],
-        weight_decay=0.05,
-        fused=True,
-    )
-    rates = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser,
-        [schedule.block_rate, schedule.head_rate],
-        total_steps=steps,
-        pct_start=_WARM_UP_SHARE,
-        anneal_strategy="linear",
-        cycle_momentum=False,
-    )
-    stream = training_set.spread(tokens_of, range(len(rows)))
-    for step in range(steps):
-        tokens = torch.tensor(np.stack(list(islice(stream, _BATCH))), device=device)
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_quick_bfloat16(device)):
-            logits = network(tokens)
-        loss = _loss(logits.float(), targets[step * _BATCH :][:_BATCH], shares, training_set.tasks)
-        optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
-        rates.step()
-        progress("Tuning the network", step + 1, steps)
-    return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+        self._device = device = best_device()
+        self._in_bfloat16 = _has_quick_bfloat16(device)
+        self._targets = torch.tensor(cases.targets[self._rows], dtype=torch.float32, device=device)
+        self._shares = (self._targets.nansum(0) + 0.5) / (self._targets.isfinite().sum(0) + 1)
+        torch.manual_seed(seed)
+        # A processor learns a third more slowly through the fused attention, in 16 bits.
+        fused = device.type != "cpu" or not self._in_bfloat16
+        tuned = range(schedule.frozen_blocks, schedule.depth)
+        blocks = {str(index): torch_block(trunk, index, fused=fused) for index in tuned}
+        self._top = top = _Top(blocks, trunk.width, len(self._shares)).to(device)
+        self._optimiser = torch.optim.AdamW(
+            [{"params": top.blocks.parameters()}, {"params": top.head.parameters()}],
+            weight_decay=0.05,
+            fused=True,
+        )
+
+    def run(self) -> Iterator[int]:
+        """Takes the steps that are left, and gives the number of each once it is done."""
+        stream = in_threads(self._tokens_of, range(self.done * _BATCH, len(self._rows)))
+        piece = _VIEWS_FOR_A_CORE if self._device.type == "cpu" else _BATCH
+        parameters = list(self._top.parameters())
+        with _one_thread_each(), ThreadPoolExecutor(core_count()) as cores:
+            while self.done < self.steps:
+                tokens = torch.tensor(np.stack(list(islice(stream, _BATCH))), device=self._device)
+                targets = self._targets[self.done * _BATCH :][:_BATCH]
+                pieces = cores.map(self._gradients, tokens.split(piece), targets.split(piece))
+                for parameter, first, *others in zip(parameters, *pieces, strict=True):
+                    parameter.grad = sum(others, first)
+                nn.utils.clip_grad_norm_(parameters, 1.0)
+                self._step()
+                yield self.done
+
+    def weights(self) -> dict[str, Array]:
+        """Returns those that changed, under the names that `TunedNetwork` reads."""
+        return _arrays(self._top.state_dict())
+
+    def state(self) -> State:
+        moments = self._optimiser.state_dict()["state"]
+        return State.of(
+            weights=State({"done": self.done}, self.weights()),
+            **{f"moments {number}": State({}, _arrays(its)) for number, its in moments.items()},
+        )
+
+    def resume(self, state: State) -> None:
+        def tensors(part: str) -> dict[str, torch.Tensor]:
+            return {name: torch.tensor(array) for name, array in state.part(part).arrays.items()}
+
+        self.done = state.metadata["weights"]["done"]
+        self._top.load_state_dict(tensors("weights"))
+        moments = {n: tensors(f"moments {n}") for n, _ in enumerate(self._top.parameters())}
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+
+    def _tokens_of(self, view: int) -> Array:
+        square = crop_to_field(self._cases.picture(int(self._rows[view])), self._schedule.side)
+        shown = altered(square, np.random.default_rng([self._seed, view]))
+        return self._trunk(self._patches.of(shown))[0]
+
+    def _gradients(self, tokens: torch.Tensor, targets: torch.Tensor) -> Sequence[torch.Tensor]:
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._in_bfloat16):
+            logits = self._top(tokens)
+        loss = _loss(logits.float(), targets, self._shares, self._cases.tasks) / _BATCH
+        return torch.autograd.grad(loss, list(self._top.parameters()))
+
+    def _step(self) -> None:
+        share = np.interp(self.done / self.steps, [0, _WARM_UP_SHARE, 1], [_FIRST_RATE, 1, 0])
+        peaks = self._schedule.block_rate, self._schedule.head_rate
+        for group, peak in zip(self._optimiser.param_groups, peaks, strict=True):
+            group["lr"] = peak * float(share)
+        self._optimiser.step()
+        self.done += 1
 
 
 class _Top(nn.Module):
@@ -132,7 +169,7 @@ class _Top(nn.Module):
 def _loss(
     logits: torch.Tensor, targets: torch.Tensor, shares: torch.Tensor, tasks: Sequence[Task]
 ) -> torch.Tensor:
-    """Returns a batch's mean of the cross-entropies of all that is known of a case."""
+    """Returns the sum of the cross-entropies of all that is known of these cases."""
     losses, counts = [], [task.outputs for task in tasks]
     by_task = (each.split(counts, dim=-1) for each in (logits, targets, shares))
     for task, odds, wanted, usual in zip(tasks, *by_task, strict=True):
@@ -144,42 +181,22 @@ def _loss(
         else:
             each = functional.binary_cross_entropy_with_logits(odds, wanted, reduction="none")
             losses.append(each * known)
-    return torch.cat(losses, dim=1).sum(dim=1).mean()
+    return torch.cat(losses, dim=1).sum()
 
 
-def _rare_cases_more_often(sizes: NDArray[np.intp], count: int, seed: int) -> NDArray[np.intp]:
-    """Returns the rows to show. Each comes round once in a time that is the root of its size."""
-    periods = np.sqrt(sizes)
-    rounds = math.ceil(count / (periods.min() * (1 / periods).sum())) + 1
-    turns = np.arange(rounds) + np.random.default_rng(seed).random((len(sizes), rounds))
-    return np.asarray((turns * periods[:, None]).argsort(axis=None)[:count] // rounds)
+def _arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, Array]:
+    return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
 
 
-def _altered(square: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Returns an augmented picture: dusty, blurred, recoloured and flipped at random."""
-    if rng.random() < 0.5:
-        square = _dusty(square, rng)
-    if rng.random() < 0.25:
-        square = square.filter(ImageFilter.GaussianBlur(rng.uniform(0.3, 1.0)))
-    gains = np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.06, (3, 1)))
-    curves = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.1)) * gains
-    square = square.point(curves.clip(0, 255).round().astype(int).ravel().tolist())
-    for flip in (Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM):
-        if rng.random() < 0.5:
-            square = square.transpose(flip)
-    return square
-
-
-def _dusty(square: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Adds the grey shadows of dust on the optics, which would otherwise pass for small lesions."""
-    pixels, line = np.asarray(square, np.float32), np.linspace(0, 1, square.width, dtype=np.float32)
-    for _ in range(rng.integers(1, 4)):
-        width = rng.uniform(0.003, 0.006)
-        down, across = (
-            np.exp(-0.5 * ((line - at) / width) ** 2) for at in rng.uniform(0.1, 0.9, 2)
-        )
-        pixels *= 1 - rng.uniform(0.1, 0.45) * np.outer(down, across)[..., None]
-    return Image.fromarray(pixels.round().astype(np.uint8))
+@contextmanager
+def _one_thread_each() -> Iterator[None]:
+    """PyTorch's threads spin while they wait for each other, so one busy core stalls them all."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _has_quick_bfloat16(device: torch.device) -> bool:

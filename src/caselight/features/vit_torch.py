@@ -11,11 +11,12 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def torch_block(transformer: Transformer, index: int) -> torch.nn.Module:
+def torch_block(transformer: Transformer, index: int, *, fused: bool = True) -> torch.nn.Module:
     block = Block(
         transformer.width, transformer.heads, qkv_bias=True, init_values=1.0, norm_layer=LayerNorm
     )
     block.load_state_dict({name: torch.tensor(w) for name, w in transformer.block(index).items()})
+    block.attn.fused_attn = fused  # type: ignore[assignment]
     return block
 
 

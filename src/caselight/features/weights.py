@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
-from http.client import HTTPException
+from functools import lru_cache
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
@@ -11,7 +11,6 @@ from safetensors import SafetensorError, safe_open
 from caselight.domain.errors import CaselightError
 from caselight.domain.hashing import content_hash, file_hash
 from caselight.domain.remedy import AT_THE_SERVER, Advised, Remedy
-from caselight.features import hub
 from caselight.features.backbone import BACKBONES
 
 FOLDER_VARIABLE = "CASELIGHT_WEIGHTS"
@@ -71,7 +70,8 @@ def find_weights(name: str, own_folder: Path | None = None) -> Weights:
     file = f"{name}.safetensors"
     copies = (Path(each, file) for each in (own_folder, os.environ.get(FOLDER_VARIABLE)) if each)
     path = next((copy for copy in copies if copy.is_file()), None) or _from_hub(name)
-    sha256 = file_hash(path)
+    status = path.stat()
+    sha256 = _hash_of(path, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
     if sha256 != _PINNED.get(file, sha256) or not _holds_tensors(path):
         cause = f"The file {file} is damaged, or is not the published {name}."
         raise CaselightError(Advised(cause, AT_THE_SERVER, f"Delete {path} and try again."))
@@ -95,6 +95,12 @@ def graph_name(key: str, graph: bytes) -> str:
     return f"{key}-{content_hash(graph)[:12]}.onnx"
 
 
+@lru_cache(maxsize=8)
+def _hash_of(path: Path, *version: int) -> str:
+    """Several extractors of one model ask for the same large file."""
+    return file_hash(path)
+
+
 def _holds_tensors(path: Path) -> bool:
     try:
         with safe_open(path, "numpy"):
@@ -104,6 +110,10 @@ def _holds_tensors(path: Path) -> bool:
 
 
 def _from_hub(name: str) -> Path:
+    from http.client import HTTPException  # a library with its own copy pays for no TLS
+
+    from caselight.features import hub
+
     try:
         return hub.in_hub_cache(name) or hub.downloaded(
             name, lambda file: is_intact(file) and _holds_tensors(file)

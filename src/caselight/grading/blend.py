@@ -12,10 +12,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from caselight.domain.odds import log_softmax
 from caselight.domain.state import State
 from caselight.grading.base import Labels, Matrix
 from caselight.grading.calibration import Calibration, grade_shares
-from caselight.grading.odds import log_softmax
 
 Sources = Mapping[str, Matrix]
 _Bound = tuple[float, float | None]

@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from caselight.domain.odds import log_softmax, softmax
 from caselight.domain.state import State
 from caselight.grading.base import Labels, Matrix
-from caselight.grading.odds import log_softmax, softmax
 
 COVERAGE = 0.9
 COVERAGE_OF_EACH_GRADE = 0.8

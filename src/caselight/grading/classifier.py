@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caselight.domain.errors import CaselightError
+from caselight.domain.odds import softmax
 from caselight.domain.state import State
 from caselight.grading.base import Matrix, TrainingPart, widened
 from caselight.grading.classifier_file import SUFFIX, dumped, loaded
-from caselight.grading.odds import softmax
 from caselight.grading.standardised import StandardisedGrader
 
 _DOUBT = 0.01  # trees and neighbours give probabilities of exactly 0

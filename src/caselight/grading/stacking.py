@@ -6,8 +6,8 @@ together, and each may depart from their common weights as far as its own cases 
 
 import numpy as np
 
+from caselight.domain.odds import expit, logit
 from caselight.grading.base import Matrix
-from caselight.grading.odds import expit, logit
 
 _PULL_TO_COMMON, _PULL_TO_ZERO = 8.0, 0.2
 _PULL_OF_BIAS = 0.5

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from caselight.domain.odds import logit
 from caselight.domain.state import State
 from caselight.grading.base import Matrix
 from caselight.grading.calibration import Calibration
-from caselight.grading.odds import logit
 
 
 @dataclass(frozen=True)

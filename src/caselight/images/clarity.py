@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy import ndimage
 
+from caselight.domain.odds import softmax
 from caselight.images.field import find_field
 
 MEASURES = 32
@@ -19,6 +19,7 @@ _SIDE = 256
 _COARSE = 32
 _SECTORS = 8
 _BANDS = 4
+_GAUSSIAN = softmax(-(np.arange(-2, 3, dtype=np.float32) ** 2) / 2)
 
 
 def _zones(side: int) -> NDArray[np.intp]:
@@ -73,13 +74,19 @@ def _detail(green: NDArray[np.float32]) -> NDArray[np.float64]:
     """Returns for each size of detail its usual and great strength, and its worst and best part."""
     found = []
     for _ in range(_BANDS):
-        zones, smooth = _ZONES[len(green)], ndimage.gaussian_filter(green, 1.0, truncate=2)
+        zones, smooth = _ZONES[len(green)], _smoothed(_smoothed(green).T).T
         band = np.abs(green - smooth)
         by_zone = np.sort(_zone_means(band, zones))
         found += [*np.quantile(band[zones >= 0], [0.5, 0.95])]
         found += [by_zone[:3].mean(), by_zone[-3:].mean()]
         green = smooth[::2, ::2]
     return np.array(found)
+
+
+def _smoothed(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Blurs down the columns, by a Gaussian of one pixel."""
+    padded = np.pad(values, ((2, 2), (0, 0)), "symmetric")
+    return np.asarray(sum(share * padded[n:][: len(values)] for n, share in enumerate(_GAUSSIAN)))
 
 
 def _zone_means(values: NDArray[np.float32], zones: NDArray[np.intp]) -> NDArray[np.float64]:

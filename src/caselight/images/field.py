@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
-from scipy import ndimage
-from scipy.spatial import ConvexHull
+
+from caselight.images.shapes import Mask, convex_outline, dilated, eroded, largest_patch
 
 _SEARCH_SIDE = 160
 _STROKE_WIDTH = 7  # at the search size; anything thinner is lettering
@@ -38,15 +38,12 @@ def find_field(picture: Image.Image) -> Field:
     shrink = _SEARCH_SIDE / max(picture.size)
     size = max(1, round(picture.width * shrink)), max(1, round(picture.height * shrink))
     small = np.asarray(picture.resize(size, Image.Resampling.BOX, reducing_gap=2.0))
-    lit = _differs_from_border(small)
-    lit = ndimage.maximum_filter(ndimage.minimum_filter(lit, _STROKE_WIDTH), _STROKE_WIDTH)
-    patches, count = ndimage.label(lit)
-    if count == 0:
+    patch = largest_patch(
+        dilated(eroded(_differs_from_border(small), _STROKE_WIDTH), _STROKE_WIDTH)
+    )
+    if patch.sum() < _SMALLEST_SHARE * patch.size:
         return _WHOLE_FRAME
-    areas = np.bincount(patches.ravel())[1:]
-    if areas.max() < _SMALLEST_SHARE * lit.size:
-        return _WHOLE_FRAME
-    return Field(_hull(patches == 1 + areas.argmax()) / size)
+    return Field(convex_outline(patch) / size)  # a dark lumen at the edge is still tissue
 
 
 def crop_to_field(picture: Image.Image, side: int) -> Image.Image:
@@ -64,28 +61,17 @@ def blank_outside_field(picture: Image.Image) -> Image.Image:
     return _keep_inside(picture, find_field(picture).outline)
 
 
-def _differs_from_border(pixels: NDArray[np.uint8]) -> NDArray[np.bool_]:
+def _differs_from_border(pixels: NDArray[np.uint8]) -> Mask:
     """Marks the pixels unlike the border, which is black or a flat grey in three corners."""
     corners = pixels[[0, 0, -1, -1], [0, -1, 0, -1]].astype(np.int16)
     colour = np.median(corners, axis=0)
     flat = (np.abs(corners - colour).max(axis=1) <= 2).sum() >= 3 and np.ptp(colour) <= 4
-    lit: NDArray[np.bool_] = pixels.max(axis=2) > 8
+    channels = np.ascontiguousarray(pixels.transpose(2, 0, 1))  # NumPy is slow along a short axis
+    lit: Mask = channels.max(axis=0) > 8
     if flat and colour.max() > 4:
         # One pixel further in, or a rim of the border's colour would stay in the picture.
-        lit &= ndimage.minimum_filter(np.abs(pixels - colour).max(axis=2) > 6, 3)
+        lit &= eroded(np.abs(channels - colour[:, None, None]).max(axis=0) > 6, 3)
     return lit
-
-
-def _hull(patch: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """Returns a patch's convex outline, since a dark lumen at the edge is still tissue."""
-    rows = np.flatnonzero(patch.any(axis=1))
-    first = patch[rows].argmax(axis=1)
-    last = patch.shape[1] - patch[rows, ::-1].argmax(axis=1)
-    ends = np.concatenate(
-        [np.column_stack([x, y]) for x in (first, last) for y in (rows, rows + 1)]
-    ).astype(np.float64)
-    outline: NDArray[np.float64] = ends[ConvexHull(ends).vertices]
-    return outline
 
 
 def _keep_inside(picture: Image.Image, outline: NDArray[np.float64]) -> Image.Image:

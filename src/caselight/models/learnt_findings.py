@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
+from caselight.domain.odds import expit
 from caselight.domain.state import State
 from caselight.domain.terms import Terms
 from caselight.grading.linear import Linear, Vectors
-from caselight.grading.odds import expit
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """A library's numbered models: saving, loading, switching and deleting them."""
 
+import numpy as np
+
 from caselight.domain.errors import CaselightError, ConflictError
 from caselight.domain.hashing import file_hash
 from caselight.domain.remedy import TRAIN, Advised
@@ -23,9 +25,11 @@ from caselight.store.store import Store
 def save_model(store: Store, model: Model, summary: TrainingSummary, *, switch: bool) -> ModelInfo:
     _keep_weights(store, model)
     index, networks = model.index, [model.tuning.network] if model.tuning else []
+    tuned = [each for each in model.extractors if isinstance(each, TunedNetwork)]
     learnt = State.of(
         **predictor_parts(model.predictor),
         networks=networks_state([*networks, *model.predictor.extractors]),
+        graphs=State({}, {each.key: np.frombuffer(each.graph, np.uint8) for each in tuned}),
         writer=model.writer.state(),
         index=State({}, {"case_ids": index.case_ids, "embeddings": index.embeddings}),
     )
@@ -55,10 +59,11 @@ def load_model(store: Store, number: int | None = None) -> Model:
     networks = _networks(store, parts)
     extractors: dict[str, Extractor] = {each.key: each for each in networks}
     for recipe in {*manifest.features.values(), *manifest.starter_features}:
-        extractors[recipe.key] = load_extractor(
+        latest = load_extractor(
             recipe.name, weights_folder=store.weights_folder, functions=store.functions
         )
-        if extractors[recipe.key].key != recipe.key:
+        extractors |= {each.key: each for each in latest.editions()}
+        if recipe.key not in extractors:
             raise CaselightError(
                 f"Model {number} was trained on other weights of {recipe.name} than those found "
                 "here. Supply the same weights, or train again."
@@ -116,7 +121,15 @@ def _is_whole(store: Store, info: ModelInfo) -> bool:
 def _networks(store: Store, parts: State) -> list[TunedNetwork]:
     """Returns the library's own tuned network first, if it has one, and then any of a starter's."""
     stored = parts.part("networks")
-    return [load_tuned_network(stored.part(key), store.weights_folder) for key in stored.metadata]
+    graphs = parts.part("graphs").arrays if "graphs" in parts.metadata else {}
+    return [
+        load_tuned_network(
+            stored.part(key),
+            store.weights_folder,
+            graph=graphs[key].tobytes() if key in graphs else None,
+        )
+        for key in stored.metadata
+    ]
 
 
 def _keep_weights(store: Store, model: Model) -> None:

@@ -158,7 +158,9 @@ def _extractors(names: list[str], networks: State, folder: Path | None) -> dict[
         raise InvalidValueError("it needs features that are not caselight's own")
     if len(networks.metadata) > _MOST_NETWORKS:
         raise InvalidValueError(f"it has over {_MOST_NETWORKS} networks")
-    found = [load_extractor(name, weights_folder=folder) for name in set(names)]
+    found = [
+        e for name in set(names) for e in load_extractor(name, weights_folder=folder).editions()
+    ]
     for state in map(networks.part, networks.metadata):
         side, depth = state.metadata["side"], state.metadata["depth"]
         patch = TUNED_BACKBONE.patch

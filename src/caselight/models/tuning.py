@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caselight.domain.case import Case
-from caselight.features.tuned import TunedNetwork
+from caselight.features.tuned import Task, TunedNetwork
 from caselight.grading.linear import Linear
 from caselight.grading.selection import GradedCases
 from caselight.models.learnt_findings import LearntFindings
@@ -21,16 +21,11 @@ class Tuning:
     record: TuningRecord
 
     def prior(self, slot: str, cases: GradedCases) -> Linear | None:
-        """Returns its estimate on a scale, if it learnt that with these grades and this order."""
-        learnt = self.record.grades.get(slot, [])
-        if not set(cases.grades) <= set(learnt) or (cases.ordered and learnt != [*cases.grades]):
-            return None
-        number = list(self.record.grades).index(slot)
-        is_ordered = self.network.tasks[number].kind == "ordered"
-        if is_ordered != cases.ordered:
+        """Returns its estimate on a scale, if it has a task for that."""
+        if (number := task_of(self.record, self.network.tasks, slot, cases)) is None:
             return None
         prior = self._of_task(number)
-        return prior if is_ordered else prior.rearranged(learnt, cases.grades)
+        return prior if cases.ordered else prior.rearranged(self.record.grades[slot], cases.grades)
 
     @property
     def findings(self) -> LearntFindings | None:
@@ -46,3 +41,14 @@ class Tuning:
     def _of_task(self, number: int) -> Linear:
         starts = np.cumsum([0, *(task.estimates for task in self.network.tasks)])
         return Linear.columns(self.network.key, starts[-1], slice(*starts[number : number + 2]))
+
+
+def task_of(
+    record: TuningRecord, tasks: Sequence[Task], slot: str, cases: GradedCases
+) -> int | None:
+    """Returns the number of the task that is a scale with these grades and this order."""
+    learnt = record.grades.get(slot, [])
+    if not set(cases.grades) <= set(learnt) or (cases.ordered and learnt != [*cases.grades]):
+        return None
+    number = list(record.grades).index(slot)
+    return number if (tasks[number].kind == "ordered") == cases.ordered else None

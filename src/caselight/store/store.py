@@ -42,6 +42,8 @@ class Store:
         """Holds uploads and the results of jobs."""
         self.exported_starter = self.server_folder / "starter.safetensors"
         """Where the one that was made in the browser waits to be downloaded."""
+        self.tuning_folder = self.cache_folder / "tuning"
+        """Holds how far the tuning of a network has come, until its model is stored."""
         self.spool_folder = self.cache_folder / "spool"
         """Holds patients' files on their way in or out, which must not lie outside the library."""
 

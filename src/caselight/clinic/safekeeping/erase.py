@@ -16,6 +16,7 @@ from caselight.domain.training import TrainOptions
 from caselight.models.feature_source import FeatureSource
 from caselight.models.manifest import read_manifest
 from caselight.store.erasure import PatientRows
+from caselight.store.files import remove
 from caselight.store.store import Store
 from caselight.store.transaction import Transaction
 
@@ -82,6 +83,7 @@ def finish_erasure(store: Store) -> None:
     """
     try:
         store.remove_stray_files()
+        remove(store.tuning_folder)
         store.database.scrub()
     except (CaselightError, OSError) as error:
         raise CaselightError(

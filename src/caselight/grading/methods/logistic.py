@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from caselight.domain.odds import softmax
 from caselight.grading.base import Matrix, TrainingPart
-from caselight.grading.odds import softmax
 from caselight.grading.standardised import StandardisedGrader
 
 

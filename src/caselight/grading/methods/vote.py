@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from caselight.domain.odds import softmax
 from caselight.grading.base import Matrix, TrainingPart
 from caselight.grading.distances import unit_rows
-from caselight.grading.odds import softmax
 from caselight.grading.standardised import StandardisedGrader, balancing_weights
 
 _SHARPNESS = 15.0  # a case whose cosine is 0.05 lower has half the vote

@@ -1,6 +1,5 @@
 """Fitting a model to a data set. It needs no library, and stores nothing but features."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,17 +36,16 @@ from caselight.models.tuning import Tuning
 
 _MOST_FOR_DRAFTING = 10_000
 
-EarlierTuning = Callable[[], Tuning | None]
-
 
 def fit_model(
     dataset: Dataset,
     options: TrainOptions,
     features: FeatureSource,
-    earlier: EarlierTuning = lambda: None,
+    earlier: tune.Earlier | None = None,
 ) -> tuple[Model, TrainingSummary]:
     """Makes every `auto` choice anew, but may keep an `earlier` tuned network."""
     check_options(dataset, options)
+    earlier = earlier or tune.Earlier()
     (model, summary), damaged = despite_damage(
         dataset.cases,
         lambda whole: _Fitting(replace(dataset, cases=whole), options, features, earlier).run(),
@@ -97,7 +95,7 @@ class _Fitting:
     dataset: Dataset
     options: TrainOptions
     features: FeatureSource
-    earlier: EarlierTuning
+    earlier: tune.Earlier
 
     def run(self) -> tuple[Model, TrainingSummary]:
         dataset, options, cases = self.dataset, self.options, self.dataset.in_use

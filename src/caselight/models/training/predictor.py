@@ -1,6 +1,5 @@
 """Learning a predictor: its scales, findings, scope, site and referral."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
@@ -23,7 +22,7 @@ from caselight.models.training.quality import learn_quality
 from caselight.models.training.referral import with_referral
 from caselight.models.training.scales import ScaleLearning, learn_scales
 from caselight.models.training.sites import learn_sites
-from caselight.models.training.tune import Lessons, tuning_for
+from caselight.models.training.tune import Earlier, Lessons, tuning_for
 from caselight.models.tuning import Tuning
 
 
@@ -39,9 +38,7 @@ class PredictorLearning:
     def scales(self) -> ScaleLearning:
         return ScaleLearning(self.dataset.graded(), self.options, self.features, self.frozen)
 
-    def run(
-        self, earlier: Callable[[], Tuning | None]
-    ) -> tuple[Predictor, TrainingSummary, Tuning | None]:
+    def run(self, earlier: Earlier) -> tuple[Predictor, TrainingSummary, Tuning | None]:
         """Returns the predictor, all of the summary but the drafting, and the tuned network."""
         lessons = Lessons(self.dataset, self.scales.labelled, self._labels)
         tuning, is_kept = tuning_for(lessons, self.options, self.features, earlier)

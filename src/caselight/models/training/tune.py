@@ -1,7 +1,8 @@
 """When a library's network is tuned, on which cases, and when the last one is kept."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -14,10 +15,10 @@ from caselight.domain.hashing import file_hash
 from caselight.domain.scale import MAIN
 from caselight.domain.state import State
 from caselight.domain.training import TrainOptions
+from caselight.features.base import SHARED_DECODED_SIDE
 from caselight.features.dino import NETWORK
 from caselight.features.tuned import Task, TunedNetwork
 from caselight.features.weights import find_weights
-from caselight.features.workers import in_threads
 from caselight.grading.base import Labels, Matrix
 from caselight.grading.folds import patient_folds
 from caselight.grading.selection import GradedCases
@@ -28,7 +29,8 @@ from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.finding_labels import FindingLabels
 from caselight.models.manifest import TuningRecord
-from caselight.models.tuning import Tuning
+from caselight.models.training.checkpoint import Checkpoint, Plan
+from caselight.models.tuning import Tuning, task_of
 
 WORTH_TUNING = 1200
 """With fewer graded cases than this, `auto` keeps to frozen features."""
@@ -36,6 +38,7 @@ _HELD_OUT_FOLDS = 5
 _FEWEST_PATIENTS = 20
 _MUCH_CHANGE = 0.25
 _SIZED = 50
+_STEPS_BETWEEN_CHECKPOINTS = 100
 _LEAST_SHARE_OF_A_SCALE = 0.25
 _FEWEST_OF_A_FINDING = 20
 """Only held-out patients can calibrate the network, so a rarer finding is left to the ridge."""
@@ -44,6 +47,14 @@ _FEWEST_OF_A_FINDING = 20
 def is_worth_tuning(cases: Sequence[Case], options: TrainOptions) -> bool:
     graded = sum(bool(case.grade and not case.retired) for case in cases)
     return options.grader == options.features == "auto" and graded >= WORTH_TUNING
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What a library's last trainings left. A study has none, since its folds must stay apart."""
+
+    tuning: Callable[[], Tuning | None] = lambda: None
+    checkpoint: Checkpoint | None = None
 
 
 @dataclass(frozen=True)
@@ -75,64 +86,90 @@ def tuning_for(
     lessons: Lessons,
     options: TrainOptions,
     features: FeatureSource,
-    earlier: Callable[[], Tuning | None],
+    earlier: Earlier,
 ) -> tuple[Tuning | None, bool]:
     """Returns the network that this training uses, if any, and whether it is an earlier one."""
     is_asked = options.grader == "tuned"
     if MAIN not in lessons.scales or not (is_asked or options.grader == options.features == "auto"):
         return None, False
-    if (kept := earlier()) and _still_fits(kept, lessons):
+    if (kept := earlier.tuning()) and _still_fits(kept.record, kept.network.tasks, lessons):
         return kept, True
     if is_asked or (is_worth_tuning(lessons.dataset.cases, options) and is_installed("torch")):
-        return _tune(lessons, options.seed, features), False
+        return _tune(lessons, options.seed, features, earlier.checkpoint), False
     return None, False
 
 
-def _still_fits(tuning: Tuning, lessons: Lessons) -> bool:
+def _still_fits(record: TuningRecord, tasks: Sequence[Task], lessons: Lessons) -> bool:
     """Tells whether the main grades are the same, and under a quarter of the cases has changed.
 
     Pruning is no such change: tuning again without the pruned cases would gain nothing.
     """
-    then, now = tuning.record.said_then, lessons.descriptions()
+    then, now = record.said_then, lessons.descriptions()
     changed = sum(then.get(case.id) != now.get(case.id) for case in lessons.dataset.in_use)
-    changed += len(set(tuning.record.tuned_on) - {case.id for case in lessons.dataset.cases})
-    return bool(tuning.prior(MAIN, lessons.scales[MAIN])) and changed < _MUCH_CHANGE * len(then)
+    changed += len(set(record.tuned_on) - {case.id for case in lessons.dataset.cases})
+    knows_main = task_of(record, tasks, MAIN, lessons.scales[MAIN]) is not None
+    return knows_main and changed < _MUCH_CHANGE * len(then)
 
 
-def _tune(lessons: Lessons, seed: int, features: FeatureSource) -> Tuning:
-    # A fifth of the patients is held out, to compare and calibrate the graders on.
+def _tune(
+    lessons: Lessons, seed: int, features: FeatureSource, checkpoint: Checkpoint | None
+) -> Tuning:
     require("torch", "Tuning a network")
-    from caselight.features.tuning import Schedule, TrainingSet, tune
+    from caselight.features.tuning import Schedule, TrainingSet, Tuner
 
-    cases, groups = lessons.dataset.cases, features.groups(lessons.dataset.cases)
-    main = lessons.labels(MAIN)
-    if len(set(groups[main != NO_GRADE])) < _FEWEST_PATIENTS:
-        raise CaselightError(f"Tuning takes at least {_FEWEST_PATIENTS} patients. Add more.")
-    slots, findings, tasks, targets, sizes = _tasks(lessons, groups)
-    taught = np.flatnonzero(~np.isnan(targets).all(axis=1))
-    files = {cases[row].image: features.file_of(cases[row].image) for row in taught.tolist()}
+    schedule = Schedule()
+    settings = asdict(schedule) | {"seed": seed}
+    stopped = checkpoint.load() if checkpoint else None
+    if stopped and not _can_go_on(stopped[0], settings, lessons):
+        stopped = None
+    plan = (
+        stopped[0] if stopped else _plan(lessons, features.groups(lessons.dataset.cases), settings)
+    )
+    by_id = {case.id: case.image for case in lessons.dataset.cases}
+    images = [by_id[case] for case in plan.record.tuned_on]
+    files = {image: features.file_of(image) for image in images}
     if damaged := {i for i, file in files.items() if not file.is_file() or file_hash(file) != i}:
         raise DamagedImagesError(damaged)
-    strata = sizes * len(cases) + main
-    learn, _ = patient_folds(strata[taught], groups[taught], _HELD_OUT_FOLDS, seed)[0]
-    rows = [row for row in taught[learn] if not cases[row].retired]
-    schedule = Schedule()
 
     def picture(number: int) -> Image.Image:
-        return decode(read_file(files[cases[rows[number]].image]), schedule.side * 3 // 2)
+        return decode(read_file(files[images[number]]), SHARED_DECODED_SIDE)
 
     pretrained = find_weights(NETWORK, features.weights_folder)
     shape = {"side": schedule.side, "depth": schedule.depth}
     start = load_file(pretrained.path) | _starters_blocks(lessons.dataset, shape)
-    training_set = TrainingSet(picture, tasks, targets[rows], sizes[rows], in_threads)
-    weights = tune(start, training_set, schedule, seed, features.progress)
-    halved = {name: array.astype(np.float16) for name, array in weights.items()}
-    sides = [min(picture(n).size) for n in range(0, len(rows), len(rows) // _SIZED + 1)]
-    about = {"tasks": tasks, "detail": min(int(np.quantile(sides, 0.9)), schedule.side)}
-    network = TunedNetwork(pretrained, State(shape | about, halved))
+    tuner = Tuner(start, TrainingSet(picture, plan.tasks, plan.targets, plan.sizes), schedule, seed)
+    if stopped:
+        tuner.resume(stopped[1])
+    for done in tuner.run():
+        if checkpoint and (done % _STEPS_BETWEEN_CHECKPOINTS == 0 or done == tuner.steps):
+            checkpoint.save(plan, tuner.state())
+        features.progress("Tuning the network", done, tuner.steps)
+    halved = {name: array.astype(np.float16) for name, array in tuner.weights().items()}
+    sides = [min(picture(n).size) for n in range(0, len(images), len(images) // _SIZED + 1)]
+    detail = min(int(np.quantile(sides, 0.9)), schedule.side)
+    about = {"tasks": plan.tasks, "detail": detail, "evened": True}
+    return Tuning(TunedNetwork(pretrained, State(shape | about, halved)), plan.record)
+
+
+def _can_go_on(plan: Plan, settings: Mapping[str, Any], lessons: Lessons) -> bool:
+    """A stopped tuning goes on if its network would be kept, and it still has all its cases."""
+    has_cases = set(plan.record.tuned_on) <= {case.id for case in lessons.dataset.in_use}
+    return plan.settings == settings and has_cases and _still_fits(plan.record, plan.tasks, lessons)
+
+
+def _plan(lessons: Lessons, groups: Labels, settings: dict[str, Any]) -> Plan:
+    # A fifth of the patients is held out, to compare and calibrate the graders on.
+    cases, main = lessons.dataset.cases, lessons.labels(MAIN)
+    if len(set(groups[main != NO_GRADE])) < _FEWEST_PATIENTS:
+        raise CaselightError(f"Tuning takes at least {_FEWEST_PATIENTS} patients. Add more.")
+    slots, findings, tasks, targets, sizes = _tasks(lessons, groups)
+    taught = np.flatnonzero(~np.isnan(targets).all(axis=1))
+    strata = sizes * len(cases) + main
+    learn, _ = patient_folds(strata[taught], groups[taught], _HELD_OUT_FOLDS, settings["seed"])[0]
+    rows = [row for row in taught[learn] if not cases[row].retired]
     grades = {slot: list(lessons.scales[slot].grades) for slot in slots}
-    tuned_on = [cases[row].id for row in rows]
-    return Tuning(network, TuningRecord(grades, findings, tuned_on, lessons.descriptions()))
+    record = TuningRecord(grades, findings, [cases[row].id for row in rows], lessons.descriptions())
+    return Plan(settings, record, tasks, targets[rows], sizes[rows])
 
 
 def _tasks(

@@ -8,13 +8,13 @@ _Values = NDArray[np.floating]
 
 def softmax(scores: _Values) -> _Values:
     """Returns each row's probabilities."""
-    raised = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return np.asarray(raised / raised.sum(axis=1, keepdims=True))
+    raised = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(raised / raised.sum(axis=-1, keepdims=True))
 
 
 def log_softmax(scores: _Values) -> _Values:
-    lowered = scores - scores.max(axis=1, keepdims=True)
-    return np.asarray(lowered - np.log(np.exp(lowered).sum(axis=1, keepdims=True)))
+    lowered = scores - scores.max(axis=-1, keepdims=True)
+    return np.asarray(lowered - np.log(np.exp(lowered).sum(axis=-1, keepdims=True)))
 
 
 def expit(log_odds: _Values) -> _Values:
