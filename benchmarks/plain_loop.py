@@ -7,13 +7,10 @@ import timm
 import torch
 from PIL import Image
 
-network = timm.create_model(
-    "vit_small_patch14_dinov2.lvd142m", pretrained=True, img_size=224
-).eval()
-prepare = timm.data.create_transform(input_size=224, crop_pct=1.0, interpolation="bicubic")
+network = timm.create_model("vit_small_patch14_dinov2.lvd142m", pretrained=True).eval()
+prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
 source = Path(sys.argv[1])
 files = sorted(source.iterdir()) if source.is_dir() else [source]
 with torch.inference_mode():
-    for start in range(0, len(files), 16):
-        batch = [prepare(Image.open(file).convert("RGB")) for file in files[start : start + 16]]
-        print(network(torch.stack(batch)).shape)
+    for file in files:  # on a processor, batches are no quicker
+        print(network(prepare(Image.open(file).convert("RGB"))[None]).shape)

@@ -1,68 +1,67 @@
 """Each speed beside its peer's, in one run. Needs the extra `peers`, and a quiet machine.
 
-python -m benchmarks.speed DATA_FOLDER [reading starting fitting searching retraining]
+python -m benchmarks.speed DATA_FOLDER [reading features fitting searching training]
 """
 
-import csv
 import json
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 import timeit
-from contextlib import closing
+from contextlib import suppress
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.judging import OUT, agreement, rows_of, shown
+from benchmarks.judging import OUT, rows_of, shown
+from benchmarks.seeing import odir_library
 from caselight import Library
+from caselight.features.workers import in_threads
 from caselight.grading.fisher import FisherGrader
 from caselight.grading.nearest import NearestIndex
 from caselight.grading.pca import PCAGrader
+from caselight.images.decode import decode, read_file
 from caselight.models.registry import load_model
-from caselight.store.store import Store
 
-LIBRARY, LARGE = OUT / "speed-library", OUT / "speed-jpegs"
-CASELIGHT, PEER = (
-    [sys.executable, "-m", "caselight"],
-    [sys.executable, "-m", "benchmarks.plain_loop"],
-)
+CASELIGHT = [sys.executable, "-m", "caselight"]
+PEER = [sys.executable, "-m", "benchmarks.plain_loop"]
+_BATCH, _SIDE, _TUNING_STEPS = 40, 3000, 40
 
 
 def reading(data):
-    rows = _prepared(data)
-    seconds, output = _timed([*CASELIGHT, "read", LIBRARY, LARGE, "--json"])
-    peer, _ = _timed([*PEER, LARGE])
-    quick = {Path(r["source"]).name: r["grade"] for r in map(json.loads, output.splitlines())}
-    rows = [row for row in rows if quick[row["file"].name]]
-    truths, tuned = [row["dr_grade"] for row in rows], [quick[row["file"].name] for row in rows]
-    with closing(Store(LIBRARY)) as store, mock.patch.dict(os.environ, CASELIGHT_BACKEND="torch"):
-        predictor = load_model(store).predictor
-        pictures = (Image.open(LARGE / row["file"].name) for row in rows)
-        vectors = (predictor.extractors[0].extract(picture).vector for picture in pictures)
-        exact = [
-            predictor.grader.predict([vector[None]], predictor.scale).grade for vector in vectors
-        ]
-    return {
-        **_beside(seconds, peer),
-        "graded": len(rows),
-        "same grade as in 32 bits at full size": np.mean(np.array(tuned) == exact),
-        "kappa": agreement(predictor.scale, truths, tuned),
-        "kappa in 32 bits at full size": agreement(predictor.scale, truths, exact),
-    }
+    """Whole processes, the best of three. The peer's work is the same for either library."""
+    rows = camera_sized(graded_test_rows(data, "odir", "dr_grade")[:_BATCH])
+    trained, results = libraries(data), {}
+    with tempfile.TemporaryDirectory(dir=OUT) as folder:
+        files = [shutil.copy(row["file"], folder) for row in rows]
+        for title, source in ((f"{_BATCH} images", folder), ("one image", files[0])):
+            peer = _timed([*PEER, source])
+            for name, library in trained.items():
+                ours = _timed([*CASELIGHT, "read", library.folder, source, "--json"])
+                results[f"{title}, {name}"] = _beside(ours, peer)
+    return results | {"--help seconds": _timed([*CASELIGHT, "--help"])}
 
 
-def starting(data):
-    one = LARGE / _prepared(data)[0]["file"].name
-    ours, peer, helping = (
-        min(_timed(command)[0] for _ in range(3))
-        for command in ([*CASELIGHT, "read", LIBRARY, one], [*PEER, one], [*CASELIGHT, "--help"])
-    )
-    return {"one image": _beside(ours, peer), "--help seconds": helping}
+def features(data):
+    """The milliseconds that one core spends on each part of a camera-sized image's features."""
+    [row] = camera_sized(graded_test_rows(data, "odir", "dr_grade")[:1])
+    content, results = read_file(row["file"]), {}
+    for library in libraries(data).values():
+        with library.opened() as store:
+            extractors = load_model(store).extractors
+        [side] = {each.decoded_side for each in extractors}
+        picture = decode(content, side)
+        results["decoding"] = 1000 * _best(lambda side=side: decode(content, side))
+        for each in extractors:
+            seconds = _best(
+                lambda each=each, picture=picture: [*in_threads(each.extract, [picture])]
+            )
+            results[each.name] = 1000 * seconds
+    return results
 
 
 def fitting(data):
@@ -111,43 +110,67 @@ def searching(_):
     return results
 
 
-def retraining(data):
-    folder, computed = OUT / "speed-retraining", []
-    shutil.rmtree(folder, ignore_errors=True)
-    library = Library(folder, progress=lambda task, *_: computed.append("features" in task))
-    rows, results = rows_of(data / "csdi"), {}
-    for name, count in (("first", len(rows) - 10), ("after 10 new cases", len(rows))):
-        with (OUT / "speed-cases.csv").open("w", newline="", encoding="utf-8") as file:
-            lines = [(row["file"].absolute(), row["patient"], row["grade"]) for row in rows[:count]]
-            csv.writer(file).writerows([("image", "patient", "grade"), *lines])
-        library.add(file.name, scale="cataract")
-        computed.clear()
-        results[name] = {"seconds": _best(library.train, 1), "features computed": sum(computed)}
-    return results
+def training(data):
+    """Some steps of `odir`'s tuning: alone, and beside a process that always wants one core."""
+    with tempfile.TemporaryDirectory(dir=OUT) as folder:
+        untuned = Library(shutil.copytree(odir_library(data).folder, Path(folder, "library")))
+        untuned.train(features="dinov2-small", grader="ridge")
+        for model in untuned.models():
+            if not model.current:
+                untuned.delete_model(model.number)
+        alone = _tuning_step(untuned.folder)
+        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+            try:
+                return {"alone": alone, "beside a busy process": _tuning_step(untuned.folder)}
+            finally:
+                busy.kill()
 
 
-def _prepared(data):
-    """A retinopathy library, and 300 of its test images, enlarged and given a sensor's noise."""
-    library = Library(LIBRARY)
-    if not LIBRARY.exists() or not library.models():
-        table = data / "odir" / "cases.csv"
-        library.add(table, grade_from="dr_grade", scale="icdr", split="train,valid")
-        library.train(features="dinov2-small")
-    rows = [row for row in rows_of(data / "odir") if row["split"] == "test" and row["dr_grade"]]
-    LARGE.mkdir(exist_ok=True)
-    noise = np.random.default_rng(0).integers(-3, 4, (3000, 3000, 1), np.int16)
-    for row in rows[:300]:
-        if not (file := LARGE / row["file"].name).exists():
-            pixels = np.asarray(Image.open(row["file"]).resize((3000, 3000)))
+def _tuning_step(folder):
+    times = []
+
+    def progress(task, done, _):
+        if task == "Tuning the network":
+            times.append((time.perf_counter(), time.process_time()))
+            if done > _TUNING_STEPS:
+                raise KeyboardInterrupt
+
+    with suppress(KeyboardInterrupt):
+        Library(folder, progress=progress).train()
+    seconds, cpu_seconds = np.subtract(times[-1], times[0]) / _TUNING_STEPS
+    return {"seconds for a step": seconds, "CPU seconds": cpu_seconds}
+
+
+def libraries(data):
+    """The default models of a large library, with a tuned network, and of a small one."""
+    small = Library(OUT / "speed-rahim")
+    small.add(data / "rahim" / "cases.csv", protocol="diabetic-eye", split="train,valid")
+    if not small.models():
+        small.train()
+    return {"odir": odir_library(data), "rahim": small}
+
+
+def graded_test_rows(data, name, column):
+    return [row for row in rows_of(data / name) if row["split"] == "test" and row[column]]
+
+
+def camera_sized(rows):
+    """Returns the rows with copies of their images, enlarged and given a sensor's noise."""
+    (folder := OUT / "speed-jpegs").mkdir(exist_ok=True)
+    noise = np.random.default_rng(0).integers(-3, 4, (_SIDE, _SIDE, 1), np.int16)
+
+    def enlarged(row):
+        if not (file := folder / row["file"].name).exists():
+            pixels = np.asarray(Image.open(row["file"]).resize((_SIDE, _SIDE)))
             Image.fromarray((pixels + noise).clip(0, 255).astype(np.uint8)).save(file, quality=92)
-    return rows[:300]
+        return row | {"file": file}
+
+    return list(in_threads(enlarged, rows))
 
 
 def _timed(command):
-    started = time.perf_counter()
     env = os.environ | {"HF_HUB_OFFLINE": "1"}  # so that the peer waits for no network
-    output = subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout
-    return time.perf_counter() - started, output
+    return _best(lambda: subprocess.run(command, env=env, check=True, capture_output=True), 3)
 
 
 def _best(work, tries=5):
@@ -159,6 +182,6 @@ def _beside(ours, peer):
 
 
 if __name__ == "__main__":
-    parts = {f.__name__: f for f in (reading, starting, fitting, searching, retraining)}
+    parts = {f.__name__: f for f in (reading, features, fitting, searching, training)}
     for part in sys.argv[2:] or parts:
         print(part, json.dumps(shown(parts[part](Path(sys.argv[1]))), indent=1), flush=True)
