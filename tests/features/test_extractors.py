@@ -3,11 +3,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from caselight.domain.errors import CaselightError
 from caselight.domain.state import State
 from caselight.features.backend import network_on
-from caselight.features.dino import NETWORK
+from caselight.features.clarity import Clarity
+from caselight.features.dino import NETWORK, Dino
 from caselight.features.table import load_extractor
 from caselight.features.tuned import load_tuned_network
 from caselight.features.weights import is_intact
@@ -27,7 +29,7 @@ def cosine(first, second):
 
 
 @pytest.mark.torch
-@pytest.mark.parametrize(("backend", "least"), [("torch", 0.99999), ("onnx", 0.99)])
+@pytest.mark.parametrize(("backend", "least"), [("torch", 0.99999), ("onnx", 0.999)])
 def test_each_back_end_computes_timms_network(dino, backend, least):
     import timm
     import torch
@@ -43,6 +45,25 @@ def test_each_back_end_computes_timms_network(dino, backend, least):
     assert cosine(tokens, wanted.numpy()) > least
 
 
+@pytest.mark.torch
+def test_evening_halves_the_error_of_eight_bits_on_a_picture_of_another_kind(dino):
+    picture = Image.effect_mandelbrot((300, 300), (-2, -1.5, 1, 1.5), 30).convert("RGB")
+    exact = Dino(dino.name, True, backend="torch").extract(picture).vector.astype(float)
+    evened, first = (np.std(each.extract(picture).vector - exact) for each in dino.editions())
+    assert evened < first / 2
+
+
+def test_the_first_editions_graph_is_the_one_that_stored_models_learnt_with(dino):
+    _, first = dino.editions()
+    assert [*first.files_to_keep()] == ["dinov2-small-1-field-04d27f3400d0-d445b2a9b901.onnx"]
+
+
+def test_a_default_model_decodes_a_file_once(dino):
+    tuned = State({"side": 336, "tasks": [], "evened": True}, {"head.decide.weight": np.ones(1)})
+    others = load_extractor("dinov2-small-fine"), load_tuned_network(tuned), Clarity()
+    assert {each.decoded_side for each in others} == {dino.decoded_side}
+
+
 @pytest.mark.parametrize(
     "name", ["pixels", "dinov2-small", pytest.param("resnet18.a1_in1k", marks=pytest.mark.torch)]
 )
@@ -55,7 +76,9 @@ def test_features_have_their_shapes_and_tell_kinds_apart(name):
         first.scope_embedding @ second.scope_embedding
         > first.scope_embedding @ foreign.scope_embedding
     )
-    assert extractor.without_each_region(FUNDUS, 2).shape == (4, len(first.vector))
+    extractor.omitted_side = 2
+    lattice, vectors = next(extractor.omissions(FUNDUS))
+    assert vectors.shape == (len(lattice.used), len(first.vector))
     assert np.array_equal(extractor.recipe()().extract(FUNDUS).vector, first.vector)
 
 

@@ -130,7 +130,9 @@ def test_a_tuned_network_learns_and_is_kept_until_much_has_changed(
         assert estimates[0] < estimates[1] < estimates[2]
     else:
         assert estimates.argmax(axis=1).tolist() == [sorted(names).index(name) for name in names]
-    assert library.read(rows[-1]["image"])[0].grade == names[2]
+    with monkeypatch.context() as patched:  # the model has the graph, which is slow to build
+        patched.delattr("caselight.features.vit_onnx.onnx_graph")
+        assert library.read(rows[-1]["image"])[0].grade == names[2]
     assert train(52)[1]["network"] == "kept"
     assert train(72)[1]["network"] == "tuned"
 

@@ -75,12 +75,12 @@ class Extractor(ABC):
     @abstractmethod
     def extract(self, picture: Image.Image) -> Features: ...
 
-    @abstractmethod
     def without_each_region(self, picture: Image.Image, side: int) -> NDArray[np.float32]:
         """Returns the vector with each region of a side × side grid left out in turn.
 
-        Its shape is (side², features).
+        Its shape is (side², features). An extractor with `omissions` of its own needs none.
         """
+        raise NotImplementedError
 
     def omissions(self, picture: Image.Image) -> Iterator[Omissions]:
         """Gives one or more views of what the vector rests on. A heat map is their mean."""

@@ -75,11 +75,6 @@ class TransformerExtractor(Extractor):
             vector, shares = self._shares(tokens)
             yield Omissions(lattice, vector - shares)
 
-    def without_each_region(self, picture: Image.Image, side: int) -> Array:
-        vector, shares = self._shares(self.tokens(self.square(picture)))
-        members = self.patches.regions(side) == np.arange(side * side)[:, None]
-        return np.asarray(vector - members @ shares)
-
     @abstractmethod
     def _shares(self, tokens: Array) -> tuple[Array, Array]:
         """Returns the vector, and what each patch adds to it beyond a usual patch."""
