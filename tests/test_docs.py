@@ -28,7 +28,7 @@ def demo(cli, tmp_path_factory):
 def test_the_demo_says_that_it_is_synthetic_and_draws_its_readings(demo):
     folder, result = demo
     assert "synthetic" in result.stdout
-    for kind, count in (("fundus", 12), ("esophagus", 8)):
+    for kind, count in (("fundus", 12), ("esophagus", 6)):
         assert len(list((folder / "caselight-demo" / f"{kind}-readings").glob("*.png"))) == count
 
 

@@ -9,6 +9,7 @@ KEYS = {
     *("source", "status", "reason", "patient", "eye", "grade", "probabilities", "plausible"),
     *("nearest", "suggested_keywords", "draft", "sentences", "warnings", "model"),
 }
+UNASKED = {"alembic", "fastapi", "matplotlib", "pydicom"}
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +49,15 @@ def test_a_trained_library_reads_without_pytorch_or_the_hub(cli, folder, offline
     assert "Grade:     mild" in result.stdout
     assert "onnxruntime" in imported(result)
     assert imported(result).isdisjoint(
-        {"torch", "onnx", "huggingface_hub", "matplotlib", "pydicom"}
+        {"torch", "onnx", "huggingface_hub", "sklearn", "scipy.optimize", "scipy.stats", *UNASKED}
     )
+
+
+@pytest.mark.parametrize("command", ["info trained", "add untrained images/0-left.png"])
+def test_a_command_without_a_model_imports_nothing_that_learns(cli, folder, command):
+    result = cli(*command.split(), cwd=folder, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "sqlalchemy" in imported(result)
+    assert not imported(result) & {"scipy", "sklearn", "onnxruntime", *UNASKED}
 
 
 def test_json_has_a_line_for_every_image_and_a_bad_one_exits_with_1(cli, folder):

@@ -5,7 +5,7 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from caselight import Library
-from caselight.grading.distances import DISTANCES
+from caselight.grading.distances import DISTANCES, distances
 from caselight.grading.fisher import FisherGrader
 from caselight.grading.ica import ICAGrader
 from caselight.grading.methods.ica import infomax
@@ -78,3 +78,10 @@ def test_the_three_methods_recognise_the_orl_faces(shared_data, tmp_path):
         library.train(grader=grader, features="pixels")
         grades = [reading.grade for reading in library.read(table, split="test")]
         assert np.mean(np.array(grades) == truths) >= wanted, grader
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "cosine"])
+def test_distances_are_scipys_even_far_from_the_origin(distance):
+    points = np.random.default_rng(0).normal(size=(20, 8)) + 1000
+    expected = cdist(points, points, distance)
+    np.testing.assert_allclose(distances(points, points, distance), expected, 1e-6, 1e-7)

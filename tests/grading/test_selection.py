@@ -1,12 +1,16 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from caselight.grading import standardised
+from caselight.grading.base import TrainingPart
 from caselight.grading.doubt import doubts
 from caselight.grading.folds import patient_folds
-from caselight.grading.registry import make_head
+from caselight.grading.registry import GRADERS, make_head
 from caselight.grading.ridge import RidgeGrader
 from caselight.grading.selection import GradedCases, choose_grader, cross_validate
 from caselight.grading.usefulness import most_useful_first
@@ -44,6 +48,38 @@ def test_auto_takes_the_grader_that_suits_the_cases_and_says_why():
     grader, _, summary = choose_grader(candidates, graded(vectors, labels), 0)
     assert grader.head.name == summary["chosen"] == "pca"
     assert "best balanced accuracy" in summary["why"]
+
+
+@pytest.fixture
+def noisy():
+    labels = np.arange(120) % 2
+    return graded(np.random.default_rng(0).normal(size=(120, 20)) + labels[:, None] / 3, labels)
+
+
+def test_graders_score_together_as_they_do_alone(noisy):
+    shared = TrainingPart(noisy.inputs[0], noisy.labels, for_search=False)
+    for kind in GRADERS.values():
+        alone = kind().learn(TrainingPart(noisy.inputs[0], noisy.labels))
+        assert np.array_equal(kind().learn(shared).scores(shared.cases), alone.scores(shared.cases))
+
+
+def test_principal_axes_are_found_once_for_a_fold_and_only_if_needed(noisy, monkeypatch):
+    finding = Mock(wraps=standardised.principal_axes)
+    monkeypatch.setattr(standardised, "principal_axes", finding)
+    cross_validate(make_head("ridge"), noisy, 0)
+    assert finding.call_count == 0
+    choose_grader([*map(make_head, ("average", "vote", "logistic"))], noisy, 0)
+    assert finding.call_count == 3 * 5 + 1
+
+
+def test_only_a_grader_that_can_still_be_chosen_is_tried_again():
+    vectors = np.random.default_rng(0).uniform(-1, 1, (200, 2))
+    cases = graded(vectors, (vectors[:, 0] * vectors[:, 1] > 0).astype(int))
+    heads = [make_head("ridge"), make_head("pca")]
+    for head in heads:
+        head.fit = Mock(wraps=head.fit)
+    choose_grader(heads, cases, 0)
+    assert [head.fit.call_count for head in heads] == [5, 3 * 5 + 1]
 
 
 def test_retired_cases_are_checked_but_not_learnt_from():

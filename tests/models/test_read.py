@@ -125,7 +125,7 @@ def test_a_library_trained_by_one_back_end_reads_under_the_other(trained, table,
 
 
 def test_a_picture_of_each_reading_is_written_whatever_the_text(trained, rows, tmp_path):
-    trained.read(rows[-1]["file"], patient=r"$\nonsense{$", out=tmp_path / "out")
+    trained.read(rows[-1]["file"], patient=r"$\nonsense{$ 王", out=tmp_path / "out")
     [picture] = (tmp_path / "out").iterdir()
     assert Image.open(picture).width > 1000
 

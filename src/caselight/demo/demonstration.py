@@ -11,7 +11,8 @@ from caselight.domain.progress import Progress, silent
 from caselight.domain.reading import Reading
 from caselight.library import Library
 
-_PATIENTS = {"fundus": 36, "esophagus": 48}
+_PATIENTS = {"fundus": 36, "esophagus": 36}
+"""Thirty of the first teach, which is what the manual's example of a starter takes."""
 _MARK = "SYNTHETIC.txt"
 _ABOUT = "`caselight demo` drew these pictures and wrote these reports. No patient is real.\n"
 _VISITS = {
@@ -40,30 +41,30 @@ def demonstrate(
     for kind, (draw, protocol) in _VISITS.items():
         tell(f"Drawing synthetic {kind} visits, learning from them, and reading new ones.")
         table = draw(folder / f"{kind}-cases")
-        library = learn(folder / kind, table, protocol, progress)
+        library = learn(folder / kind, table, protocol, progress=progress)
         readings = library.read(table, split="test", keywords="", by_visit=True, queue=True)
         shown.append(Demonstration(library.folder, readings))
     for kind, scale in SCALES.items():
         tell(f"Drawing synthetic {kind} cases, learning from them, and reading new ones.")
         table = draw_cases(folder / f"{kind}-cases", kind, _PATIENTS[kind])
-        library = _library(folder / kind, progress)
-        library.add(table, split="train", scale=scale)
-        if not library.models():
-            library.train(features="pixels", drafter_features="pixels")
+        library = learn(folder / kind, table, progress=progress, scale=scale)
         pictures = folder / f"{kind}-readings"
         readings = library.read(table, split="test", keywords="", out=pictures, queue=True)
         shown.append(Demonstration(library.folder, readings, pictures))
     return shown
 
 
-def learn(folder: Path, table: Path, protocol: str, progress: Progress = silent) -> Library:
-    """Returns a library of the table's training visits. Trying one grader alone is quicker."""
-    library = _library(folder, progress)
-    library.add(table, split="train", protocol=protocol)
+def learn(
+    folder: Path,
+    table: Path,
+    protocol: str | None = None,
+    *,
+    scale: str | None = None,
+    progress: Progress = silent,
+) -> Library:
+    """Returns a library of the table's training cases. Trying one grader alone is quicker."""
+    library = Library(folder, progress=progress, notes=lambda _: None, by="demo")
+    library.add(table, split="train", protocol=protocol, scale=scale)
     if not library.models():
         library.train(grader="ridge", features="pixels", drafter_features="pixels")
     return library
-
-
-def _library(folder: Path, progress: Progress) -> Library:
-    return Library(folder, progress=progress, notes=lambda _: None, by="demo")

@@ -41,9 +41,9 @@ _ESOPHAGITIS = {
     ),
 }
 # The retinopathy of the right and the left eye. The visits that are to be read come last.
-_SCREENED = [(0, 0), (1, 0), (2, 2), (3, 4), (0, 2), (4, 2), (1, 3)] * 4
+_SCREENED = [(0, 0), (1, 0), (2, 2), (3, 4), (0, 2), (4, 2), (1, 3)] * 2
 _TO_SCREEN = [(0, 0), (0, 2), (4, 3)]
-_SCOPED, _TO_SCOPE = [0, 1, 2, 3] * 5, [0, 2]
+_SCOPED, _TO_SCOPE = [0, 1, 2, 3] * 4, [0, 2]
 
 
 def draw_screening(folder: Path, seed: int = 0) -> Path:

@@ -2,7 +2,7 @@
 
 import io
 from functools import cache
-from importlib.util import find_spec
+from importlib.metadata import distribution
 from pathlib import Path
 from unicodedata import east_asian_width
 
@@ -51,6 +51,4 @@ def _font(size: int, is_wide: bool) -> ImageFont.FreeTypeFont:
 
 def _file_of(package: str, name: str) -> Path:
     """Returns a package's file without importing the package."""
-    found = find_spec(package)
-    assert found and found.origin
-    return Path(found.origin).parent / name
+    return Path(str(distribution(package).locate_file(f"{package}/{name}")))
