@@ -1,10 +1,15 @@
 """Synthetic fundus and endoscopy pictures. They show how caselight works, and support no claim."""
 
+from collections.abc import Iterable
+from math import cos, sin
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 SIDE = 384
+_Planes = NDArray[np.float64]
+"""Rows and columns, after any channels: NumPy is slow along a last axis of three."""
 _y, _x = np.mgrid[:SIDE, :SIDE] / (SIDE - 1) * 2 - 1
 _RADIUS, _ANGLE = np.hypot(_y, _x), np.arctan2(_y, _x)
 
@@ -14,8 +19,8 @@ def draw_fundus(haze: float, right_eye: bool, rng: np.random.Generator) -> Image
     side = 1 if right_eye else -1
     disc = np.array([0.48 * side, -0.05]) + rng.normal(0, 0.03, 2)
     picture = _healthy_retina(disc, side, rng.normal([205, 88, 42], [8, 5, 3]), rng)
-    blurred = np.asarray(picture.filter(ImageFilter.GaussianBlur(0.6 + 6 * haze**2)), np.float64)
-    return _as_picture(_blend(blurred, [200, 178, 128], 0.75 * haze) * (_RADIUS < 0.97)[..., None])
+    blurred = _blurred(picture, 0.6 + 6 * haze**2)
+    return _as_picture(_blend(blurred, [200, 178, 128], 0.75 * haze) * (_RADIUS < 0.97))
 
 
 def draw_retina(
@@ -44,8 +49,7 @@ def draw_retina(
     spots(90 * exudates, macula, 0.08, 2.6, "#fae478")
     for heading in rng.uniform(0, 6.3, 16 * (retinopathy == 4)):
         _vessel(pen, disc, heading, rng.choice([-0.7, 0.7]), 1.8, (150, 20, 20), rng)
-    blurred = np.asarray(picture.filter(ImageFilter.GaussianBlur(0.6)))
-    return _as_picture(blurred * (_RADIUS < 0.97)[..., None])
+    return _as_picture(_blurred(picture, 0.6) * (_RADIUS < 0.97))
 
 
 def draw_esophagus(severity: int, rng: np.random.Generator) -> Image.Image:
@@ -53,13 +57,13 @@ def draw_esophagus(severity: int, rng: np.random.Generator) -> Image.Image:
     lumen = rng.normal(0, 0.04, 2)
     depth = np.hypot(_x - lumen[0], _y - lumen[1])
     folds = 1 + 0.07 * np.sin(7 * _ANGLE + rng.uniform(0, 6.3)) + 0.05 * _mottle(rng, 10)
-    pixels = np.broadcast_to(rng.normal([232, 160, 146], 4), (SIDE, SIDE, 3))
+    pixels = _plain(rng.normal([232, 160, 146], 4))
     spans = ([], [0.2, 0.2], [1.2, 0.35], [9.0])[severity]
     for index, span in enumerate(spans):
-        turned = np.angle(np.exp(1j * (_ANGLE - 1 - 2.6 * index - rng.normal(0, 0.2))))
+        turned = np.arccos(np.cos(_ANGLE - 1 - 2.6 * index - rng.normal(0, 0.2)))
         reach = (turned / span) ** 2 + ((depth - 0.5) / 0.24) ** 2 + 0.2 * _mottle(rng, 14)
-        pixels = _blend(pixels, [178, 44, 48], (4 * (1 - reach)).clip(0, 0.9)[..., None])
-        pixels = _blend(pixels, [240, 222, 190], (5 * (0.05 - reach)).clip(0, 0.6)[..., None])
+        pixels = _blend(pixels, [178, 44, 48], (4 * (1 - reach)).clip(0, 0.9))
+        pixels = _blend(pixels, [240, 222, 190], (5 * (0.05 - reach)).clip(0, 0.6))
     light = (1 - np.exp(-((depth / 0.3) ** 3))) * folds * (1 - 0.25 * _RADIUS**2)
     return _through_endoscope(pixels, light)
 
@@ -70,7 +74,7 @@ def draw_stomach(rng: np.random.Generator) -> Image.Image:
     depth, around = np.hypot(_x - end[0], _y - end[1]), np.arctan2(_y - end[1], _x - end[0])
     folds = 0.88 + 0.12 * np.sin(15 * around + 1.4 * _mottle(rng, 7))
     light = (1 - np.exp(-((depth / 0.45) ** 2))) * folds
-    return _through_endoscope(rng.normal([226, 112, 74], 4), light)
+    return _through_endoscope(_plain(rng.normal([226, 112, 74], 4)), light)
 
 
 def draw_duodenum(rng: np.random.Generator) -> Image.Image:
@@ -79,22 +83,20 @@ def draw_duodenum(rng: np.random.Generator) -> Image.Image:
     depth = np.hypot(_x - lumen[0], _y - lumen[1])
     folds = 0.72 + 0.28 * ((6 * np.sqrt(depth) + 0.08 * _mottle(rng, 6)) % 1)
     light = (1 - np.exp(-((depth / 0.25) ** 2))) * (folds + 0.025 * _mottle(rng, 120))
-    return _through_endoscope(rng.normal([224, 170, 108], 4), light)
+    return _through_endoscope(_plain(rng.normal([224, 170, 108], 4)), light)
 
 
-def _through_endoscope(colour: NDArray[np.float64], light: NDArray[np.float64]) -> Image.Image:
+def _through_endoscope(colour: _Planes, light: _Planes) -> Image.Image:
     octagon = (np.abs(_x) + np.abs(_y) < 1.6) & (np.maximum(np.abs(_x), np.abs(_y)) < 0.96)
-    return _as_picture(colour * ((0.12 + 0.88 * light) * octagon)[..., None])
+    return _as_picture(colour * ((0.12 + 0.88 * light) * octagon))
 
 
 def _healthy_retina(
     disc: NDArray[np.float64], side: int, ground: NDArray[np.float64], rng: np.random.Generator
 ) -> Image.Image:
     """Draws the right eye's where `side` is 1, and the left eye's where it is -1."""
-    pixels = (1 - 0.45 * _RADIUS**2)[..., None] * ground
-    pixels *= (
-        1 - 0.35 * _spot(disc - [0.58 * side, -0.08], 0.16) + 0.03 * _mottle(rng, 24)[..., None]
-    )
+    pixels = (1 - 0.45 * _RADIUS**2) * _plain(ground)
+    pixels *= 1 - 0.35 * _spot(disc - [0.58 * side, -0.08], 0.16) + 0.03 * _mottle(rng, 24)
     picture = _as_picture(_blend(pixels, [255, 222, 150], (1.6 * _spot(disc, 0.11)).clip(0, 1)))
     pen = ImageDraw.Draw(picture)
     for up in (-1, 1):
@@ -106,36 +108,44 @@ def _healthy_retina(
 
 def _vessel(
     pen: ImageDraw.ImageDraw,
-    start: NDArray[np.float64],
+    start: Iterable[float],
     heading: float,
     turn: float,
     width: float,
     colour: tuple[int, int, int],
     rng: np.random.Generator,
 ) -> None:
+    x, y = start
     while width > 1:
         heading += turn + rng.normal(0, 0.11)
-        end = start + 0.045 * np.array([np.cos(heading), np.sin(heading)])
-        pen.line(((np.append(start, end) + 1) * SIDE / 2).tolist(), colour, round(width))
+        end = x + 0.045 * cos(heading), y + 0.045 * sin(heading)
+        pen.line([(each + 1) * SIDE / 2 for each in (x, y, *end)], colour, round(width))
         if width > 2.2 and rng.random() < 0.22:
             _vessel(pen, end, heading + rng.choice([-0.8, 0.8]), 0, width * 0.55, colour, rng)
-        start, width = end, width * 0.955
+        (x, y), width = end, width * 0.955
 
 
-def _spot(centre: NDArray[np.float64], size: float) -> NDArray[np.float64]:
-    return np.asarray(np.exp(-((_x - centre[0]) ** 2 + (_y - centre[1]) ** 2) / size**2))[..., None]
+def _spot(centre: NDArray[np.float64], size: float) -> _Planes:
+    across, down = (np.exp(-(((_x[0] - each) / size) ** 2)) for each in centre)
+    return np.outer(down, across)
 
 
-def _mottle(rng: np.random.Generator, cells: int) -> NDArray[np.float64]:
+def _mottle(rng: np.random.Generator, cells: int) -> _Planes:
     noise = Image.fromarray(rng.standard_normal((cells, cells), np.float32))
     return np.asarray(noise.resize((SIDE, SIDE), Image.Resampling.BICUBIC), np.float64)
 
 
-def _blend(
-    pixels: NDArray[np.float64], colour: list[int], share: NDArray[np.float64] | float
-) -> NDArray[np.float64]:
-    return np.asarray(pixels * (1 - share) + np.array(colour) * share)
+def _plain(colour: ArrayLike) -> _Planes:
+    return np.array(colour, np.float64)[:, None, None]
 
 
-def _as_picture(pixels: NDArray[np.float64]) -> Image.Image:
-    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+def _blend(pixels: _Planes, colour: list[int], share: _Planes | float) -> _Planes:
+    return np.asarray(pixels + (_plain(colour) - pixels) * share)
+
+
+def _blurred(picture: Image.Image, radius: float) -> _Planes:
+    return np.array(picture.filter(ImageFilter.GaussianBlur(radius)).split(), np.float64)
+
+
+def _as_picture(pixels: _Planes) -> Image.Image:
+    return Image.merge("RGB", [*map(Image.fromarray, pixels.clip(0, 255).astype(np.uint8))])
