@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from caselight.features.lattice import Lattice
@@ -37,6 +37,11 @@ class Features:
     ) -> "Features":
         unit = scope / max(float(np.linalg.norm(scope)), 1e-9)
         return cls(vector.astype(np.float16), grid.astype(np.float16), unit.astype(np.float16))
+
+    @classmethod
+    def only(cls, vector: ArrayLike) -> "Features":
+        """Returns a vector with no grid or scope."""
+        return cls.of(np.asarray(vector), np.empty((0, 0)), np.ones(1))
 
 
 class Omissions(NamedTuple):

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 from PIL import Image
 
 from caselight.domain.quality import Fault
@@ -32,7 +31,7 @@ class Clarity(Pixels):
         return SHARED_DECODED_SIDE
 
     def extract(self, picture: Image.Image) -> Features:
-        return _as_features(clarity_of(picture))
+        return Features.only(clarity_of(picture))
 
     def recipe(self) -> Callable[[], Extractor]:
         return type(self)
@@ -49,7 +48,7 @@ class SpoiltClarity(Clarity):
         spoiler = Spoiler(recoloured if random.random() < 0.5 else picture, random)
         strengths = random.random(len(Fault)).tolist()
         copies = [*map(spoiler.spoil, Fault, strengths), recoloured]
-        return _as_features(np.column_stack([[*strengths, 0], [*map(clarity_of, copies)]]))
+        return Features.only(np.column_stack([[*strengths, 0], [*map(clarity_of, copies)]]))
 
 
 class SpoiltFeatures(Pixels):
@@ -63,7 +62,7 @@ class SpoiltFeatures(Pixels):
     def extract(self, picture: Image.Image) -> Features:
         spoiler = Spoiler(*_to_spoil(picture, 3 * self.decoded_side // 2))
         copies = [[spoiler.spoil(fault, each) for each in TRIED_STRENGTHS] for fault in Fault]
-        return _as_features([[self._seeing.extract(c).vector for c in row] for row in copies])
+        return Features.only([[self._seeing.extract(c).vector for c in row] for row in copies])
 
     def recipe(self) -> Callable[[], Extractor]:
         return partial(_spoilt_features, self._seeing.recipe())
@@ -78,7 +77,3 @@ def _to_spoil(picture: Image.Image, longest: int) -> tuple[Image.Image, np.rando
     picture = picture.copy()
     picture.thumbnail((longest, longest))
     return picture, np.random.default_rng(zlib.crc32(picture.tobytes()))
-
-
-def _as_features(vector: ArrayLike) -> Features:
-    return Features.of(np.asarray(vector), np.empty((0, 0)), np.ones(1))

@@ -60,7 +60,7 @@ class TunedNetwork(TransformerExtractor):
 
     def extract(self, picture: Image.Image) -> Features:
         [tokens] = self.tokens(self.square(picture))
-        return Features.of(self.estimates(tokens), np.empty((0, 0)), np.ones(1))
+        return Features.only(self.estimates(tokens))
 
     def square(self, picture: Image.Image) -> Image.Image:
         """Takes away detail finer than the network has seen, which it would mistake for lesions."""

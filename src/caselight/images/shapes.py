@@ -13,10 +13,12 @@ _Point = tuple[int, int]
 
 def dilated(mask: Mask, width: int) -> Mask:
     """Marks each pixel that has a marked one in the square around it, of this odd width."""
-    for _ in range(2):
-        padded = np.pad(mask, ((width // 2,) * 2, (0, 0)))
-        mask = np.any([padded[shift:][: len(mask)] for shift in range(width)], axis=0).T
-    return mask
+    grown = mask.copy()
+    for lines in (grown, grown.T):
+        for _ in range(width // 2):
+            lines[1:] |= lines[:-1]
+            lines[:-1] |= lines[1:]
+    return grown
 
 
 def eroded(mask: Mask, width: int) -> Mask:

@@ -10,7 +10,6 @@ from caselight.domain.hashing import content_hash
 from caselight.features.base import Extractor, Features
 from caselight.features.workers import in_threads
 from caselight.images.decode import decode, read_file
-from caselight.images.exposure import why_ungradable
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,6 @@ class ImageFeatures:
     """The hash of the file."""
     by_key: dict[str, Features] = field(default_factory=dict)
     unreadable: str | None = None
-    ungradable: str | None = None
 
     def __getitem__(self, extractor: Extractor) -> Features:
         return self.by_key[extractor.key]
@@ -38,8 +36,7 @@ def extract(extractors: Sequence[Extractor], file: Path | bytes) -> ImageFeature
         features = {each.key: each.extract(picture(each.decoded_side)) for each in extractors}
     except UnreadableError as error:
         return ImageFeatures(unreadable=str(error))
-    smallest = picture(min(each.decoded_side for each in extractors))
-    return ImageFeatures(content_hash(content), features, ungradable=why_ungradable(smallest))
+    return ImageFeatures(content_hash(content), features)
 
 
 def on_own_cores(extractors: Sequence[Extractor], files: Iterable[Path]) -> Iterator[ImageFeatures]:

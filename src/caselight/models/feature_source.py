@@ -11,14 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caselight.domain.case import Case
-from caselight.domain.errors import UnreadableError
 from caselight.domain.groups import patient_groups
+from caselight.domain.hashing import file_hash
 from caselight.domain.progress import Progress, silent
 from caselight.features.base import Extractor, Features
 from caselight.features.own.function import PREFIX, Function
 from caselight.features.table import load_extractor
-from caselight.images.decode import decode, read_file
-from caselight.images.exposure import why_ungradable
 from caselight.models.damage import DamagedImagesError
 from caselight.models.extraction import ImageFeatures, Workers, extract, on_own_cores
 from caselight.models.same_picture import PictureDigest
@@ -108,31 +106,28 @@ class FeatureSource:
     def recall(
         self, extractors: Sequence[Extractor], image: str, with_grid: Extractor | None = None
     ) -> ImageFeatures:
-        """Returns one image's features, from the cache if they are all there."""
+        """Returns one image's features, from the cache if they are there and its file is whole."""
+        if not (self.cache and self._is_whole(image)):
+            return extract(extractors, self.file_of(image))
         cached = {
             each.key: Features(**{"grid": _NOTHING} | arrays)
             for each in extractors
-            for _, arrays in (self.cache.get(each.cache_key, [image]) if self.cache else ())
+            for _, arrays in self.cache.get(each.cache_key, [image])
             if "grid" in arrays or each is not with_grid
             if "extremes" in arrays or not each.has_extremes
         }
         if not (missing := [each for each in extractors if each.key not in cached]):
             return ImageFeatures(image, cached)
         computed = extract(missing, self.file_of(image))
-        for each in missing if self.cache and computed.image == image else ():
-            assert self.cache
+        for each in missing if computed.image == image else ():
             self.cache.put(each.cache_key, {image: vars(computed[each])})
         return replace(computed, by_key=cached | computed.by_key)
 
-    def judged(self, features: ImageFeatures, side: int) -> ImageFeatures:
-        """Adds whether the picture can be graded, which the cache does not hold."""
-        if features.unreadable:
-            return features
+    def _is_whole(self, image: str) -> bool:
         try:
-            picture = decode(read_file(self.file_of(features.image)), side)
-        except UnreadableError as error:
-            return ImageFeatures(unreadable=str(error))
-        return replace(features, ungradable=why_ungradable(picture))
+            return file_hash(self.file_of(image)) == image
+        except OSError:
+            return False
 
     def _arrays(
         self, extractor: Extractor, images: list[str], wanted: set[str], task: str | None = None

@@ -46,8 +46,7 @@ class Model:
         """Returns all that `read` needs of an image that the source knows."""
         chosen = self.writer.summary["chosen"]
         with_grid = self.drafting_extractor if chosen and needs_grid(chosen) else None
-        cached = features.recall(self.extractors, image, with_grid)
-        return features.judged(cached, min(each.decoded_side for each in self.extractors))
+        return features.recall(self.extractors, image, with_grid)
 
     def predict(
         self,

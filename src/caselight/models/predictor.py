@@ -12,6 +12,7 @@ from caselight.domain.reading import Prediction, Reading, SitePrediction, Status
 from caselight.domain.record import Eye
 from caselight.domain.scale import MAIN, Scale
 from caselight.features.base import Extractor
+from caselight.features.exposure import Exposure, reason_in
 from caselight.grading.base import Matrix
 from caselight.grading.calibrated import CalibratedGrader
 from caselight.grading.departures import Departures
@@ -73,14 +74,18 @@ class Predictor:
     def all_extractors(self) -> list[Extractor]:
         """Returns all whose features it takes, each once."""
         used = [*self.extractors, self.scope_extractor, *([Quality.extractor] * bool(self.quality))]
-        return list({each.key: each for each in used}.values())
+        return list({each.key: each for each in (*used, self._exposure)}.values())
+
+    @property
+    def _exposure(self) -> Exposure:
+        return Exposure(min(each.decoded_side for each in (*self.extractors, self.scope_extractor)))
 
     def refusal(self, image: ImageFeatures) -> tuple[Status, str] | None:
         """Returns why an image gets no prediction, if it gets none. See also `Quality.review`."""
         if image.unreadable:
             return Status.UNREADABLE, image.unreadable
-        if image.ungradable:
-            return Status.UNGRADABLE, image.ungradable
+        if reason := reason_in(image[self._exposure]):
+            return Status.UNGRADABLE, reason
         if not self.scope.holds(image[self.scope_extractor].scope_embedding):
             if self.quality and (reason := self.quality.why_featureless(image)):
                 return Status.UNGRADABLE, reason

@@ -21,8 +21,7 @@ class PictureDigest(Pixels):
 
     def extract(self, picture: Image.Image) -> Features:
         digest = hashlib.sha256(self.square(picture).tobytes()).digest()
-        octets = np.frombuffer(digest, np.uint8).astype(np.float32)
-        return Features.of(octets, np.empty((0, 0)), np.ones(1))
+        return Features.only(np.frombuffer(digest, np.uint8))
 
     def recipe(self) -> Callable[[], Extractor]:
         return PictureDigest

@@ -17,6 +17,7 @@ from caselight.domain.reading import Status
 from caselight.domain.record import Record
 from caselight.exchange.clinic import read_clinic
 from caselight.features.base import Extractor
+from caselight.features.exposure import Exposure, reason_in
 from caselight.features.table import load_extractor
 from caselight.intake.entry import Entry, LeftOut
 from caselight.intake.grades import on_scales, written_grades
@@ -60,7 +61,10 @@ def feature_arrays(
     store.log("computed features")
     digest, rows, left_out = PictureDigest(), list[dict[str, Any]](), list[LeftOut]()
     protocol = store.protocol
-    needed = [digest, *(model.extractors if model else [extractor])]
+    needed = [
+        digest,
+        *(model.extractors if model else [extractor, Exposure(extractor.decoded_side)]),
+    ]
     with gather(sources, options, features.progress) as found:
         for message in found.notes:
             note(message)
@@ -98,7 +102,8 @@ def _seen(
 ) -> dict[str, Any]:
     seen = {"vectors": image[extractor].vector, "hashes": image.image}
     if model is None:
-        return seen | {"statuses": Status.UNGRADABLE if image.ungradable else Status.READ}
+        is_ungradable = reason_in(image[Exposure(extractor.decoded_side)])
+        return seen | {"statuses": Status.UNGRADABLE if is_ungradable else Status.READ}
     status = model.predict(image, "", Record(), protocol).status
     return seen | {"statuses": status, "embeddings": model.predictor.search_embedding(image)}
 
