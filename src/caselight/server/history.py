@@ -57,7 +57,7 @@ def history_of(db: Transaction, visit: Visit) -> tuple[list[EarlierVisit], int]:
     if visit.record.patient is None:
         return [], 0
     person = known_as(db, visit.record)
-    others = [other for other in db.visits.of_person(person) if other.id != visit.id]
+    others = db.visits.of_person(person, but=visit.id)
     shown = {image.image for other in (visit, *others) for image in other.images}
     days, protocol = defaultdict(list), db.settings.protocol
     for case in db.cases.of_person(person):

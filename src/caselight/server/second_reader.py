@@ -17,6 +17,7 @@ from caselight.store.store import Store
 _LOOK_SECONDS = 1.0  # other processes queue images too
 _RETRY_SECONDS = 30.0
 _MOST_SENTENCES_KEPT = 500
+_MOST_STEPS = 10  # in which a visit's readings are stored, since each assesses all of it anew
 
 
 class SecondReader:
@@ -52,13 +53,16 @@ class SecondReader:
             if not is_due:
                 return
             reader = self.reader()
-            for image in visit.images:
-                # A site is predicted from the readings of one model, never of two.
-                is_older = image.reading and image.reading.model != reader.model.number
+            # A site is predicted from the readings of one model, never of two.
+            number, readings = reader.model.number, dict[int, Reading]()
+            due = [i for i in visit.images if i.due or not i.reading or i.reading.model != number]
+            for image in due:
                 if self._stopping.is_set():
                     return
-                if image.due or is_older or image.reading is None:
-                    self._keep(visit, image, reader.read_stored(self.entry(visit, image)))
+                readings[image.id] = reader.read_stored(self.entry(visit, image))
+                if len(readings) * _MOST_STEPS >= len(due) or image is due[-1]:
+                    self._keep(visit, readings)
+                    readings = {}
             self._read_sites(reader, visit_id)
 
     def reader(self) -> Reader:
@@ -121,17 +125,16 @@ class SecondReader:
                 return
             yield waiting.pop()
 
-    def _keep(self, visit: Visit, image: VisitImage, reading: Reading) -> None:
-        """Stores a reading, unless what it was read with has changed meanwhile."""
+    def _keep(self, visit: Visit, readings: dict[int, Reading]) -> None:
+        """Stores each image's reading, unless what it was read with has changed meanwhile."""
         with self._store.write() as db:
-            now = db.visits.get(visit.id)
-            latest = now.image(image.id)
-            unchanged = (now.record_of(latest), latest.image) == (
-                visit.record_of(image),
-                image.image,
-            )
-            if unchanged and reading.model == db.settings.model and now.state in EDITABLE:
-                db.visits.set_reading(image.id, reading)
+            now, model = db.visits.get(visit.id), db.settings.model
+            then, latest = ({(i.id, i.image, i.eye) for i in v.images} for v in (visit, now))
+            unchanged = {image for image, *_ in then & latest} if now.record == visit.record else ()
+            kept = {i: r for i, r in readings.items() if i in unchanged and r.model == model}
+            if kept and now.state in EDITABLE:
+                for image, reading in kept.items():
+                    db.visits.set_reading(image, reading)
                 db.visits.update(visit.id, edited=False)
 
     def _read_sites(self, reader: Reader, visit_id: int) -> None:

@@ -1,5 +1,6 @@
 """One visit as the reading page shows it."""
 
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, replace
 
 from caselight.assessment.chips import Chip, chips_of
@@ -8,7 +9,7 @@ from caselight.assessment.grades import SiteGrade, least_grade
 from caselight.assessment.outcome import is_referred_on_doubt, refers
 from caselight.assessment.sites import Site
 from caselight.assessment.wording import conclusion as site_conclusion
-from caselight.clinic.worklist.checks import blockers, confirmations, disputed_site, image_label
+from caselight.clinic.worklist.checks import blockers, confirmations, disputed_site, labelled_images
 from caselight.clinic.worklist.identity import mismatch, under_another_patient
 from caselight.clinic.worklist.wordings import Wordings
 from caselight.domain.change import Field
@@ -18,12 +19,11 @@ from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Reading, Sentence, SitePrediction
 from caselight.domain.record import Eye, Record
 from caselight.domain.report import Report
-from caselight.domain.visit import EDITABLE, Visit, VisitImage, VisitState
+from caselight.domain.visit import EDITABLE, Visit, VisitState
 from caselight.findings.reader import reader_of
 from caselight.server.history import EarlierVisit, history_of
 from caselight.server.protocol_view import ProtocolView, view_protocol
 from caselight.store.store import Store
-from caselight.store.transaction import Transaction
 
 
 @dataclass(frozen=True)
@@ -145,11 +145,12 @@ def view_visit(store: Store, visit_id: int) -> VisitView:
         earlier, omitted = history_of(db, visit)
         reports = [] if visit.state == VisitState.OPEN else db.reports.of_visit(visit.id)
         sites = {part.site.name: _site_view(part, protocol, editable) for part in conclusion.parts}
-        images = [
-            _image_view(db, visit, image, part, sites[part.site.name], protocol)
-            for image in visit.images
-            if (part := conclusion.of_image(image.id))
-        ]
+        misfiled = under_another_patient(db, visit)
+        images = {
+            image.id: image
+            for part in conclusion.parts
+            for image in _image_views(part, sites[part.site.name], misfiled, protocol)
+        }
         view = VisitView(
             id=visit.id,
             record=visit.record,
@@ -160,7 +161,7 @@ def view_visit(store: Store, visit_id: int) -> VisitView:
             reason=visit.reason,
             protocol=view_protocol(protocol),
             sites=list(sites.values()),
-            images=images,
+            images=[images[image.id] for image in visit.images],
             impression=conclusion.impression,
             impression_written=visit.decisions.impression is not None,
             outcome=conclusion.outcome,
@@ -264,34 +265,32 @@ def _fits_grades(finding: str, site: Site, protocol: Protocol) -> bool:
     )
 
 
-def _image_view(
-    db: Transaction,
-    visit: Visit,
-    image: VisitImage,
-    part: SiteText,
-    site: SiteView,
-    protocol: Protocol,
-) -> ImageView:
-    grade = protocol.on_main_scale(site.grades)
+def _image_views(
+    part: SiteText, site: SiteView, misfiled: Set[int], protocol: Protocol
+) -> Iterator[ImageView]:
+    grade, printed = protocol.on_main_scale(site.grades), {image.id for image in part.printed}
     offered = part.reading.suggested_keywords if part.reading else ()
-    reading = image.reading and replace(image.reading, draft=site.draft, suggested_keywords=offered)
-    return ImageView(
-        id=image.id,
-        image=image.image,
-        label=image_label(part.site, image),
-        source=image.source,
-        site=site.name,
-        eye=image.eye,
-        organ=image.organ,
-        disputed_site=disputed_site(image, protocol),
-        printed=image in part.printed,
-        reading=reading,
-        under_another_patient=under_another_patient(db, visit, image),
-        grade=grade.grade if grade else None,
-        chosen=bool(grade and grade.is_doctors),
-        keywords=site.keywords,
-        text=site.text,
-        written=site.written,
-        sentences=site.sentences,
-        due=site.due,
-    )
+    for label, image in labelled_images(part.site):
+        reading = image.reading and replace(
+            image.reading, draft=site.draft, suggested_keywords=offered
+        )
+        yield ImageView(
+            id=image.id,
+            image=image.image,
+            label=label,
+            source=image.source,
+            site=site.name,
+            eye=image.eye,
+            organ=image.organ,
+            disputed_site=disputed_site(image, protocol),
+            printed=image.id in printed,
+            reading=reading,
+            under_another_patient=image.id in misfiled,
+            grade=grade.grade if grade else None,
+            chosen=bool(grade and grade.is_doctors),
+            keywords=site.keywords,
+            text=site.text,
+            written=site.written,
+            sentences=site.sentences,
+            due=site.due,
+        )

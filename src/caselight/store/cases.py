@@ -17,10 +17,11 @@ from caselight.domain.scale import MAIN
 from caselight.domain.timestamps import now
 from caselight.store.schema import case_history, cases
 from caselight.store.search import Search
-from caselight.store.table import Condition, Queries, is_of, record_of
+from caselight.store.table import Condition, Queries, is_among, is_of, record_of
 
 PAGE = 60
 _IN_USE = cases.c.retired.is_(None)
+_OF_IMAGES = sa.select(cases).where(is_among(cases.c.image, "images")).order_by(cases.c.id)
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,9 @@ class Cases(Queries):
     def ids(self) -> set[int]:
         return set(self._db.scalars(sa.select(cases.c.id)))
 
-    def of_image(self, image: str) -> list[Case]:
-        """Returns one case for each patient that the image was added under."""
-        return self._where(cases.c.image == image)
+    def of_image(self, *images: str) -> list[Case]:
+        """Returns one case for each patient that an image was added under."""
+        return [_case(row) for row in self._db.execute(_OF_IMAGES, {"images": images})]
 
     def of_instance(self, instance: Instance) -> list[Case]:
         return self._where(cases.c.instance == instance.uid, cases.c.frame == instance.frame)

@@ -27,6 +27,8 @@ Name = Literal[
     "starter",
     "exported_starters",
 ]
+_VALUE = sa.select(settings.c.value).where(settings.c.name == sa.bindparam("name"))
+_ALL = sa.select(settings.c.name, settings.c.value)
 
 
 def protocol_of(setting: Callable[[Name], Any]) -> Protocol:
@@ -53,7 +55,7 @@ class Settings(Queries):
 
     @property
     def protocol(self) -> Protocol:
-        return protocol_of(self.get)
+        return protocol_of(dict(self._db.execute(_ALL).all()).get)
 
     @property
     def scale(self) -> Scale | None:
@@ -74,7 +76,7 @@ class Settings(Queries):
         return int(self.get("erasures") or 0)
 
     def get(self, name: Name) -> Any:
-        return self._db.scalar(sa.select(settings.c.value).where(settings.c.name == name))
+        return self._db.scalar(_VALUE, {"name": name})
 
     def set(self, name: Name, value: Any) -> None:
         """None removes the setting."""

@@ -1,7 +1,7 @@
 """What every group of queries shares."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import sqlalchemy as sa
@@ -37,6 +37,16 @@ class Queries:
             born_then = query.where(table.c.birth_date == like.birth_date).limit(_MOST_BORN_ALIKE)
             queries = [under_id] * bool(like.patient) + [born_then] * bool(like.birth_date)
         return [Identity._make(row) for each in queries for row in self._db.execute(each)]
+
+
+def is_among(column: sa.ColumnElement[Any], parameter: str) -> Condition:
+    """Takes a list when the query is run. It may hold more than SQLite takes parameters."""
+    each = sa.func.json_each(sa.bindparam(parameter, type_=sa.JSON)).table_valued("value")
+    return column.in_(sa.select(each.c.value))
+
+
+def record_columns(table: sa.Table) -> list[sa.ColumnElement[Any]]:
+    return [table.c[each.name] for each in fields(Record) if each.name in table.c]
 
 
 def record_of(row: sa.Row[Any]) -> Record:

@@ -32,7 +32,7 @@ from caselight.store.reports import Reports
 from caselight.store.room_schema import visit_images, visits
 from caselight.store.search import Search
 from caselight.store.settings import Settings
-from caselight.store.table import Condition, Queries, is_of, record_of
+from caselight.store.table import Condition, Queries, is_among, is_of, record_columns, record_of
 
 PAGE = 50
 _IMAGE = TypeAdapter(VisitImage)
@@ -47,6 +47,13 @@ _IS_LIVE = visits.c.state != VisitState.DISMISSED
 _IS_DUE = visits.c.state.in_(EDITABLE) & visits.c.due.is_(True)
 _IMAGE_IS_DUE = visit_images.c.due.is_(True) & sa.exists().where(
     visits.c.id == visit_images.c.visit_id, visits.c.state.in_(EDITABLE)
+)
+_REVISION = sa.select(visits.c.revision).where(visits.c.id == sa.bindparam("visit"))
+_OWNERS = (
+    sa.select(visit_images.c.image, visits.c.id, visits.c.state, *record_columns(visits))
+    .join_from(visit_images, visits)
+    .where(is_among(visit_images.c.image, "images"), _IS_LIVE)
+    .where(visits.c.id.is_distinct_from(sa.bindparam("outside")))
 )
 
 
@@ -95,9 +102,7 @@ class Visits(Queries):
     def get(self, visit_id: int) -> Visit:
         if found := self._where(visits.c.id == visit_id):
             return found[0]
-        raise NotFoundError(
-            f"There is no visit {visit_id}. It was joined to another, or its patient was erased."
-        )
+        raise _not_found(visit_id)
 
     def holding(self, image_id: int) -> Visit:
         if found := self._where(_holds(visit_images.c.id == image_id)):
@@ -112,8 +117,14 @@ class Visits(Queries):
         uid, frame = visit_images.c.instance, visit_images.c.frame
         return self._where(_holds((uid == instance.uid) & (frame == instance.frame)), _IS_LIVE)
 
-    def of_person(self, person: Collection[Identity]) -> list[Visit]:
-        return self._where(is_of(visits, person), _IS_LIVE, order=_NEWEST)
+    def of_person(self, person: Collection[Identity], but: int | None = None) -> list[Visit]:
+        return self._where(is_of(visits, person), _IS_LIVE, visits.c.id != but, order=_NEWEST)
+
+    def revision(self, visit_id: int) -> int:
+        revision: int | None = self._db.scalar(_REVISION, {"visit": visit_id})
+        if revision is None:
+            raise _not_found(visit_id)
+        return revision
 
     def is_untouched(self, visit_id: int) -> bool:
         return self._count(visits, visits.c.id == visit_id, visits.c.edited_revision == 0) > 0
@@ -126,15 +137,20 @@ class Visits(Queries):
         theirs = (visits.c.patient == patient) & (visits.c.state == VisitState.OPEN)
         return self._where(theirs, *conditions, order=_NEWEST, limit=MOST_CANDIDATES)
 
-    def owners_of(self, image: str, *, outside: int | None = None) -> list[Record]:
-        """Returns the records of the visits that hold an image, but for the visit `outside`.
+    def owners_of(
+        self, images: Collection[str], *, outside: int | None = None
+    ) -> list[tuple[str, Record]]:
+        """Returns each image with the record of each visit that holds it, but for `outside`.
 
         While a report is being amended, the patient whom it names counts too.
         """
-        holders = [visit for visit in self.with_image(image) if visit.id != outside]
-        amending = [visit.id for visit in holders if visit.state == VisitState.AMENDING]
-        signed = [Reports(self._db, self._by).of_visit(visit)[-1] for visit in amending]
-        return [visit.record for visit in holders] + [report.record for report in signed]
+        owners = []
+        for row in self._db.execute(_OWNERS, {"images": list(images), "outside": outside}).all():
+            owners.append((row.image, record_of(row)))
+            if row.state == VisitState.AMENDING:
+                signed = Reports(self._db, self._by).of_visit(row.id)[-1]
+                owners.append((row.image, signed.record))
+        return owners
 
     def identities(self, like: Identity | None = None) -> list[Identity]:
         return self._identities(visits, like)
@@ -289,6 +305,12 @@ class Visits(Queries):
             known = {**image, "instance": instance, "source": shown_name(image["source"])}
             images[image["visit_id"], image["taken_out"]].append(_IMAGE.validate_python(known))
         return [_visit(row, images[row.id, False], images[row.id, True]) for row in rows]
+
+
+def _not_found(visit_id: int) -> NotFoundError:
+    return NotFoundError(
+        f"There is no visit {visit_id}. It was joined to another, or its patient was erased."
+    )
 
 
 def _holds(image: Condition) -> Condition:

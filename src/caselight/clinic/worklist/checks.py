@@ -44,11 +44,12 @@ def confirmations(
     changed = [part for part in conclusion.parts if not (last and _is_as_signed(part, last))]
     rechecked = conclusion.parts if is_new_record else changed
     doubts = [doubt] if is_new_record and (doubt := mismatch(db, visit)) else []
+    misfiled = under_another_patient(db, visit) if is_new_record else set()
     doubts += [
-        f"{image_label(part.site, image)}: the very same image is filed under another patient."
-        for part in (conclusion.parts if is_new_record else ())
-        for image in part.site.images
-        if under_another_patient(db, visit, image)
+        f"{label}: the very same image is filed under another patient."
+        for part in conclusion.parts
+        for label, image in labelled_images(part.site)
+        if image.id in misfiled
     ]
     doubts += _earlier_patient_doubts(visit, conclusion, earlier)
     doubts += _taken_out_doubts(visit, conclusion, last)
@@ -64,9 +65,9 @@ def confirmations(
     return doubts + list(conflicts.impression_conflicts(visit.decisions, conclusion, protocol))
 
 
-def image_label(site: Site, image: VisitImage) -> str:
-    several = len(site.images) > 1
-    return f"{site.title}, image {site.images.index(image) + 1}" if several else site.title
+def labelled_images(site: Site) -> Iterator[tuple[str, VisitImage]]:
+    for number, image in enumerate(site.images, start=1):
+        yield f"{site.title}, image {number}" if len(site.images) > 1 else site.title, image
 
 
 def disputed_site(image: VisitImage, protocol: Protocol) -> str | None:
@@ -142,9 +143,9 @@ def _taken_out_doubts(visit: Visit, conclusion: Conclusion, last: Report | None)
 
 
 def _eye_doubts(part: SiteText, protocol: Protocol) -> Iterator[str]:
-    for image in part.site.images if part.site.eye else ():
+    for label, image in labelled_images(part.site) if part.site.eye else ():
         if seen := disputed_site(image, protocol):
-            yield f"{image_label(part.site, image)}: the picture looks like a {seen} eye."
+            yield f"{label}: the picture looks like a {seen} eye."
     yield from (f"{part.site.title}: {each}" for each in conflicts.eye_conflicts(part))
 
 

@@ -1,9 +1,11 @@
 """Signs that a visit is filed under the wrong patient, or filed twice."""
 
+from collections import defaultdict
+
 from caselight.domain.groups import surely_of
 from caselight.domain.identity import Identity, differences, is_same_person
 from caselight.domain.record import Record
-from caselight.domain.visit import Visit, VisitImage
+from caselight.domain.visit import Visit
 from caselight.store.transaction import Transaction
 
 TITLES = {name: name for name in ("issuer", "name", "sex", "date", "age")}
@@ -17,15 +19,24 @@ def known_as(db: Transaction, record: Record) -> list[Identity]:
 
 def held_twice(db: Transaction, visit: Visit, patient: str | None) -> bool:
     """Tells whether another visit of the patient holds one of this visit's images."""
-    owners = (db.visits.owners_of(image.image, outside=visit.id) for image in visit.images)
-    return patient is not None and any(r.patient == patient for each in owners for r in each)
+    owners = db.visits.owners_of([image.image for image in visit.images], outside=visit.id)
+    return patient is not None and any(record.patient == patient for _, record in owners)
 
 
-def under_another_patient(db: Transaction, visit: Visit, image: VisitImage) -> bool:
-    others = [case.record for case in db.cases.of_image(image.image) if case.id != image.case]
-    others += db.visits.owners_of(image.image, outside=visit.id)
-    ours = visit.record.identity
-    return any(other.patient and not is_same_person(ours, other.identity) for other in others)
+def under_another_patient(db: Transaction, visit: Visit) -> set[int]:
+    """Returns the ids of the visit's images that a case or visit of someone else has too."""
+    files, ours = {image.image for image in visit.images}, visit.record.identity
+
+    def is_another(record: Record) -> bool:
+        return bool(record.patient) and not is_same_person(ours, record.identity)
+
+    cases = defaultdict(set)
+    for case in db.cases.of_image(*files):
+        if is_another(case.record):
+            cases[case.image].add(case.id)
+    owners = db.visits.owners_of(files, outside=visit.id)
+    held = {file for file, record in owners if is_another(record)}
+    return {i.id for i in visit.images if i.image in held or cases[i.image] - {i.case}}
 
 
 def mismatch(db: Transaction, visit: Visit) -> str | None:

@@ -121,7 +121,7 @@ class _Placer:
             if resent := find_resent(db, self._images, entry, image):
                 return self._place_again(db, entry, content, resent)
         self._images.put(content)  # inside the transaction, or `erase` could take it for litter
-        owners = {record.patient for record in db.visits.owners_of(image)}
+        owners = {record.patient for _, record in db.visits.owners_of([image])}
         if owners and entry.record.patient in (None, *owners):
             if entry.record.patient and (visit := self._complete(db, entry, image)):
                 return self._count(db, visit)

@@ -50,7 +50,7 @@ def save(
         collided = {each for each in progress.collided if each > last}
         collided |= {each.number for each in collisions}
         db.wordings.set_progress(writer, Progress(max(last, progress.last), collided))
-        latest = None if is_behind else db.visits.get(visit_id).revision
+        latest = None if is_behind else db.visits.revision(visit_id)
     return Saved(latest, visit.edited_by, collisions, awaiting)
 
 

@@ -95,7 +95,7 @@ def open_visit(visit: Id, room: InRoom, store: Viewed) -> VisitView:
 def keep_open(visit: Id, room: InRoom, store: Viewed) -> Presence:
     """Keep the visit from being handed to others, and learn whether it has changed."""
     room.presence.hold(store.by, visit)
-    revision = store.ask(lambda db: db.visits.get(visit)).revision
+    revision = store.ask(lambda db: db.visits.revision(visit))
     return Presence(revision, room.presence.held_by_others(store.by).get(visit))
 
 

@@ -8,7 +8,9 @@ import { user } from "../page.js";
 import { keepUnsent, sendChanges, takeCollided } from "../unsent.js";
 import { applied, changesOf, isAlike, joined } from "./changes.js";
 
+/** Typing is saved in steps. What the draft is written from does not wait for the next. */
 const BETWEEN_SAVES = 300;
+const DRAFTED_FROM = ["grades", "findings", "image"];
 const BETWEEN_RETRIES = 1500;
 const MOST_AT_ONCE = 500;
 const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
@@ -63,7 +65,9 @@ export class Saver {
 
   /** `edit` is as in the API, and names the sites as `shown` has them. */
   change(edit, inField) {
-    for (const change of changesOf(this.shown, edit, inField)) this.#add(change);
+    const changes = changesOf(this.shown, edit, inField);
+    for (const change of changes) this.#add(change);
+    if (changes.some(({ subject }) => DRAFTED_FROM.includes(subject))) this.#hurry();
     this.#changed();
   }
 
@@ -154,6 +158,7 @@ export class Saver {
     while (!this.isAnswered) {
       const unsent = this.#unsent(this.#sent.size ? [...this.#sent] : this.#queue);
       this.#sent = new Set(unsent.body.changes);
+      const hurried = new Promise((wake) => (this.#hurry = wake));
       try {
         this.#hear(await sendChanges(unsent, { polling: this.failure !== null }));
       } catch (error) {
@@ -164,7 +169,6 @@ export class Saver {
       if (this.isGone) return;
       keepUnsent(this.#unsent());
       this.onChange();
-      const hurried = new Promise((wake) => (this.#hurry = wake));
       await Promise.race([hurried, pause(this.failure ? BETWEEN_RETRIES : BETWEEN_SAVES)]);
     }
   }

@@ -42,7 +42,10 @@ export class Stills {
   show(visit, image, hasSheet) {
     const hasMoved = image.id !== this.#image?.id;
     [this.#visit, this.#image] = [visit, image];
-    const nodes = (site) => [this.#headingOf(site), ...visit.images.filter((one) => one.site === site.name).map((one) => this.#thumbOf(one))];
+    const nodes = (site) => {
+      const images = visit.images.filter((one) => one.site === site.name);
+      return [this.#headingOf(site, images), ...images.map((one, place) => this.#thumbOf(one, place + 1))];
+    };
     arrange(sheet, hasSheet ? visit.sites.flatMap(nodes) : []);
     this.#fit();
     if (hasMoved) this.#thumbs.get(image.id)?.scrollIntoView({ block: "nearest" });
@@ -77,24 +80,26 @@ export class Stills {
     sheet.style.setProperty("--across", ACROSS.find((across) => height(across) <= sheet.clientHeight) ?? ACROSS.at(-1));
   }
 
-  #headingOf({ name, title, images }) {
+  #headingOf({ name, title }, images) {
     if (!this.#headings.has(name)) this.#headings.set(name, el("h2"));
-    const printed = this.#visit.images.filter((image) => image.site === name && image.printed).length;
+    const printed = images.filter((image) => image.printed).length;
     return fill(this.#headings.get(name), title, " ", el("span", { class: "muted" }, images.length ? `${images.length}, ${printed} to print` : "no image"));
   }
 
-  #thumbOf(image) {
+  #thumbOf(image, number) {
     if (!this.#thumbs.has(image.id)) {
       const picture = el("img", { alt: "", src: pictureAddress("images", image.id, "thumbnail") });
       this.#thumbs.set(image.id, button([picture, el("span")], () => this.onActivate(image.id), { class: "still" }));
       this.#watcher.observe(this.#thumbs.get(image.id));
     }
     const [thumb, remarks] = [this.#thumbs.get(image.id), remarksOn(image, this.#visit)];
-    const number = this.#visit.sites.find(({ name }) => name === image.site).images.indexOf(image.id) + 1;
-    thumb.setAttribute("aria-pressed", image.id === this.#image.id);
-    thumb.setAttribute("aria-label", (thumb.title = dotted(image.label, image.printed && "printed", ...remarks.map(({ word }) => word))));
-    fill(thumb.lastChild, el("span", { class: "number" }, number), image.printed && el("span", { class: "printed" }, "print"),
-      remarks.length > 0 && el("span", { class: `remark ${remarks[0].kind}` }, remarks[0].word));
+    const isActive = image.id === this.#image.id;
+    fillIfChanged(thumb.lastChild, [number, image.label, image.printed, remarks, isActive], () => {
+      thumb.setAttribute("aria-pressed", isActive);
+      thumb.setAttribute("aria-label", (thumb.title = dotted(image.label, image.printed && "printed", ...remarks.map(({ word }) => word))));
+      return [el("span", { class: "number" }, number), image.printed && el("span", { class: "printed" }, "print"),
+        remarks.length > 0 && el("span", { class: `remark ${remarks[0].kind}` }, remarks[0].word)];
+    });
     return thumb;
   }
 
