@@ -1,5 +1,6 @@
 from contextlib import closing
 
+import numpy as np
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -10,6 +11,7 @@ from caselight.domain.record import Record
 from caselight.domain.state import State
 from caselight.domain.system import can_be_named
 from caselight.models.reading.case_watch import CaseWatch
+from caselight.models.registry import delete_model
 from caselight.store.schema import metadata
 from caselight.store.store import Store
 
@@ -50,10 +52,36 @@ def test_a_change_is_kept_in_the_history(store):
     assert (change["field"], change["old"], change["new"]) == ("grade", "mild", "severe")
 
 
+def test_models_share_what_repeats_until_the_last_is_deleted(store):
+    def save(version):
+        arrays = {"network": np.ones(50_000), "head": np.full(50_000, version), "cut": np.zeros(2)}
+        with store.write() as db:
+            store.model_files.save(db.models, State({"version": version}, arrays), {})
+
+    def large_arrays():
+        return sum(f.stat().st_size for f in store.model_files.folder.glob("*/*")) // 400_000
+
+    for version in (1.0, 1.0, 2.0):
+        save(version)
+    assert large_arrays() == 3
+    for file in store.model_files.paths(store.ask(lambda db: db.models.get(1))):
+        file.write_bytes(b"rot")
+    save(1.0)  # mends every model that shares them
+    for deleted, left in ((1, 3), (4, 3), (2, 2)):
+        delete_model(store, deleted)
+        assert large_arrays() == left
+    last = store.model_files.load(store.ask(lambda db: db.models.get(3)))
+    assert {name: set(a) for name, a in last.arrays.items()} == {
+        "network": {1},
+        "head": {2},
+        "cut": {0},
+    }
+
+
 def test_a_damaged_model_is_refused(store):
     with store.write() as db:
         number = store.model_files.save(db.models, State({"weight": 1}), {})
-    (store.model_files.path(number) / "model.json").write_text('{"weight": 2}')
+    next(store.model_files.folder.rglob("*.json")).write_text('{"weight": 2}')
     with pytest.raises(CaselightError, match="damaged"):
         store.model_files.load(store.ask(lambda db: db.models.get(number)))
 

@@ -205,7 +205,7 @@ def test_a_damaged_model_is_named_and_the_doctors_work_on(client, library, tmp_p
     with room.store.write() as db:
         files = room.store.model_files
         number = files.save(db.models, files.load(db.models.get(1)), {})
-        (room.store.model_files.path(number) / "model.json").write_text("{}")
+        next(files.folder.rglob("*.json")).write_text("{}")
         db.settings.set("model", number)  # a switch would refuse it: the damage came later
     image = new_visits(tmp_path / "new", patients=1)[0]
     client.post(f"{upload(client, {'a.png': image.read_bytes()})}/queue", json={"patient": "7"})

@@ -1,7 +1,6 @@
 """A library's numbered models: saving, loading, switching and deleting them."""
 
 from caselight.domain.errors import CaselightError, ConflictError
-from caselight.domain.hashing import file_hash
 from caselight.domain.remedy import TRAIN, Advised
 from caselight.domain.state import State
 from caselight.domain.training import TrainingSummary
@@ -80,7 +79,7 @@ def latest_tuning(store: Store) -> Tuning | None:
         models = db.models.all()
     for info in reversed(models):
         if (manifest := read_manifest(store, info)) and manifest.tuning:
-            if not _is_whole(store, info):
+            if not store.model_files.is_whole(info):
                 return None
             return Tuning(_networks(store, _load(store, info)[1])[0], manifest.tuning)
     return None
@@ -96,7 +95,7 @@ def switch_model(store: Store, number: int) -> None:
 
 def delete_model(store: Store, number: int) -> None:
     with store.write() as db:
-        if (info := db.models.get(number)).current and _is_whole(store, info):
+        if (info := db.models.get(number)).current and store.model_files.is_whole(info):
             raise ConflictError(f"Model {number} is in use. Switch to another one first.")
         db.models.delete(number)
         db.log.add("deleted", f"model {number}")
@@ -106,11 +105,6 @@ def delete_model(store: Store, number: int) -> None:
 def _load(store: Store, info: ModelInfo) -> tuple[Manifest, State]:
     state = upgraded(store.model_files.load(info))
     return Manifest.from_json(state.metadata), State(state.metadata["parts"], state.arrays)
-
-
-def _is_whole(store: Store, info: ModelInfo) -> bool:
-    files = {store.model_files.path(info.number) / name: info.files[name] for name in info.files}
-    return all(path.is_file() and file_hash(path) == digest for path, digest in files.items())
 
 
 def _networks(store: Store, parts: State) -> list[TunedNetwork]:

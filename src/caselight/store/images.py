@@ -1,10 +1,11 @@
 """Original image files, untouched, under the hash of their content."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from caselight.domain.hashing import content_hash
-from caselight.store.files import write_file
+from caselight.store.files import has_hash, write_files
 
 
 @dataclass(frozen=True)
@@ -12,15 +13,14 @@ class ImageFiles:
     folder: Path
 
     def path(self, image: str) -> Path:
-        return self.folder / image[:2] / image
-
-    def is_whole(self, image: str) -> bool:
-        path = self.path(image)
-        return path.is_file() and content_hash(path.read_bytes()) == image
+        return self.folder.joinpath(image[:2], image)
 
     def put(self, content: bytes) -> str:
         """Keeps a file and returns its hash. Putting it again mends a damaged copy."""
-        image = content_hash(content)
-        if not self.is_whole(image):
-            write_file(self.path(image), content)
-        return image
+        return self.put_all([content])[0]
+
+    def put_all(self, contents: Sequence[bytes]) -> list[str]:
+        images = [content_hash(content) for content in contents]
+        files = zip(images, map(self.path, images), contents, strict=True)
+        write_files({path: content for image, path, content in files if not has_hash(path, image)})
+        return images

@@ -1,6 +1,7 @@
-"""Numbered models: a database row, and a folder of JSON and safetensors that never changes."""
+"""Numbered models: a database row, and JSON and safetensors files under their hashes."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,13 @@ from caselight.domain.remedy import MODELS, TRAIN, Advised
 from caselight.domain.state import State
 from caselight.domain.timestamps import now
 from caselight.domain.training import TrainingSummary
-from caselight.store.files import remove, write_file
+from caselight.store.files import has_hash, write_file
 from caselight.store.schema import models
 from caselight.store.settings import Settings
 from caselight.store.table import Queries
 
-_MANIFEST, _ARRAYS = "model.json", "model.safetensors"
+_METADATA, _ARRAYS = ".json", ".safetensors"
+_LARGE_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class ModelInfo:
     current: bool
     summary: TrainingSummary
     files: dict[str, str]
-    """The SHA-256 of each file in the model's folder."""
+    """The SHA-256 of each file, by its path under `models/`. Other models may name it too."""
 
 
 class Models(Queries):
@@ -52,7 +54,7 @@ class Models(Queries):
         return int(self._db.execute(sa.insert(models), row).lastrowid)
 
     def delete(self, number: int) -> None:
-        """Leaves its folder to `Store.remove_stray_files`."""
+        """Leaves its files to `Store.remove_stray_files`."""
         self._db.execute(sa.delete(models).where(models.c.number == number))
         if (settings := Settings(self._db, self._by)).model == number:
             settings.set("model", None)
@@ -62,30 +64,43 @@ class Models(Queries):
 class ModelFiles:
     folder: Path
 
-    def path(self, number: int) -> Path:
-        return self.folder / f"{number:04d}"
-
     def save(self, table: Models, state: State, summary: TrainingSummary) -> int:
-        """Writes a model's files and row, and returns its number. It exists on commit."""
-        contents = {
-            _MANIFEST: json.dumps(state.metadata, ensure_ascii=False).encode(),
-            _ARRAYS: save({k: np.ascontiguousarray(v) for k, v in state.arrays.items()}),
-        }
-        number = table.insert(summary, {k: content_hash(v) for k, v in contents.items()})
-        remove(self.path(number))
-        for name, content in contents.items():
-            write_file(self.path(number) / name, content)
-        return number
+        """Writes a model's new files and its row, and returns its number. It exists on commit."""
+        files = {}
+        for ending, content in _contents(state):
+            digest = content_hash(content)
+            files[name := f"parts/{digest}{ending}"] = digest
+            if not has_hash(self.folder / name, digest):  # which mends a damaged one
+                write_file(self.folder / name, content)
+        return table.insert(summary, files)
+
+    def paths(self, model: ModelInfo) -> dict[Path, str]:
+        return {self.folder / name: digest for name, digest in model.files.items()}
+
+    def is_whole(self, model: ModelInfo) -> bool:
+        return all(has_hash(path, digest) for path, digest in self.paths(model).items())
 
     def metadata(self, model: ModelInfo) -> dict[str, Any]:
-        return dict(json.loads(self._content(model, _MANIFEST)))
+        (content,) = self._read(model, _METADATA)
+        return dict(json.loads(content))
 
     def load(self, model: ModelInfo) -> State:
-        return State(self.metadata(model), load(self._content(model, _ARRAYS)))
+        parts = map(load, self._read(model, _ARRAYS))
+        return State(self.metadata(model), {k: v for part in parts for k, v in part.items()})
 
-    def _content(self, model: ModelInfo, name: str) -> bytes:
-        path = self.path(model.number) / name
-        if path.is_file() and content_hash(content := path.read_bytes()) == model.files[name]:
-            return content
-        advice = "Restore a backup, or run `caselight train`."
-        raise CaselightError(Advised(f"{path} is damaged or missing.", TRAIN, advice))
+    def _read(self, model: ModelInfo, ending: str) -> Iterator[bytes]:
+        for path, digest in self.paths(model).items():
+            if path.suffix != ending:
+                continue
+            if not (path.is_file() and content_hash(content := path.read_bytes()) == digest):
+                advice = "Restore a backup, or run `caselight train`."
+                raise CaselightError(Advised(f"{path} is damaged or missing.", TRAIN, advice))
+            yield content
+
+
+def _contents(state: State) -> Iterator[tuple[str, bytes]]:
+    """Gives a large array a file of its own, so that it is shared whatever else has changed."""
+    yield _METADATA, json.dumps(state.metadata, ensure_ascii=False).encode()
+    large = [name for name, array in state.arrays.items() if array.nbytes >= _LARGE_BYTES]
+    for names in (state.arrays.keys() - large, *([name] for name in large)):
+        yield _ARRAYS, save({name: np.ascontiguousarray(state.arrays[name]) for name in names})

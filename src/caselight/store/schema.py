@@ -60,6 +60,6 @@ models = sa.Table(
     sa.Column("number", sa.Integer, primary_key=True),
     sa.Column("trained_at", sa.Text, nullable=False),
     sa.Column("summary", sa.JSON, nullable=False),
-    sa.Column("files", sa.JSON, nullable=False),  # file name to SHA-256
+    sa.Column("files", sa.JSON, nullable=False),  # path under models/ to SHA-256
     sqlite_autoincrement=True,
 )
