@@ -114,10 +114,10 @@ def test_verify_names_each_damaged_or_missing_file(store):
     first, second, *_ = sorted(store.folder.glob("images/*/*"))
     first.write_bytes(b"rot")
     second.unlink()
-    (store.model_files.path(1) / "model.json").write_text("{}")
+    next(store.model_files.folder.rglob("*.json")).write_text("{}")
     damaged, missing, model = verify(store)
     assert (first.name in damaged, second.name in missing) == (True, True)
-    assert ("is damaged" in damaged, "is missing" in missing, "model.json" in model) == (True,) * 3
+    assert ("is damaged" in damaged, "is missing" in missing, "--delete 1" in model) == (True,) * 3
 
 
 def test_verify_finds_a_damaged_database(store):

@@ -2,9 +2,10 @@
 
 import json
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from caselight.clinic.safekeeping.backup_sharing import MANIFEST, Sharing, earlier_backup
 from caselight.clinic.safekeeping.verify import describe_fault, weight_faults
 from caselight.domain.errors import CaselightError
 from caselight.domain.hashing import content_hash, file_hash
@@ -16,8 +17,6 @@ from caselight.store.snapshot import copy_database
 from caselight.store.staging import staged_folder
 from caselight.store.store import DATABASE_FILE, Store, database_in
 
-_MANIFEST = "backup.json"
-
 
 @dataclass(frozen=True)
 class Copy:
@@ -25,7 +24,9 @@ class Copy:
     taken_at: str
     files: int
     problems: list[str]
-    """Files that were missing or damaged, and are not in the copy."""
+    """Files that were missing or damaged. The copy has only those that an earlier backup had."""
+    notes: list[str] = field(default_factory=list)
+    """What was shared with an earlier backup, and what could not be."""
 
 
 def backup(library: Path, folder: Path, progress: Progress = silent) -> Copy:
@@ -33,29 +34,32 @@ def backup(library: Path, folder: Path, progress: Progress = silent) -> Copy:
     taken_at, database = now(), database_in(library)
     with staged_folder(folder, outside=library) as staged:
         copy_database(database, staged / DATABASE_FILE)
-        files, problems = _copy_files(library, staged, progress)
+        sharing = Sharing(earlier_backup(library, folder.resolve().parent), library, staged)
+        files, problems = _copy_files(library, staged, progress, sharing)
         with closing(Store(staged)) as copy:
-            damaged = weight_faults(copy, library / copy.weights_folder.name)
+            damaged = weight_faults(copy, weights := library / copy.weights_folder.name)
         own = copy.images.folder, copy.model_files.folder, copy.cache_folder, copy.left_out_folder
         others = {}
         for path in _other_files(library, {each.name for each in own}) - damaged.keys():
-            name = path.relative_to(library).as_posix()
-            write_file(staged / name, path.read_bytes())
-            others[name] = file_hash(staged / name)
-        digest = file_hash(staged / DATABASE_FILE)
+            name, content = path.relative_to(library), path.read_bytes()
+            others[name.as_posix()] = digest = content_hash(content)
+            # Not the settings: an editor may change one where it lies, and so in every backup.
+            if not (path.parent == weights and sharing.link(name, digest)):
+                write_file(staged / name, content)
+        notes, digest = sharing.finish(), file_hash(staged / DATABASE_FILE)
         manifest = {"taken_at": taken_at, "database": digest, "others": others}
-        write_file(staged / _MANIFEST, json.dumps(manifest).encode())
-    return Copy(folder, taken_at, files, [*problems, *damaged.values()])
+        write_file(staged / MANIFEST, json.dumps(manifest).encode())
+    return Copy(folder, taken_at, files, [*problems, *damaged.values()], notes)
 
 
 def restore(source: Path, folder: Path, progress: Progress = silent) -> Copy:
     """Makes a new library. The backup is only read, so it may lie on a read-only disk."""
     try:
-        manifest = json.loads((source / _MANIFEST).read_bytes())
+        manifest = json.loads((source / MANIFEST).read_bytes())
         taken_at, digest, others = (manifest[key] for key in ("taken_at", "database", "others"))
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise CaselightError(
-            f"{source} is no caselight backup: its {_MANIFEST} is missing or damaged. The order "
+            f"{source} is no caselight backup: its {MANIFEST} is missing or damaged. The order "
             "is `caselight restore BACKUP LIBRARY`."
         ) from error
     with staged_folder(folder, outside=source) as staged:
@@ -74,9 +78,11 @@ def restore(source: Path, folder: Path, progress: Progress = silent) -> Copy:
     return Copy(folder, taken_at, files, problems)
 
 
-def _copy_files(source: Path, target: Path, progress: Progress) -> tuple[int, list[str]]:
+def _copy_files(
+    source: Path, target: Path, progress: Progress, sharing: Sharing | None = None
+) -> tuple[int, list[str]]:
     """Copies the images and models that the database in `target` refers to."""
-    problems = []
+    files, problems = 0, []
     Database(target / DATABASE_FILE, library=source).close()  # upgrades an older one
     with closing(Store(target)) as copy:
         with copy.read() as db:
@@ -86,25 +92,34 @@ def _copy_files(source: Path, target: Path, progress: Progress) -> tuple[int, li
                 )
             expected = copy.expected_files(db)
         for done, (path, digest) in enumerate(expected.items(), start=1):
-            if not _copy_checked(source / path.relative_to(target), path, digest):
+            name = path.relative_to(target)
+            if is_copied := bool(sharing and sharing.link(name, digest)):
+                is_sound = _checked(source / name, digest) is not None
+            else:
+                is_sound = is_copied = _copy_checked(source / name, path, digest)
+            files += is_copied
+            if not is_sound:
                 problems.append(describe_fault(copy, path, "is missing or damaged"))
             progress("Copying files", done, len(expected))
-    return len(expected) - len(problems), problems
+    return files, problems
 
 
 def _other_files(library: Path, but: set[str]) -> set[Path]:
     """Returns settings, logo, fonts and weights: whatever the database does not list."""
-    tops = [t for t in library.iterdir() if not t.name.startswith((DATABASE_FILE, _MANIFEST))]
+    tops = [t for t in library.iterdir() if not t.name.startswith((DATABASE_FILE, MANIFEST))]
     paths = (path for top in tops if top.name not in but for path in (top, *top.rglob("*")))
     return {path for path in paths if path.is_file() and path.suffix != PARTIAL}
 
 
 def _copy_checked(source: Path, target: Path, digest: str) -> bool:
+    if (content := _checked(source, digest)) is not None:
+        write_file(target, content)
+    return content is not None
+
+
+def _checked(path: Path, digest: str) -> bytes | None:
     try:
-        content = source.read_bytes()
+        content = path.read_bytes()
     except OSError:
-        return False
-    if content_hash(content) != digest:
-        return False
-    write_file(target, content)
-    return True
+        return None
+    return content if content_hash(content) == digest else None
