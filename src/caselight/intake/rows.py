@@ -87,9 +87,11 @@ class SheetRows:
             values[None]["eye"] = Values([eye or "" for eye in eyes])
             notes.append("Each image's eye is the one whose grade is filled in.")
         for at in range(len(self.numbers)):
-            rows = [self._row(at, eye, values) for eye in in_a_row or (None,)]
-            # In a row for both eyes, one that was not photographed is no fault.
-            yield from [row for row in rows if _says_something(row)] or rows[:1]
+            if in_a_row:  # an eye that was not photographed is no fault
+                rows = [self._row(at, eye, values) for eye in in_a_row]
+                yield from [row for row in rows if _says_something(row)] or rows[:1]
+            else:
+                yield self._row(at, None, values)
 
     def _row(
         self, at: int, eye: Eye | None, values: dict[Eye | None, dict[str, Values]]

@@ -159,7 +159,7 @@ def _items(
     try:
         if fault := row.fault or _why_no_file(source, files) or (stills and stills.fault):
             raise InvalidValueError(fault)
-        entry = replace(_entry(row, files[0], options), series=series or None)
+        entry = _entry(row, files[0], series or None, options)
     except InvalidValueError as error:
         image = files[0] if len(files) == 1 else options.images_of(path) / source.replace("\\", "/")
         cells = row.cells | {"image": str(image.absolute()) if source else ""}
@@ -191,7 +191,7 @@ def _why_no_file(name: str, files: list[Path]) -> str | None:
     return None
 
 
-def _entry(row: ImageRow, file: Path, options: SourceOptions) -> Entry:
+def _entry(row: ImageRow, file: Path, series: str | None, options: SourceOptions) -> Entry:
     filled = {name: text for name, text in row.cells.items() if text}
     cell = filled.get
     days = {name: datetime.date.fromisoformat(filled[name]) for name in DATES if name in filled}
@@ -220,6 +220,7 @@ def _entry(row: ImageRow, file: Path, options: SourceOptions) -> Entry:
         row.where,
         other_grades=cells_under(GRADE_ON, filled),
         organ=organ,
+        series=series,
         details={heading: _shortened(text) for heading, text in details.items()},
     )
 

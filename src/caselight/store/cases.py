@@ -17,10 +17,12 @@ from caselight.domain.scale import MAIN
 from caselight.domain.timestamps import now
 from caselight.store.schema import case_history, cases
 from caselight.store.search import Search
-from caselight.store.table import Condition, Queries, is_among, is_of, record_of
+from caselight.store.table import Condition, Queries, columns_of, is_among, is_of, record_of
 
 PAGE = 60
 _IN_USE = cases.c.retired.is_(None)
+# Built once, since `add` runs these for each case.
+_INSERT = sa.insert(cases)
 _OF_IMAGES = sa.select(cases).where(is_among(cases.c.image, "images")).order_by(cases.c.id)
 
 
@@ -162,8 +164,8 @@ class Cases(Queries):
         """Adds a case. `known` holds any further fields of `Case`."""
         uid, frame = instance or (None, None)
         row = {"image": image, "source": source, "instance": uid, "frame": frame}
-        values = {"keywords": (), "signed": False, **asdict(record), **known}
-        return int(self._db.execute(sa.insert(cases), row | values).lastrowid)
+        values = {"keywords": (), "signed": False, **columns_of(record), **known}
+        return int(self._db.execute(_INSERT, row | values).lastrowid)
 
     def change(self, case_id: int, **values: Any) -> list[int]:
         """Sets fields of a case or of its record, and returns the new steps of its history."""

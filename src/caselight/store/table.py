@@ -49,6 +49,10 @@ def record_columns(table: sa.Table) -> list[sa.ColumnElement[Any]]:
     return [table.c[each.name] for each in fields(Record) if each.name in table.c]
 
 
+def columns_of(record: Record) -> dict[str, Any]:
+    return {each.name: getattr(record, each.name) for each in fields(Record)}
+
+
 def record_of(row: sa.Row[Any]) -> Record:
     """Returns the record in a row of cases or visits."""
     eye, sex = getattr(row, "eye", None), row.sex and Sex(row.sex)

@@ -3,7 +3,7 @@
 import datetime
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -32,7 +32,15 @@ from caselight.store.reports import Reports
 from caselight.store.room_schema import visit_images, visits
 from caselight.store.search import Search
 from caselight.store.settings import Settings
-from caselight.store.table import Condition, Queries, is_among, is_of, record_columns, record_of
+from caselight.store.table import (
+    Condition,
+    Queries,
+    columns_of,
+    is_among,
+    is_of,
+    record_columns,
+    record_of,
+)
 
 PAGE = 50
 _IMAGE = TypeAdapter(VisitImage)
@@ -318,7 +326,7 @@ def _holds(image: Condition) -> Condition:
 
 
 def _columns(record: Record) -> dict[str, Any]:
-    return {name: value for name, value in asdict(record).items() if name != "eye"}
+    return {name: value for name, value in columns_of(record).items() if name != "eye"}
 
 
 def _visit(row: sa.Row[Any], images: list[VisitImage], taken_out: list[VisitImage]) -> Visit:

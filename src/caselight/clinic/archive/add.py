@@ -4,7 +4,6 @@ import datetime
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -36,7 +35,6 @@ from caselight.store.transaction import Transaction
 # One transaction takes this much at most, so that signing never waits long for its turn.
 _BATCH_CASES = 200
 _BATCH_BYTES = 64 * 2**20
-_WRITES_AT_ONCE = 16  # each waits for the disk, which confirms many as fast as one
 _MOST_LISTED = 20
 
 
@@ -138,18 +136,14 @@ def _add_found(
         protocol = db.settings.protocol
         db.log.add("updated cases from a source" if options.update else "added cases")
     result.scale, merger = protocol.scale, Merger(options.update, store.images, protocol)
-    keep = content_hash if options.dry_run else store.images.put
     check, done, not_graded = partial(_check, protocol=protocol), 0, Counter[str]()
     for checked in checked_batches(found.items, _BATCH_CASES, _BATCH_BYTES, check):
         result.left_out += [item for item in checked if isinstance(item, LeftOut)]
         batch = [item for item in checked if not isinstance(item, LeftOut)]
-        with (
-            store.write() as db,
-            db.jobs.adding(job) if job else nullcontext(),
-            ThreadPoolExecutor(_WRITES_AT_ONCE) as pool,
-        ):
+        files = [content for _, content in batch]
+        with store.write() as db, db.jobs.adding(job) if job else nullcontext():
             # Inside the transaction, so that `erase` cannot take the files for litter.
-            images = pool.map(keep, [content for _, content in batch])
+            images = map(content_hash, files) if options.dry_run else store.images.put_all(files)
             for (entry, _), image in zip(batch, images, strict=True):
                 understood = on_scales(entry, protocol)
                 not_graded.update(
