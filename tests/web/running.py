@@ -1,8 +1,8 @@
 """The reading room for tests: in this process, or as the real program."""
 
 import re
-import subprocess
-import sys
+import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
@@ -16,6 +16,7 @@ from caselight.server.room import rooms_for
 from caselight.store.accounts import Role
 from caselight.web.app import create_app
 from tests.coloured_cases import coloured_rows, write_table
+from tests.web.warm_start import start
 
 ADMINISTRATOR, READER, PASSWORD = "Head of clinic", "Second doctor", "three unrelated words"
 API = "/api/libraries/eyes"
@@ -61,13 +62,10 @@ class Server:
         self.arguments, self.port = [str(argument) for argument in arguments], 0
 
     def __enter__(self):
-        command = [sys.executable, "-m", "caselight", "serve", *self.arguments]
-        self.process = subprocess.Popen(
-            [*command, "--port", str(self.port)],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+        self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        (output := Path(self._folder.name, "output")).touch()
+        self._output = output.open(encoding="utf-8")
+        self._process = start(["serve", *self.arguments, "--port", str(self.port)], output)
         self.url, self.port = self.wait_for(r"is at (https?://[^/]+:(\d+))").groups()
         return self
 
@@ -75,16 +73,20 @@ class Server:
         self.kill()
 
     def wait_for(self, pattern):
-        lines = []
-        for line in self.process.stdout:
-            lines.append(line)
-            if found := re.search(pattern, line):
-                return found
-        raise AssertionError("".join(lines))
+        printed = ""
+        while not (found := printed.endswith("\n") and re.search(pattern, printed)):
+            is_running = self._process.is_alive()
+            printed += (more := self._output.readline())
+            if not more:
+                assert is_running, printed
+                time.sleep(0.02)
+        return found
 
     def kill(self):
         """Returns what it had printed since it started."""
-        if self.process.returncode is not None:
+        if self._output.closed:
             return ""
-        self.process.kill()
-        return self.process.communicate()[0]
+        self._process.kill()
+        self._process.join()
+        with self._folder, self._output:
+            return self._output.read()
