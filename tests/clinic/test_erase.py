@@ -125,6 +125,7 @@ def test_the_command_erases_only_once_it_is_confirmed(store, tmp_path, cli):
 @pytest.mark.parametrize("mishap", ["interrupted", "damaged cache"])
 def test_an_erasure_that_is_cut_short_is_finished_at_the_next_opening(store, monkeypatch, mishap):
     image = store.images.path(store.ask(lambda db: db.cases.get(1)).image)
+    (model,) = store.folder.glob("models/*/*.json")
     if mishap == "damaged cache":
         (store.cache_folder / "features.sqlite").write_bytes(b"rot" * 5000)
         Library(store.folder).erase("old-0-id")
@@ -135,7 +136,7 @@ def test_an_erasure_that_is_cut_short_is_finished_at_the_next_opening(store, mon
                 Library(store.folder).erase("old-0-id")
     heard = []
     assert Library(store.folder, notes=heard.append).info()["cases"] == 11
-    assert (image.exists(), (store.folder / "models" / "0001").exists()) == (False, False)
+    assert (image.exists(), model.exists()) == (False, False)
     assert (len(heard), traces(store, "old-0-id", image.name)) == (mishap == "interrupted", set())
 
 

@@ -31,7 +31,7 @@ def with_three_visits(folder, spellings):
 def test_her_three_visits_do_not_make_her_words_shared(tmp_path, spelling):
     library, added = with_three_visits(tmp_path, SPELLINGS[spelling])
     library.train(**ON_PIXELS)
-    assert "glitter" not in (library.folder / "models" / "0001" / "model.json").read_text()
+    assert "glitter" not in next(library.folder.glob("models/*/*.json")).read_text()
     assert any("may be one person" in note for note in added.notes)
     assert [e.cases for e in library.audit() if e.kind == "same_person"] == [(1, 7, 13)]
 

@@ -59,7 +59,7 @@ def test_a_network_outlives_its_original_and_a_backup(library, reads, tmp_path, 
     restored = Library(tmp_path / "restored")
     assert restored.restore(tmp_path / "backup").problems == []
     assert reads(restored) == before
-    stored = json.dumps(model.summary) + (restored.folder / "models/0001/model.json").read_text()
+    stored = json.dumps(model.summary) + next(restored.folder.glob("models/*/*.json")).read_text()
     assert tmp_path.name not in stored
     assert restored.erase("p0").new_model == 2
 

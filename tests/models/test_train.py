@@ -208,7 +208,7 @@ def test_another_grader_can_beat_a_tuned_network(make, rows, monkeypatch):
     summary = library.train().summary
     assert (summary["network"], summary["grading"]["chosen"]) == ("tuned", "ridge")
     assert library.read(rows[0]["image"])[0].grade == "mild"
-    (library.folder / "models" / "0001" / "model.safetensors").write_bytes(b"damaged")
+    next(library.folder.glob("models/*/*.safetensors")).write_bytes(b"damaged")
     assert library.train().summary["network"] == "tuned"
 
 
@@ -243,11 +243,8 @@ def test_copies_of_one_picture_do_not_make_its_report_shared(make, rows, tmp_pat
         own = {"image": file, "patient": f"copy{copy}", "report": "There is a rare naevus."}
         rows.append(rows[0] | own)
     library = make(rows)
-    model = library.train(**ON_PIXELS)
-    assert (
-        "naevus"
-        not in (library.folder / "models" / f"{model.number:04d}" / "model.json").read_text()
-    )
+    library.train(**ON_PIXELS)
+    assert "naevus" not in next(library.folder.glob("models/*/*.json")).read_text()
 
 
 def test_without_the_extra_a_large_library_is_told_first_and_trains(
@@ -308,7 +305,7 @@ def test_a_damaged_or_spare_model_can_be_deleted_but_not_the_sound_one_in_use(ma
         library.train(**ON_PIXELS)
     assert "in use" in cli("models", library.folder, "--delete", 2, code=2).stderr
     library.delete_model(1)
-    (library.folder / "models" / "0002" / "model.safetensors").write_bytes(b"rot")
+    next(library.folder.glob("models/*/*.safetensors")).write_bytes(b"rot")
     assert "--delete 2" in library.verify()[0]
     cli("models", library.folder, "--delete", 2)
     assert (library.verify(), list((library.folder / "models").iterdir())) == ([], [])

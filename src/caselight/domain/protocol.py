@@ -114,7 +114,7 @@ class Protocol:
         """Tells whether the library follows no protocol, so that its words are all its own."""
         return not self.sites and not self.findings and not any(s.wording for s in self.scales)
 
-    @property
+    @cached_property
     def organs(self) -> tuple[str, ...]:
         return () if self.paired else tuple(site.name for site in self.sites)
 

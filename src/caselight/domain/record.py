@@ -1,7 +1,7 @@
 """What is known of the patient and the examination."""
 
 import datetime
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 
 from caselight.domain.identity import Identity
@@ -37,5 +37,5 @@ class Record:
         return Identity(self.patient, self.issuer, self.name, self.birth_date, self.sex)
 
     def filled_from(self, other: "Record") -> "Record":
-        known = {name: value for name, value in asdict(self).items() if value is not None}
+        known = {f.name: v for f in fields(self) if (v := getattr(self, f.name)) is not None}
         return replace(other, **known)

@@ -1,4 +1,4 @@
-"""A model's manifest: the typed part of `model.json`, which says how it was made and from whom."""
+"""A model's manifest: the typed part of its JSON file, which says how it was made and from whom."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, Self

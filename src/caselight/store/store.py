@@ -115,18 +115,17 @@ class Store:
         """Returns each image and model file, with the SHA-256 that it must have."""
         files = {self.images.path(image): image for image in sorted(db.integrity.images())}
         for model in db.models.all():
-            folder = self.model_files.path(model.number)
-            files |= {folder / name: digest for name, digest in model.files.items()}
+            files |= self.model_files.paths(model)
         return files
 
     def remove_stray_files(self) -> None:
         """Deletes the images, features and models that the database no longer names."""
         with self.write() as db:  # files are only written under this lock
             expected = self.expected_files(db)
-            images = [path for path in self.images.folder.glob("*/*") if path not in expected]
+            files = {*self.images.folder.glob("*/*"), *self.model_files.folder.glob("*/*")}
             self.feature_cache.keep_only({path.name for path in expected})
-            models = set(self.model_files.folder.glob("*/")) - {p.parent for p in expected}
-            for path in (*images, *models):
+            folders = set(self.model_files.folder.glob("*/")) - {p.parent for p in expected}
+            for path in (*(files - expected.keys()), *folders):
                 remove(path)
 
     def close(self) -> None:

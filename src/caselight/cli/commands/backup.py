@@ -17,7 +17,7 @@ def backup(
     """Copy a library as it stands, even while it is being served."""
     with working_on(library) as opened:
         copy = opened.backup(folder)
-    for problem in copy.problems:
-        say(problem)
+    for line in (*copy.problems, *copy.notes):
+        say(line)
     show(f"Backed up the database and {copy.files} files to {folder}.")
     raise typer.Exit(1 if copy.problems else 0)

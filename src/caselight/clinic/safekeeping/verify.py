@@ -44,12 +44,13 @@ def verify(store: Store, progress: Progress = silent) -> list[str]:
 
 def describe_fault(store: Store, path: Path, fault: str) -> str:
     relative = path.relative_to(store.folder)
-    if path.is_relative_to(store.model_files.folder):
-        return (
-            f"The model file {relative} {fault}. Restore a backup, or remove the model with "
-            f"`caselight models --delete {int(path.parent.name)}` and train again."
-        )
     with store.read() as db:
+        if numbers := [m.number for m in db.models.all() if path in store.model_files.paths(m)]:
+            commands = ", ".join(f"`caselight models --delete {number}`" for number in numbers)
+            return (
+                f"The model file {relative} {fault}. Restore a backup, or remove what needs it "
+                f"with {commands}, and train again."
+            )
         whose = db.integrity.holder_of(path.name)
     return (
         f"The image {relative} ({whose}) {fault}. Add the original again, or copy it from a backup."
