@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
+from operator import attrgetter
 
 from caselight.findings.language import CueKind, Cues
 from caselight.findings.tokens import Meaning, Role, Token
@@ -17,6 +18,9 @@ PLANS = ("plan", "referral")
 COMPARING = ("than", "as", "like", "compared", "relative", "versus", "since")
 _NOT = Meaning(Role.CUE, cues=Cues(kind="denial", reach="item", leans=True))
 _LOOKAHEAD = 12
+_LONGEST_PART = 100
+"""In tokens. A longer run is read as several things, so that time grows only with its length."""
+_ROLE = attrgetter("meaning.role")
 
 
 @dataclass
@@ -40,11 +44,14 @@ class Part:
     """Whether it must stay in one sentence with the part before."""
 
     def has(self, *roles: Role) -> bool:
-        return any(token.role in roles for token in self.tokens)
+        return any(map(roles.__contains__, map(_ROLE, self.tokens)))
 
     def cues(self, direction: str | None = None) -> list[Token]:
-        cues = (token for token in self.tokens if token.meaning.cues)
-        return [cue for cue in cues if direction in (None, cue.meaning.direction)]
+        return [
+            token
+            for token in self.tokens
+            if token.meaning.cues and direction in (None, token.meaning.direction)
+        ]
 
     @property
     def all_cues(self) -> list[Token]:
@@ -101,21 +108,31 @@ def _cut(tokens: list[Token]) -> list[Part]:
             else:
                 _extend_link(part, token, keyword)
             continue
-        ahead = [*takewhile(lambda t: t.role not in LINKS, tokens[at + 1 : at + _LOOKAHEAD])]
-        if token.role is Role.NOT:
-            _settle_not(token, ahead)
-        ends = all(t.role in MARKS for t in tokens[at + 1 : at + 2])
-        if token.meaning.cues and _is_verb(token, part, ahead):
-            token.meaning = Meaning(Role.DESCRIPTOR)
-        if token.meaning.cues and _looks_forward(token, part, ahead, ends) and _is_cut(part, token):
+        is_cue = token.meaning.cues or token.role is Role.NOT
+        if is_cue and _opens_a_part(token, part, tokens[at + 1 : at + _LOOKAHEAD]):
             opening = [part.tokens.pop()] if part.tokens[-1].key == "(" else []
             parts.append(part := Part(Role.CUE, [], keyword, depth, opening))
+        elif _is_full(part):  # a cue at its end may be meant for what follows
+            parts.append(part := Part(Role.BUT, [], keyword, depth, ambiguous=bool(part.cues())))
         elif _is_closed(part, token):
             parts.append(part := Part(Role.BUT, [], keyword, depth))
         part.tokens.append(token)
         part.last_keyword = keyword
         depth = max(0, depth + (token.key == "(") - (token.key == ")"))
     return [part for part in parts if part.tokens]
+
+
+def _opens_a_part(token: Token, part: Part, later: list[Token]) -> bool:
+    """Settles what a cue or "not" does, and tells whether it looks forward from after a subject."""
+    ahead = [*takewhile(lambda t: t.role not in LINKS, later)]
+    if token.role is Role.NOT:
+        _settle_not(token, ahead)
+    if token.meaning.cues and _is_verb(token, part, ahead):
+        token.meaning = Meaning(Role.DESCRIPTOR)
+    if not token.meaning.cues:
+        return False
+    ends = all(t.role in MARKS for t in later[:1])
+    return _looks_forward(token, part, ahead, ends) and _is_cut(part, token)
 
 
 def _is_cut(part: Part, cue: Token) -> bool:
@@ -125,11 +142,16 @@ def _is_cut(part: Part, cue: Token) -> bool:
     return part.has(*SUBJECTS)
 
 
+def _is_full(part: Part) -> bool:
+    return len(part.tokens) >= _LONGEST_PART
+
+
 def _is_closed(part: Part, token: Token) -> bool:
     """Tells whether a token begins anew after a cue that looked back, as in "NVD (-) VH (+)"."""
-    cues = part.cues("after") if part.has(*NAMED) else []
-    follows_sign = bool(cues) and cues[-1] is part.tokens[-1] and bool(cues[-1].meaning.name)
-    return bool(cues) and (token.role in NAMED or (follows_sign and token.role in SUBJECTS))
+    last = part.tokens[-1].meaning if part.tokens else _NOT
+    follows_sign = bool(last.cues and last.name) and last.direction == "after"
+    is_new = token.role in NAMED or (follows_sign and token.role in SUBJECTS)
+    return is_new and part.has(*NAMED) and bool(part.cues("after"))
 
 
 def _extend_link(part: Part, token: Token, keyword: int) -> None:
@@ -186,7 +208,7 @@ def _joined_forwards(parts: list[Part]) -> list[Part]:
     """Keeps "dot and blot haemorrhages", "exudates in the macula" and "macula: no fluid" whole."""
     joined: list[Part] = []
     for part in parts:
-        if joined and _leads_into(joined[-1], part):
+        if joined and not _is_full(joined[-1]) and _leads_into(joined[-1], part):
             joined[-1].absorb(part)
         else:
             joined.append(part)
@@ -251,7 +273,7 @@ def _joined_backwards(parts: list[Part]) -> list[Part]:
     """Keeps "ulcer, antrum", "disc pink and sharp" and "cataract, removed 2019" whole."""
     joined: list[Part] = []
     for part in parts:
-        if not (joined and _only_adds(part, joined[-1])):
+        if not joined or _is_full(joined[-1]) or not _only_adds(part, joined[-1]):
             joined.append(part)
             continue
         for cue in part.cues("before"):  # in "likely benign" it is of the quality alone

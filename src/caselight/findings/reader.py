@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import groupby, islice
@@ -22,9 +22,9 @@ from caselight.text.words import has_unspaced, is_unspaced, stem, terms, tidy
 
 _NAMES = (*NAMED, Role.STRUCTURE)
 _WORDS = (*QUALIFIERS, Role.OTHER, Role.UNKNOWN, Role.ABNORMAL)
+_UNKNOWN = (Role.UNKNOWN,)
+_OWN_TERM = (Role.FINDING, *QUALIFIERS)
 _CODE = re.compile(r"[a-pr-wyz]\d")  # "x4" and "q6" are counts
-_MOST_TOKENS = 400
-"""A longer run with no full stop is read in pieces, so that time grows only with its length."""
 
 
 class FindingReader:
@@ -41,12 +41,19 @@ class FindingReader:
         self._narrower: dict[str | None, list[tuple[str, str]]] = defaultdict(list)
         for kind in terms.findings.values():
             self._narrower[kind.kind_of] += [(kind.name, self._sign(word)) for word in kind.when]
+        keys = (re.escape(scale.key) for scale in scales)
+        self._headings = [re.compile(rf"(?i)^(?:{key}|分级)[\s:：=]+|\s{key}$") for key in keys]
         self._grades: list[GradeReader] = []
         self._grades = [
             GradeReader(scale, terms, self.vocabulary, self._sentence) for scale in scales
         ]
         self.keywords = lru_cache(maxsize=4096)(self._keywords)
-        self.sentence = lru_cache(maxsize=50_000)(self._sentence)
+        self._sentences = lru_cache(maxsize=50_000)(self._sentence)
+
+    def sentence(self, text: str, site: str | None = None) -> tuple[Mention, ...]:
+        return self._sentences(
+            text, site if self._organs or site in self.terms.structures else None
+        )
 
     def prose(self, text: str, site: str | None = None) -> list[Mention]:
         return [mention for each in sentences(text) for mention in self.sentence(each, site)]
@@ -81,8 +88,6 @@ class FindingReader:
             if at:
                 tokens.append(Token("，" if is_chinese else ", ", "", ",", _BETWEEN))
             tokens += own
-        for token in tokens[_MOST_TOKENS::_MOST_TOKENS] if len(keywords) == 1 else ():
-            token.meaning = token.meaning if token.role in NAMED else Meaning(Role.STOP)
         parts = parts_of(tokens)
         spread_cues(parts)
         places = self._places(parts, site)
@@ -104,10 +109,8 @@ class FindingReader:
             if part.link is Role.STOP:
                 named = None
             yield (seat if part.link not in MARKS else None) or named or site
-            structures, found = (
-                _names(part.tokens, role) for role in (Role.STRUCTURE, Role.FINDING)
-            )
             if self._organs:
+                structures, found = (_names(part.tokens, r) for r in (Role.STRUCTURE, Role.FINDING))
                 seat = next(filter(None, (*structures, *map(self.terms.structure_of, found))), None)
                 if structures:
                     named = structures[0] if found and not part.all_cues else None
@@ -126,29 +129,30 @@ class FindingReader:
             self.terms.kind(n).lasting for f in findings for n in self.terms.lineage(f)
         )
         status = status_of(part, is_choice, is_lasting or any(t.key == "today" for t in tokens))
-        details = set(_terms([token for token in tokens if token.role in QUALIFIERS]))
+        qualifiers, unknown = _runs(tokens, (*QUALIFIERS, Role.STRUCTURE)), _runs(tokens, _UNKNOWN)
+        details = set(_terms(token for token in tokens if token.role in QUALIFIERS))
         if part.has(Role.NORMAL) and not part.normal:  # as in "upper limit of normal"
             details.add("normal")
         if part.has(Role.NOT):
             details.add("not")
-        said = frozenset(
-            [*findings, *details, *_terms([t for t in tokens if t.role is not Role.FINDING])]
-        )
+        others = _terms(token for token in tokens if token.role not in _OWN_TERM)
+        pairs = _unspaced_terms(_runs([t for t in tokens if t.role is not Role.FINDING], _UNKNOWN))
+        said = frozenset([*findings, *details, *others, *pairs])
         if status == "absent" and not findings:
             status, said = _denied_without_finding(part, said)
         if kinds and status == "present" and all(kind.procedure for kind in kinds):
             status = "procedure"
-        cues = part.all_cues
+        cues, text = part.all_cues, text_of(tokens)
         mention = Mention(
-            text=text_of(own).strip(" :：,"),
-            alone=alone(part),
+            text=(text_of(own) if cues else text).strip(" :：,"),
+            alone=alone(part) if part.inherited else text,
             status=status,
             findings=findings,
             structures=structures,
-            qualifiers=tuple(text_of(run) for run in _runs(tokens, (*QUALIFIERS, Role.STRUCTURE))),
+            qualifiers=tuple(map(text_of, qualifiers)),
             terms=said,
             details=frozenset(details),
-            unknown=tuple(text_of(run) for run in _runs(tokens, (Role.UNKNOWN,))),
+            unknown=tuple(map(text_of, unknown)),
             ambiguous=part.ambiguous
             or is_unclear(part, seen)
             or (part.is_treated and bool(seen) and not is_lasting),
@@ -158,7 +162,7 @@ class FindingReader:
             is_sign="unseen" in said or part.has(*SIGNS),
             refers={kind_of(cue) for cue in cues} & {"referral", "denial"} == {"referral"},
         )
-        if not (part.inherited or is_choice) and (label := self._label(mention, text_of(tokens))):
+        if not (part.inherited or is_choice) and (label := self._label(mention, text)):
             return label
         for scale in self._grades:
             mention = scale.with_claim(mention, tokens)
@@ -173,9 +177,10 @@ class FindingReader:
         """Reads what a table's cell could hold: "II", "maculopathy: absent", or "U"."""
         if text.casefold() in self._ungradable:
             return replace(mention, status="present", unknown=(), ungradable=True)
-        for scale in self.scales if self._grades else ():
-            name = re.escape(scale.key)
-            bare = re.sub(rf"(?i)^(?:{name}|分级)[\s:：=]+|\s+{name}$", "", text)
+        for scale, heading in zip(
+            self.scales if self._grades else (), self._headings, strict=False
+        ):
+            bare = heading.sub("", text)
             is_label = bare != text or (scale is self.scales[0] and not mention.findings)
             if is_label and (grade := scale.find(bare)):
                 claims = {scale.key: Claim(frozenset([grade]), named=True)}
@@ -187,7 +192,7 @@ class FindingReader:
     def _narrowest(self, finding: str, tokens: list[Token], site: str | None) -> Iterator[str]:
         """Yields "gastric ulcer" for an ulcer in the antrum, or with no place in the stomach."""
         affirmed = [token for token in tokens if not token.negated]
-        words = f" {' '.join(token.key for token in affirmed)} "
+        words = f" {' '.join([token.key for token in affirmed])} "
         found = []
         for place in _names(affirmed, Role.STRUCTURE) or (site or "",):
             name, signs = finding, self.terms.around(place)
@@ -232,9 +237,7 @@ def _denied_without_finding(part: Part, said: frozenset[str]) -> tuple[Status, f
     if replace(part, tokens=[token for token in part.tokens if not token.meaning.cues]).is_place:
         return ("present", said | {"unseen"}) if part.has(Role.STRUCTURE) else ("absent", said)
     if part.has(Role.ABNORMAL) and not part.has(Role.UNKNOWN, Role.DESCRIPTOR, Role.OTHER):
-        return "normal", said.difference(
-            _terms([t for t in part.tokens if t.role is Role.ABNORMAL])
-        )
+        return "normal", said.difference(_terms(t for t in part.tokens if t.role is Role.ABNORMAL))
     return "absent", said
 
 
@@ -249,18 +252,22 @@ def _codes(tokens: list[Token]) -> list[str]:
 
 
 def _names(tokens: list[Token], role: Role) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(token.meaning.name for token in tokens if token.role is role))
+    return tuple({t.meaning.name: None for t in tokens if t.meaning.role is role})
 
 
-def _runs(tokens: list[Token], roles: Sequence[Role]) -> Iterator[list[Token]]:
-    return (list(run) for fits, run in groupby(tokens, lambda t: t.role in roles) if fits)
+def _runs(tokens: list[Token], roles: Collection[Role]) -> list[list[Token]]:
+    return [list(run) for fits, run in groupby(tokens, lambda t: t.meaning.role in roles) if fits]
 
 
-def _terms(tokens: list[Token]) -> Iterator[str]:
+def _terms(tokens: Iterable[Token]) -> Iterator[str]:
     for token in tokens:
-        if token.role in _NAMES:
+        if (role := token.role) in _NAMES:
             yield token.meaning.name
-        elif token.role in _WORDS and not (token.role is Role.UNKNOWN and is_unspaced(token.text)):
+        elif role in _WORDS and not (role in _UNKNOWN and is_unspaced(token.text)):
             yield f"{'not ' * token.negated}{stem(token.key.removesuffix('ly'))}"
-    for run in _runs(tokens, (Role.UNKNOWN,)):
-        yield from (term for term in terms(text_of(run)) if is_unspaced(term))
+
+
+def _unspaced_terms(runs: list[list[Token]]) -> Iterator[str]:
+    """Yields the terms of unknown words in a script that does not show where a word ends."""
+    for text in filter(has_unspaced, map(text_of, runs)):
+        yield from filter(is_unspaced, terms(text))

@@ -32,19 +32,13 @@ def with_signs(tokens: list[Token], chinese: bool) -> list[Token]:
         before = tokens[at - 1] if at else None
         after = tokens[at + 1] if at + 1 < len(tokens) else None
         opens = before is None or before.role in _BREAKS or before.key == "("
-        if token.role is Role.NUMBER and _YEAR.search(token.key):
+        if (role := token.role) in _LINKS and _links_nothing(token, after):
+            token.meaning = Meaning(Role.PLACE if role is Role.AT else Role.FILLER)
+        if _YEAR.search(token.key) and role is Role.NUMBER:
             token.meaning = Meaning(Role.DATE)
         if token.key == "0" and opens and after and after.role is Role.FINDING:
             token.text = token.key = "-"
             after.gap = ""
-        is_last = after is None or (
-            after.role in _MARKS and not (token.is_short and after.key == ".")
-        )
-        is_dangling = token.role is Role.AT and after is not None and after.role in _BREAKS[2:]
-        if token.role in _LINKS and (is_last or is_dangling):
-            token.meaning = Meaning(
-                Role.PLACE if token.role is Role.AT else Role.FILLER
-            )  # it links nothing
         if token.key == "." and before and after and _shortens(tokens[max(0, at - 2) : at], after):
             token.meaning, token.typed = Meaning(Role.FILLER), "" if before.is_short else None
         if token.key == "a" and before and before.role in (Role.LABEL, Role.SCALE):
@@ -65,6 +59,12 @@ def with_signs(tokens: list[Token], chinese: bool) -> list[Token]:
     return tokens
 
 
+def _links_nothing(link: Token, after: Token | None) -> bool:
+    if after is None or (after.role in _MARKS and not (link.is_short and after.key == ".")):
+        return True
+    return link.role is Role.AT and after.role in _BREAKS[2:]
+
+
 def _shortens(before: list[Token], after: Token) -> bool:
     """Tells whether a full stop only shortens a word: "poss. NVD", "father d. of cancer"."""
     *earlier, word = before
@@ -80,20 +80,16 @@ def _without_numbering(tokens: list[Token]) -> list[Token]:
     kept: list[Token] = []
     last, at = None, 0
     while at < len(tokens):
-        token, rest = tokens[at], tokens[at + 1 : at + 3]
-        is_item = (
-            token.key.isdecimal()
-            and len(rest) == 2
-            and rest[0].key in (".", ")")
-            and not rest[0].gap
-        )
-        opens = not kept or kept[-1].role in _MARKS
-        if is_item and (opens or token.key == str((last or -2) + 1)) and len(token.key) < 3:
-            kept += [] if opens else [Token(".", "", ".", Meaning(Role.STOP))]
-            last, at = int(token.key), at + 2
-        else:
-            kept.append(token)
-            at += 1
+        token = tokens[at]
+        if token.key.isdecimal() and len(token.key) < 3 and at + 2 < len(tokens):
+            mark, opens = tokens[at + 1], not kept or kept[-1].role in _MARKS
+            is_next = opens or token.key == str((last or -2) + 1)
+            if is_next and mark.key in (".", ")") and not mark.gap:
+                kept += [] if opens else [Token(".", "", ".", Meaning(Role.STOP))]
+                last, at = int(token.key), at + 2
+                continue
+        kept.append(token)
+        at += 1
     return kept
 
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import lru_cache
 
 from caselight.findings.language import Cues, Direction
-from caselight.text.words import LETTER, UNSPACED
+from caselight.text.words import LETTERS, UNSPACED
 
 
 class Role(StrEnum):
@@ -72,37 +72,43 @@ class Token:
     def role(self) -> Role:
         return self.meaning.role
 
+    def extend(self, later: "Token") -> None:
+        """Takes in the next word of its phrase."""
+        if self.typed is not None or later.typed is not None:
+            self.typed = self.as_shown + later.as_shown
+        self.text += later.gap + later.text
+        self.key += f" {later.key}"
+
 
 _PREFIX = r"(?:(?:non|pre|sub|intra)[- ]|(?:epi|peri|para|extra|juxta|micro|macro|neo)-)"
 _TOKEN = re.compile(
-    rf"\([-+]\)|\+/-|\+{{2,}}|[-=]+>|\?+|[{UNSPACED}]|\d+(?:st|nd|rd|th)\b|[a-z]+(?=\d+\.\d)"
+    rf"\([-+]\)|\+/-|\+{{2,}}|[-=]+>|\?+|[{UNSPACED}]|(?i:\d+(?:st|nd|rd|th)\b|[a-z]+(?=\d+\.\d))"
     r"|(?:(?<![\w.)])\.)?\d+(?:[.:/,]\d+)*(?:\+(?![^\W\d]))?"
-    rf"|{_PREFIX}?{LETTER}+(?:['’]{LETTER}+)*|\n|\S",
-    re.IGNORECASE,
+    rf"|(?i:{_PREFIX})?{LETTERS}(?:['’]{LETTERS})*|\n|\S"
 )
 _SAME_MARKS = str.maketrans("−–—（）？＋：", "---()?+:")
-_SPELLINGS = (
-    (r"['’]s$|['’\- ](?=\w)", ""),
-    (r"(?<=\w{3})ies$", "y"),
-    (r"(?<=ch|ss|sh)es$|(?<=x)es$|(?<=\w\w[^sui])s$", ""),
-    (r"[ao]e(?=\w\w)", "e"),
-    (r"(?<=\w{3})is(?=ation|e$|ed$|ing$)", "iz"),
-    (r"(?<=\w\w)our", "or"),
-    (r"(?<=[tb])re$", "er"),
-    (r"^disk", "disc"),
-    (r"^gray", "grey"),
-)
+_SPELLINGS = {
+    re.compile(r"['’]s$|['’\- ](?=\w)"): "",
+    re.compile(r"ies$(?<=\w{6})"): "y",
+    re.compile(r"es$(?:(?<=ches|sses|shes)|(?<=xes))|s$(?<=\w\w[^sui]s)"): "",
+    re.compile(r"[ao]e(?=\w\w)"): "e",
+    re.compile(r"is(?<=\w{5})(?=ation|e$|ed$|ing$)"): "iz",
+    re.compile(r"our(?<=\w{5})"): "or",
+    re.compile(r"re$(?<=[tb]re)"): "er",
+    re.compile(r"^disk"): "disc",
+    re.compile(r"^gray"): "grey",
+}
 
 
 def tokens_of(text: str) -> list[Token]:
     tokens: list[Token] = []
     end, plain = 0, text.translate(_SAME_MARKS)
     for found in _TOKEN.finditer(plain):
-        start = found.start()
-        joins = plain[start - 1 : start].isalnum() and plain[start + 1 : start + 2].isalnum()
-        if found[0] != "-" or not joins:
-            tokens.append(Token(text[start : found.end()], text[end:start], fold(found[0])))
-            end = found.end()
+        (start, stop), word = found.span(), found[0]
+        if word == "-" and plain[start - 1 : start].isalnum() and plain[stop : stop + 1].isalnum():
+            continue  # it only joins two words
+        tokens.append(Token(text[start:stop], text[end:start], fold(word)))
+        end = stop
     return tokens
 
 
@@ -111,11 +117,13 @@ def fold(word: str) -> str:
     """Returns one spelling for either number, and for British and American English."""
     word = "?" if word.startswith("?") else word.casefold()
     if len(word) > 3 and word[0].isalpha():
-        for spelling, plain in _SPELLINGS:
-            word = re.sub(spelling, plain, word)
+        for spelling, plain in _SPELLINGS.items():
+            word = spelling.sub(plain, word)
     return word
 
 
 def text_of(tokens: list[Token]) -> str:
-    text = "".join(token.as_shown for token in tokens)
-    return " ".join(text.removeprefix(tokens[0].gap if tokens else "").split())
+    if not tokens:
+        return ""
+    text = "".join([token.as_shown for token in tokens])
+    return " ".join(text.removeprefix(tokens[0].gap).split())

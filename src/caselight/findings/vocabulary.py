@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Generic, TypeVar, get_args
 
 from caselight.domain.scale import Scale
@@ -26,15 +27,16 @@ class Phrases(Generic[_Value]):
 
     def __init__(self) -> None:
         self.entries: dict[tuple[str, ...], _Value] = {}
-        self._longest: dict[str, int] = {}
+        self._beginnings: set[tuple[str, ...]] = set()
 
     def add(self, keys: Sequence[str], value: _Value) -> None:
         if keys:
             self.entries[tuple(keys)] = value
-            self._longest[keys[0]] = max(len(keys), self._longest.get(keys[0], 0))
+        for end in range(1, len(keys)):
+            self._beginnings.add(tuple(keys[:end]))
 
     def split(
-        self, keys: Sequence[str], is_kept_whole: Callable[[_Value], bool] = lambda _: False
+        self, keys: tuple[str, ...], is_kept_whole: Callable[[_Value], bool] = lambda _: False
     ) -> Iterator[tuple[slice, _Value | None]]:
         """Yields each phrase in turn, and each key that is in none.
 
@@ -44,15 +46,19 @@ class Phrases(Generic[_Value]):
         while start < len(keys):
             end = self._end(keys, start)
             if end > start + 1 and (later := self._end(keys, start + 1)) > end:
-                is_cut = not is_kept_whole(self.entries[tuple(keys[start:end])])
-                if is_cut and is_kept_whole(self.entries[tuple(keys[start + 1 : later])]):
+                is_cut = not is_kept_whole(self.entries[keys[start:end]])
+                if is_cut and is_kept_whole(self.entries[keys[start + 1 : later]]):
                     end = start + 1
-            yield slice(start, end), self.entries.get(tuple(keys[start:end]))
+            yield slice(start, end), self.entries.get(keys[start:end])
             start = end
 
-    def _end(self, keys: Sequence[str], start: int) -> int:
-        ends = range(min(start + self._longest.get(keys[start], 0), len(keys)), start, -1)
-        return next((end for end in ends if tuple(keys[start:end]) in self.entries), start + 1)
+    def _end(self, keys: tuple[str, ...], start: int) -> int:
+        end = reach = start + 1
+        while reach < len(keys) and keys[start:reach] in self._beginnings:
+            reach += 1
+            if keys[start:reach] in self.entries:
+                end = reach
+        return end
 
 
 class Vocabulary:
@@ -73,6 +79,7 @@ class Vocabulary:
             self._add(word, Meaning(Role.UNGRADABLE, "ungradable"))
         for scale in scales:
             self._add_scale(scale)
+        self._unlisted = lru_cache(maxsize=10_000)(self._guess)
 
     def scan(self, text: str, is_chinese: bool = False) -> list[Token]:
         """Returns one token for each term. Shorthand is written out, except in Chinese."""
@@ -90,22 +97,20 @@ class Vocabulary:
 
     def _scan(self, text: str, any_case: bool, is_chinese: bool) -> list[Token]:
         pieces, tokens = self._written_out(text, any_case, is_chinese), list[Token]()
-        keys = [piece.key for piece in pieces]
+        keys = tuple(piece.key for piece in pieces)
         for span, meaning in self._meanings.split(keys, lambda each: each.role is Role.FINDING):
-            first, *rest = pieces[span]
+            first = pieces[span.start]
             if first.gap == " " and tokens and is_unspaced(tokens[-1].text[-1] + first.text[0]):
                 tokens.append(Token("，", "", ",", Meaning(Role.COMMA)))  # as Chinese is typed
                 first.gap = ""
-            if any(piece.typed is not None for piece in pieces[span]):
-                first.typed = "".join(piece.as_shown for piece in pieces[span])
-            first.text += "".join(piece.gap + piece.text for piece in rest)
-            first.key = " ".join(piece.key for piece in pieces[span])
+            for piece in pieces[span.start + 1 : span.stop]:
+                first.extend(piece)
             first.text = self._capitals.get(first.text, first.text)
             first.meaning = meaning or self._unlisted(first.key)
             tokens.append(first)
         return with_signs(tokens, is_chinese)
 
-    def _unlisted(self, key: str) -> Meaning:
+    def _guess(self, key: str) -> Meaning:
         if any(map(str.isdigit, key)) or _ROMAN.fullmatch(key):
             return Meaning(Role.NUMBER)
         if len(key) == 1 and not is_unspaced(key):
@@ -122,34 +127,43 @@ class Vocabulary:
 
     def _written_out(self, text: str, any_case: bool, is_chinese: bool = False) -> list[Token]:
         typed, written = tokens_of(text), list[Token]()
-        for span, entry in self._shorthand.split([token.text.casefold() for token in typed]):
-            first, words = typed[span.start], None
-            own = "".join(token.gap + token.text for token in typed[span])[len(first.gap) :]
-            is_safe = any_case and tuple(t.key for t in typed[span]) not in self._everyday
-            if own.istitle() and any(t.text.istitle() for t in typed[span.stop : span.stop + 1]):
-                is_safe = False  # as in "Dr Lee"
-            if entry and (is_safe or entry[0] in (own, own.removesuffix("s"), own.lower())):
-                words = entry[1]
-            elif self._run_of_codes.fullmatch(own):
-                words = " ".join(self._code.findall(own))
-            pieces = tokens_of(words) if words else typed[span]
-            pieces[0].gap, pieces[0].is_short = first.gap, bool(words)
-            if words and is_chinese and not is_unspaced(words):
+        spelt = tuple(token.text.casefold() for token in typed)
+        for span, entry in self._shorthand.split(spelt):
+            first, following = typed[span.start], typed[span.stop : span.stop + 1]
+            words = entry and self._stands_for(entry, typed[span], following, any_case)
+            if not words and self._run_of_codes.fullmatch(first.text):
+                words = " ".join(self._code.findall(first.text))
+            if not words:
+                written += typed[span]
+                continue
+            pieces = tokens_of(words)
+            pieces[0].gap, pieces[0].is_short = first.gap, True
+            if is_chinese and not is_unspaced(words):
                 for piece in pieces:
-                    piece.typed = first.gap + own if piece is pieces[0] else ""
-            elif words and not is_unspaced(words):
-                for token in (pieces[0], *typed[span.stop : span.stop + 1]):
+                    piece.typed = first.gap + _as_typed(typed[span]) if piece is pieces[0] else ""
+            elif not is_unspaced(words):
+                for token in (pieces[0], *following):
                     token.gap = token.gap or " " * _needs_space(token, written, pieces)
             written += pieces
         return written
+
+    def _stands_for(
+        self, entry: tuple[str, str], typed: list[Token], following: list[Token], any_case: bool
+    ) -> str | None:
+        """Returns a shorthand's words, unless its letter case leaves it an everyday word."""
+        (short, words), own = entry, _as_typed(typed)
+        is_safe = any_case and tuple(token.key for token in typed) not in self._everyday
+        if own.istitle() and any(token.text.istitle() for token in following):
+            is_safe = False  # as in "Dr Lee"
+        return words if is_safe or short in (own, own.removesuffix("s"), own.lower()) else None
 
     def _add(self, phrase: str, meaning: Meaning) -> None:
         self._meanings.add(self.keys(phrase), meaning)
         self._capitals[phrase.lower()] = phrase
 
     def _add_list(self, words: str, meaning: Meaning) -> None:
-        for word in words.split():
-            self._meanings.add([token.key for token in tokens_of(word)], meaning)
+        for keys in _keys_of_each(words):
+            self._meanings.add(keys, meaning)
 
     def _add_words(self, words: Words) -> None:
         for role in (Role.OTHER, Role.DESCRIPTOR, Role.PLACE, Role.HEALTHY):
@@ -206,6 +220,21 @@ class Vocabulary:
             self._add(scale.title.partition(" (")[0], Meaning(Role.SCALE, scale.key))
         for grade in filter(_GRADE_CODE.fullmatch, scale.grades):
             self._add(grade, Meaning(Role.GRADE, grade))
+
+
+@lru_cache(maxsize=256)
+def _keys_of_each(words: str) -> list[list[str]]:
+    """Returns the keys of each entry in a list. Every vocabulary has the language's lists."""
+    entries: list[list[str]] = []
+    for token in tokens_of("\t".join(["", *words.split()])):
+        if "\t" in token.gap:
+            entries.append([])
+        entries[-1].append(token.key)
+    return entries
+
+
+def _as_typed(tokens: list[Token]) -> str:
+    return tokens[0].text + "".join(token.gap + token.text for token in tokens[1:])
 
 
 def _needs_space(token: Token, written: list[Token], pieces: list[Token]) -> bool:

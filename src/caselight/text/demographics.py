@@ -26,7 +26,7 @@ _COLOUR = rf"(?:{_ORIGIN}|white|black|brown|african|indian|chinese|arab|\w+-skin
 _STAGE = r"(?:young|elderly|older|old|middle-aged|adult|teenage)"
 _NOUN = rf"(?:(?:{_FEMALE}|{_MALE})(?: patient)?|patient|child|infant|[WB][MF])\b"
 _SKIN = re.compile(rf"\b(?:{_COLOUR} (?={_NOUN})|(?:{_ORIGIN}|\w+-skinned)\b)", re.I)
-_TRAITS = rf"(?:(?:{_STAGE}|{_COLOUR}),? )*"
+_TRAITS = rf"(?:(?:{_STAGE}|{_COLOUR}),? ){{0,6}}"
 _PERSON = re.compile(
     rf"(?:{_AGE})(?:,? ?{_TRAITS}{_NOUN}| (?:{_COLOUR}|[MF])\b(?! \w+ (?:spot|lesion)))?"
     rf"|\b(?:sex: ?)?{_TRAITS}{_NOUN}(?:,? \(?(?:{_AGE})\)?)?|\b(?:{_ORIGIN})\b",

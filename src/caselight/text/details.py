@@ -2,16 +2,16 @@
 
 import re
 
-from caselight.text.sentences import mend
+from caselight.text.sentences import LONGEST_SENTENCE, mend
 
+# Most patterns take lower-case text, since `re.I` makes long lists several times slower.
 _CLINICAL_DIGITS = re.compile(
     r"\b(?:t[12](?:wi?)?|[ctls]\d{1,2}(?:[-/][ctls]?\d{1,2})?(?!\d|\s?m\d)|[23]-?d|b12)\b(?![-/.]\d)"
     r"|\b(?:grade|grado|stage|type|class|zone|level|la|sm)[ :-]*[0-6][a-c]?(?:(?:-| to )[0-6])?\b"
     r"(?![.,/-]\d| ?(?:[mc]m|%))"
     r"|\b(?:1st|2nd|3rd|4th)[- ](?:order|ventricle|part|portion|nerve|branch)"
     r"|(?<![\d.,/-])[1-4] (?:quadrants?|columns?|fields?)\b"
-    r"|(?<![\d.])[1-5] ?(?:[级期型]|个象限)",
-    re.I,
+    r"|(?<![\d.])[1-5] ?(?:[级期型]|个象限)"
 )
 _SPELLED = (
     r"(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|[a-z]{3,5}teen|twenty"
@@ -35,9 +35,8 @@ _REMOVABLE = re.compile(
 _BRACKETS = re.compile(r" ?[(（\[][^()（）\[\]]*[)）\]]")
 _NUMBERS = re.compile(
     rf"\d|{_SPELLED}[- ](?:{_UNIT}|point\b|tenths?\b)|\bpoint {_SPELLED}|@|https?:|www\."
-    rf"|\b(?:ratio|pressure|acuity|measures?|measuring)\b.* {_SPELLED}\b"
-    r"|[一二两三四五六七八九十百半零〇]+个?(?:毫米|厘米|微米|年|月|日|天|周|岁|点|视盘直径)|百分之",
-    re.I,
+    rf"|\b(?:ratio|pressure|acuity|measures?|measuring)\b.{{0,{LONGEST_SENTENCE}}} {_SPELLED}\b"
+    r"|[一二两三四五六七八九十百半零〇]+个?(?:毫米|厘米|微米|年|月|日|天|周|岁|点|视盘直径)|百分之"
 )
 _DATES = re.compile(
     r"\b(?:january|february|march|april|(?<=in )may|(?<=of )may|(?<=last )may|june|july|august"
@@ -47,8 +46,7 @@ _DATES = re.compile(
     r"|janvier|février|mars|avril|mai|juin|juillet|août|septembre|octobre|novembre|décembre"
     r"|januar|februar|märz|juni|juli|oktober|dezember"
     r"|(?:январ|феврал|апрел|июн|июл|сентябр|октябр|ноябр|декабр)[ьяе]|(?:март|август)[ае]?"
-    r"|mrn|dob|id|ref|tel|accession|born|phone|address)\b|[去今前]年|[上本]个?[月周]|昨[天日]|星期",
-    re.I,
+    r"|mrn|dob|id|ref|tel|accession|born|phone|address)\b|[去今前]年|[上本]个?[月周]|昨[天日]|星期"
 )
 _HISTORY = re.compile(
     r"\b(?:history|hx|h/o|pmh|known|previous(?:ly)?|prior|formerly|past|earlier|ago|since|recent\w*"
@@ -72,14 +70,13 @@ _HISTORY = re.compile(
     r"|мужчин\w+|antecedentes?|antécédents?|anamnese|анамнез\w*)\b"
     r"|病史|既往|曾|自诉|主诉|术后|服用|家族|吸烟|饮酒|确诊|患有"
     r"|高血压(?!性?视网膜)|糖尿病(?!性?视网膜|性?黄斑)"
-    r"|妊娠|怀孕|上次|较前|复诊|入院",
-    re.I,
+    r"|妊娠|怀孕|上次|较前|复诊|入院"
 )
-_POINTERS = re.compile(r"\b(?:arrow(?:head)?s?|asterisk|fig(?:ure)?|not shown)\b|箭头", re.I)
+_POINTERS = re.compile(r"\b(?:arrow(?:head)?s?|asterisk|fig(?:ure)?|not shown)\b|箭头")
 
 
 def has_history(clause: str) -> bool:
-    return bool(_HISTORY.search(clause))
+    return bool(_HISTORY.search(clause.casefold()))
 
 
 def has_detail(clause: str) -> bool:
@@ -87,7 +84,7 @@ def has_detail(clause: str) -> bool:
 
     "T2" and "grade 3" are none.
     """
-    plain = _CLINICAL_DIGITS.sub(" ", clause)
+    plain = _CLINICAL_DIGITS.sub(" ", clause.casefold())
     return any(pattern.search(plain) for pattern in (_NUMBERS, _DATES, _HISTORY, _POINTERS))
 
 

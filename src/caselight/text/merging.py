@@ -11,7 +11,7 @@ from caselight.text.sentences import is_dependent, sentences
 
 Choice = Literal["mine", "both"]
 _MOST_SENTENCES = 300  # comparing them takes quadratic time
-_IS_CLOSED = re.compile(r"(?:[.!?।؟]\s+|[。！？]\s*|\n\s*)\Z")
+_IS_CLOSED = re.compile(r"(?:[.!?।؟]\s+|[。！？]\s*|\n[^\S\n]*)\Z")
 _REFERS_BACK = re.compile(
     r"(?i)\b(?:its?|this|these|those|they|them|their|both|either|neither|same|former|latter"
     r"|(?:an)?other|otherwise|elsewhere|also|too|however|above)\b|^\W*(?:and|or|nor|that)\b|[其该此这它]"

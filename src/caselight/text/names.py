@@ -10,7 +10,7 @@ from typing import Self
 from caselight.domain.names import name_forms
 from caselight.domain.record import Record
 from caselight.text.lexicon import is_known, is_name, plain
-from caselight.text.sentences import all_clauses
+from caselight.text.sentences import clauses, sentences
 from caselight.text.words import FILLER, WORD, is_unspaced, tidy, words
 
 _TITLE = (
@@ -19,18 +19,18 @@ _TITLE = (
     r"|dott|доктор|врач\w*|пациент(?:ка)?|الدكتور|دكتور|डॉ)\b\.?:? ?"
 )
 _AFTER_TITLE = re.compile(rf"(?:{_TITLE}|\bname: ?)(?:\w\. ?)*([^\W\d]{{3,}})", re.I)
+_TITLED = re.compile(rf"(?i:{_TITLE})\w|\b(?:MD|FRC\w+|PhD|RN|GP)\b")
 _NAMING = re.compile(
-    rf"{_TITLE}\w|\b(?:name[ds]?|nombre|signature|signed|dictated|transcribed|courtesy|attn|cc"
+    r"\b(?:name[ds]?|nombre|signature|signed|dictated|transcribed|courtesy|attn|cc"
     r"|regards|sincerely|thanks?|dear|consultant|physician|surgeon|endoscopist|ophthalmologist"
     r"|optometrist|radiologist|photographer|technician|grader|reader|operator|assistant|resident"
-    r"|hospital|clinic|ward|street|avenue|road|(?-i:MD|FRC\w+|PhD|RN|GP))\b"
+    r"|hospital|clinic|ward|street|avenue|road)\b"
     r"|\b(?:reported|reviewed|read|examined|referred|graded|checked|verified|approved|performed"
     r"|taken|photographed|requested|assessed|authori[sz]ed|written|done|seen|confirmed)"
     r" (?:by|for)\b"
     r"|\b(?:discussed|agreed|spoke\w?|reviewed|seen) with\b|\b(?:copy|copied|sent|explained) to\b"
     r"|^(?:patient|pt):|医[生师院]|大夫|主任|教授|护士|先生|女士|姓名|签名|报告[人者]|审核|检查者"
-    r"|さん|様|선생|님",
-    re.I,
+    r"|さん|様|선생|님"
 )
 _SURNAMES = (
     "王李张刘陈杨赵吴徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭肖董袁潘蒋蔡杜苏魏吕丁沈"
@@ -82,14 +82,15 @@ class Names:
                 people.update(word for word in _name_words(record.patient) if len(word) > 2)
         small: Counter[str] = Counter()
         capital: Counter[str] = Counter()
-        for text in texts:
+        for text in set(texts):
             people.update(map(plain, _AFTER_TITLE.findall(text)))
-            for clause in all_clauses(text):
+        for sentence, uses in Counter(each for text in texts for each in sentences(text)).items():
+            for clause in clauses(sentence):
                 for place, word in enumerate(WORD.findall(clause)):
                     if word.islower():
-                        small[plain(word)] += 1
+                        small[plain(word)] += uses
                     elif place and word.istitle():
-                        capital[plain(word)] += 1
+                        capital[plain(word)] += uses
         is_german = sum(small[word] > 0 for word in _GERMAN) > 1
         is_titled = sum(capital[word] - small[word] for word in FILLER) > 0
         return cls(
@@ -104,7 +105,7 @@ class Names:
         said = _name_words(text)
         if not self.people.isdisjoint(said) or any(map(is_name, said)):
             return True
-        return any(
+        return bool(self.full_names) and any(
             tuple(said[start : start + length]) in self.full_names
             for length in range(2, _LONGEST_NAME + 1)
             for start in range(len(said))
@@ -112,14 +113,11 @@ class Names:
 
     def likely_in(self, clause: str, record: Record) -> bool:
         """Tells whether a clause of this patient's report may name anyone."""
-        own = {word for word in _name_words(record.name) if len(word) > 2} - FILLER
-        written = WORD.findall(clause)
         return (
             self.known_in(clause)
             or introduces_person(clause)
-            # "White" is a colour, but in Mrs White's own report it may be her.
-            or any(plain(word) in own and not word.islower() for word in written)
-            or self._has_odd_capitals(clause, written)
+            or has_own_name(clause, record)
+            or self._has_odd_capitals(clause, WORD.findall(clause))
         )
 
     def _has_odd_capitals(self, clause: str, written: list[str]) -> bool:
@@ -145,6 +143,14 @@ class Names:
         return not (is_known(small) or {small, f"{small}s"} & self.lower_case)
 
 
+def has_own_name(text: str, record: Record) -> bool:
+    """Tells "White" in Mrs White's own report, which anywhere else is a colour."""
+    own = {word for word in _name_words(record.name) if len(word) > 2} - FILLER
+    return bool(own) and any(plain(w) in own and not w.islower() for w in WORD.findall(text))
+
+
 def introduces_person(clause: str) -> bool:
     """Tells whether a clause has a title, a role or a phrase such as "reported by"."""
-    return bool(_NAMING.search(clause) or _CHINESE_NAME.search(clause))
+    return bool(
+        _NAMING.search(clause.casefold()) or _TITLED.search(clause) or _CHINESE_NAME.search(clause)
+    )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from caselight.text.lexicon import is_ordinary
-from caselight.text.words import UNSPACED, is_unspaced, terms, words
+from caselight.text.words import UNSPACED, has_words, is_unspaced, terms, words
 
 _STOPS = ".!?。！？।؟"
 _BREAK = re.compile(
@@ -18,7 +18,12 @@ _ABBREVIATION = re.compile(
 )
 _LONGEST_ABBREVIATION = len("approx.")
 _BULLET = re.compile(r"^(?:[-–*·>]+\s*|\d{1,2}[.)](?:\s+|$))")
-_COMMA = re.compile(r"(?:[,;،](?!\d)|[，；])(?![^(（]*[)）])\s*")
+LONGEST_SENTENCE = 800
+"""A longer one is not learnt from, and no rule looks further back or ahead."""
+_NOT_IN_BRACKETS = rf"(?![^()（）]{{0,{LONGEST_SENTENCE}}}+[)）])"
+_COMMA = re.compile(rf"((?:[,;،](?!\d)|[，；]){_NOT_IN_BRACKETS}\s*)")
+_SEMICOLON = re.compile(f";{_NOT_IN_BRACKETS}")
+_OR = re.compile(r"\bn?or\b")
 _VERB = re.compile(
     r"\b(?:is|are|was|were|has|have|can|cannot|may|appears?|shows?|looks?|remains?|seen|noted"
     r"|present|visible|demonstrates?|reveals?|exhibits?|presents|displays?)\b",
@@ -50,7 +55,7 @@ def sentences(text: str) -> list[str]:
         piece = _BULLET.sub("", piece.strip())
         if found and _ABBREVIATION.search(found[-1], len(found[-1]) - _LONGEST_ABBREVIATION):
             found[-1] += f" {piece}"
-        elif words(piece):
+        elif has_words(piece):
             found.append(piece)
     return found
 
@@ -60,15 +65,23 @@ def clauses(sentence: str) -> list[str]:
 
     Otherwise "no haemorrhage, exudates or drusen" would yield "exudates or drusen".
     """
-    body = sentence.strip().rstrip(_STOPS + " ")
-    marks = ["", *_COMMA.findall(body)]
     found: list[str] = []
-    for mark, piece in zip(marks, _COMMA.split(body), strict=True):
-        if found and mark.startswith((",", "،")) and _continues(found[-1], piece):
+    for mark, piece in _between_commas(sentence):
+        if (
+            found
+            and mark.startswith((",", "،"))
+            and _continues(found[-1][:LONGEST_SENTENCE], piece)
+        ):
             found[-1] += f"{mark}{piece}"
-        elif words(piece):
+        elif has_words(piece):
             found.append(piece.strip())
     return found
+
+
+def _between_commas(sentence: str) -> Iterable[tuple[str, str]]:
+    """Gives each piece, after the mark that stands before it."""
+    cut = ["", *_COMMA.split(sentence.strip().rstrip(_STOPS + " "))]
+    return zip(cut[::2], cut[1::2], strict=True)
 
 
 def whole_clauses(sentence: str) -> list[str]:
@@ -76,16 +89,14 @@ def whole_clauses(sentence: str) -> list[str]:
 
     Among clauses with verbs, a piece without one is the rest of a list, and stays where it is.
     """
-    if len(parts := re.split(r";(?![^(]*\))", sentence)) > 1:
+    if len(parts := _SEMICOLON.split(sentence)) > 1:
         return [clause for part in parts for clause in whole_clauses(part)]
-    pieces = [
-        piece for piece in _COMMA.split(sentence.strip().rstrip(_STOPS + " ")) if words(piece)
-    ]
+    pieces = [piece for _, piece in _between_commas(sentence) if has_words(piece)]
     if is_unspaced(sentence) or not any(has_verb(p) and not is_dependent(p) for p in pieces):
         return clauses(sentence)
     found, is_open = [pieces[0]], not has_verb(pieces[0])
     for piece in pieces[1:]:
-        is_listed = _DENIAL.search(found[-1]) and re.search(r"\bn?or\b", piece)
+        is_listed = _OR.search(piece) and _DENIAL.search(found[-1], 0, LONGEST_SENTENCE)
         stands = (has_verb(piece) or is_dependent(piece) or _DENIAL.match(piece)) and not is_listed
         if stands and not is_open:
             found.append(piece)
@@ -117,14 +128,12 @@ def all_clauses(text: str) -> list[str]:
 def _continues(before: str, piece: str) -> bool:
     if is_unspaced(piece) or is_dependent(piece) or _DENIAL.match(piece):
         return False
-    if _LEAD_IN.match(before) and "," not in before and not has_verb(before):
+    if len(words(without_joiner(piece))) == 1 or _OR.match(piece):
         return True
-    if len(words(before)) == 1 or re.match(r"(?:or|nor)\b", piece):
+    if _DENIAL.search(before) and (not has_verb(piece) or _OR.search(piece)):
         return True
-    if _DENIAL.search(before) and (not _VERB.search(piece) or re.search(r"\bn?or\b", piece)):
-        return True
-    still_listing = "," in before and not _VERB.search(before) and piece.startswith("and ")
-    return still_listing or len(words(_JOINER.sub("", piece))) == 1
+    is_open = piece.startswith("and ") if "," in before else _LEAD_IN.match(before)
+    return bool(is_open and not has_verb(before)) or len(words(before)) == 1
 
 
 def is_dependent(clause: str) -> bool:
@@ -163,7 +172,7 @@ def mend(text: str) -> str:
     text = re.sub(r"[(（]\s*[)）]", "", text)
     text = re.sub(r"\s+", " ", text)
     text = re.sub(r" (?=[,.;:](?:\s|$))", "", text)
-    text = re.sub(r"[,;:，、]+(?=[,.;，。](?!\d))", "", text)
+    text = re.sub(r"(?<![,;:，、])[,;:，、]+(?=[,.;，。](?!\d))", "", text)
     text = re.sub(r"(^A|\ba) (?=[aeio][a-z]{2}|ul)(?!one|eu|and)", r"\1n ", text)
     text = re.sub(r"\b([Aa])n (?=[b-df-gj-np-tv-z][a-z]{2})", r"\1 ", text)
     return re.sub(r"^[\s,.;:，：、]+|^[-–] ", "", text).strip(" ,;:，；：、")

@@ -11,9 +11,9 @@ UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf
 
 # Python's \w leaves out combining marks, without which Hindi or Arabic words fall apart.
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
-LETTER = rf"(?:[^\W_{UNSPACED}]|[{_MARKS}])"
-"""A letter or digit of a script that puts spaces between words."""
-WORD = re.compile(rf"[{UNSPACED}]|{LETTER}+")
+LETTERS = rf"(?:[^\W_{UNSPACED}]++|[{_MARKS}])++"
+"""A run of letters or digits in a script that puts spaces between words."""
+WORD = re.compile(rf"[{UNSPACED}]|{LETTERS}")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u2060\ufeff]")
 _SUFFIX = re.compile(r"(?<=\w{4})(?:ation|ative|ated|ate|ion|ive|ing|ous|ed|ic|al|ar|us|a|e|y)$")
@@ -43,7 +43,8 @@ _UNSPACED_FILLER = re.compile("可见|明显|存在|提示|考虑|发现|患者|
 def tidy(text: str) -> str:
     """Returns the same text, with one code for each letter and digit, and nothing invisible."""
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
-    text = re.sub(r"\w+", lambda word: unicodedata.normalize("NFKC", word[0]), text)
+    if not unicodedata.is_normalized("NFKC", text):
+        text = re.sub(r"\w+", lambda word: unicodedata.normalize("NFKC", word[0]), text)
     return re.sub(r"[^\S\n]+", " ", re.sub("[\u2010\u2011]", "-", text)).strip()
 
 
@@ -52,13 +53,17 @@ def words(text: str) -> list[str]:
     return WORD.findall(text.casefold())
 
 
+def has_words(text: str) -> bool:
+    return bool(WORD.search(text))
+
+
 def has_unspaced(text: str) -> bool:
     return bool(_UNSPACED.search(text))
 
 
 def is_unspaced(text: str) -> bool:
     """Tells whether most of the words are in a script such as Chinese."""
-    return 2 * len(_UNSPACED.findall(text)) > len(WORD.findall(text))
+    return not text.isascii() and 2 * len(_UNSPACED.findall(text)) > len(WORD.findall(text))
 
 
 @lru_cache(maxsize=50_000)
@@ -89,8 +94,8 @@ def terms(text: str) -> list[str]:
 
 def runs(sequence: Sequence[str], longest: int) -> list[str]:
     """Returns every run of one to `longest` neighbouring words, joined by spaces."""
-    return [
-        " ".join(sequence[start : start + length])
-        for length in range(1, longest + 1)
-        for start in range(len(sequence) - length + 1)
-    ]
+    found, latest = list(sequence), sequence
+    for extra in range(1, longest):
+        latest = [f"{run} {word}" for run, word in zip(latest, sequence[extra:], strict=False)]
+        found += latest
+    return found
