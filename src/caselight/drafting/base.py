@@ -27,6 +27,10 @@ class Admission:
     is_guess: bool = True
     """Whether any of it rests on similar cases alone."""
 
+    @property
+    def made(self) -> frozenset[int]:
+        return self.answers | self.implies
+
 
 class Brief:
     """What a draft must say, and what it may. This one asks for nothing, and allows anything."""
@@ -35,6 +39,11 @@ class Brief:
     def points(self) -> list[str]:
         """Returns the sentences that will be added, each unless the draft has made its point."""
         return []
+
+    @property
+    def resemblance(self) -> NDArray[np.float64] | float:
+        """Returns for each report its share of the findings that the image shows."""
+        return 0.0
 
     def admit(self, statement: str) -> Admission | None:
         return Admission()

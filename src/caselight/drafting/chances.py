@@ -7,7 +7,7 @@ from math import isqrt
 import numpy as np
 from numpy.typing import NDArray
 
-from caselight.drafting.similarity import Floats
+from caselight.drafting.incidence import Numbers
 from caselight.drafting.sources import Sources
 from caselight.drafting.usage import Usage
 
@@ -24,16 +24,14 @@ class Chances:
     usage: Usage
     sources: Sources
 
-    def of(
-        self, embedding: Floats, grade: str | None, without: int | None = None
-    ) -> NDArray[np.float64]:
-        """Returns for each term the share of the nearest reports of a grade that affirm it."""
-        sources = self.sources
-        rows = sources.of_grade(grade)
-        if without is not None:
-            rows = rows[sources.patients[rows] != sources.patients[without]]
-        nearest_first = np.argsort(-(sources.embeddings[rows] @ embedding), kind="stable")
-        return self.usage.shares(self._nearest(rows[nearest_first]))
+    def of(self, nearest: Numbers, grade: str | None) -> NDArray[np.float64]:
+        """Returns for each term the share of the first few reports of a grade that affirm it.
+
+        Each of them is another patient's.
+        """
+        rows = self.sources.of_grade(grade, nearest)
+        firsts = np.sort(np.unique(self.sources.patients[rows], return_index=True)[1])
+        return self.usage.shares(rows[firsts[: max(_FEWEST_NEIGHBOURS, isqrt(2 * len(firsts)))]])
 
     def thresholds(self) -> dict[str, float]:
         """Returns, for each term that has one, the least chance at which it was mostly right.
@@ -42,11 +40,9 @@ class Chances:
         """
         sources, thresholds = self.sources, {}
         rows = np.arange(0, len(sources.cases), len(sources.cases) // _MOST_HELD_OUT + 1)
-        chances = np.array(
-            [self.of(sources.embeddings[r], sources.grades[r], r) for r in rows.tolist()]
-        )
+        chances = np.array([self._held_out(row) for row in rows.tolist()])
         for number in np.flatnonzero((chances >= _THRESHOLDS[0]).any(axis=0)):
-            chance, hits = chances[:, number], self.usage.affirmed[[number]].toarray()[0, rows]
+            chance, hits = chances[:, number], np.isin(rows, self.usage.affirmed.row(number))
             for threshold in _THRESHOLDS:
                 passed = hits[chance >= threshold]
                 if passed.sum() >= PRECISION * (len(passed) + 1):
@@ -63,7 +59,8 @@ class Chances:
         )
         return frozenset(compress(self.usage.terms, leads >= _TIED))
 
-    def _nearest(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
-        """Returns the first few of these rows, each of another patient."""
-        firsts = np.sort(np.unique(self.sources.patients[rows], return_index=True)[1])
-        return rows[firsts[: max(_FEWEST_NEIGHBOURS, isqrt(2 * len(firsts)))]]
+    def _held_out(self, row: int) -> NDArray[np.float64]:
+        sources = self.sources
+        nearest = sources.nearest_first(sources.embeddings[row])
+        others = nearest[sources.patients[nearest] != sources.patients[row]]
+        return self.of(others, sources.grades[row])

@@ -5,15 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from numpy.typing import ArrayLike, NDArray
 
 from caselight.domain.state import State
 from caselight.drafting.agreement import Expectation, SharedGrams, grams
 from caselight.drafting.base import Example
-from caselight.drafting.incidence import incidence, incidence_from, incidence_state
+from caselight.drafting.incidence import Incidence
 from caselight.drafting.sharing import patient_of, shared_by_several
 from caselight.drafting.similarity import Floats, ImageSpace, unit
 from caselight.findings.mention import Statement
@@ -21,7 +22,7 @@ from caselight.text.words import words
 
 # Chosen by cross-validation, by patient, on a small graded library and a large captioned one.
 _IMAGE_DIMENSIONS, _WORDING_DIMENSIONS = 256, 64
-_NEIGHBOURS = 600
+_NEIGHBOURS, _NEIGHBOURS_WORDS = 600, 12_000
 _SHARPNESS = 3.0
 _TELLS_ENOUGH = 0.1
 _CASES_EACH = 5
@@ -39,7 +40,7 @@ class Forecast:
     grades: list[str | None]
     terms: list[str]
     """The keywords' terms. A denied one is another term than the affirmed one."""
-    term_holders: csr_array
+    term_holders: Incidence
     """Which cases have each term: (terms, cases)."""
     reports: list[str]
     """Each report's words, with a gap for each one that is not shared."""
@@ -52,7 +53,7 @@ class Forecast:
     def learn(cls, examples: Sequence[Example]) -> Self:
         said = [words(example.report or "") for example in examples]
         held = [grams(text) for text in said]
-        reports_with = Counter(gram for own in held for gram in own)
+        reports_with = Counter(chain.from_iterable(held))
         rarities = {
             gram: round((1 - math.log(reports_with[gram], len(examples) + 1)) ** 2, 4)
             for gram in shared_by_several(held, examples)
@@ -72,19 +73,25 @@ class Forecast:
             space.embed_all(examples) * np.float32(np.clip(telling / _TELLS_ENOUGH, 0, 1)),
             [example.grade for example in examples],
             list(holders),
-            incidence(holders.values(), len(examples)),
+            Incidence.of(holders.values(), len(examples)),
             [" ".join(word if word in rarities else _GAP for word in text) for text in said],
             rarities,
             np.array([images[patient] ** -0.5 for patient in patients], np.float32),
         )
 
-    def weights(self, example: Example) -> Floats:
+    def image_likeness(self, example: Example) -> Floats:
+        return self.embeddings @ self.space.embed(example)
+
+    def weights(self, example: Example, by_image: ArrayLike) -> Floats:
         """Returns a weight for each case that was learnt from. They sum to 1, and most are 0."""
-        likeness = self.embeddings @ self.space.embed(example)
-        likeness += self.keyword_likeness(example.statements)
+        likeness = self.keyword_likeness(example.statements) + np.asarray(by_image, np.float32)
         if example.grade:
-            likeness += [grade == example.grade for grade in self.grades]
+            likeness += self._grades == example.grade
         nearest = np.argsort(-likeness, kind="stable")[:_NEIGHBOURS]
+        lengths = np.cumsum(
+            [0, *(self.reports[row].count(" ") + 1 for row in nearest[:-1].tolist())]
+        )
+        nearest = nearest[lengths < _NEIGHBOURS_WORDS]
         weights = np.zeros_like(likeness)
         weights[nearest] = np.exp(_SHARPNESS * (likeness[nearest] - likeness.max()))
         weights *= self.shares
@@ -101,14 +108,19 @@ class Forecast:
         known = [self._terms[term] for term in terms if term in self._terms]
         unknown = (len(terms) - len(known)) * (math.log(len(lengths) + 1) + 1) ** 2
         length = math.sqrt(rarities[known].sum() + unknown) + 1e-9
-        return np.asarray(rarities[known] @ self.term_holders[known] / lengths / length, np.float32)
+        shared = self.term_holders.total(known, rarities[known])
+        return np.asarray(shared / lengths / length, np.float32)
 
     @cached_property
     def _tf_idf(self) -> tuple[Floats, Floats]:
         """Returns each term's squared inverse document frequency, and each case's length."""
         cases = len(self.grades)
-        rarities = (np.log((cases + 1) / (np.diff(self.term_holders.indptr) + 1)) + 1) ** 2
-        return rarities, np.sqrt(rarities @ self.term_holders) + 1e-9
+        rarities = (np.log((cases + 1) / (self.term_holders.sizes + 1)) + 1) ** 2
+        return rarities, np.sqrt(self.term_holders.weighted(rarities)) + 1e-9
+
+    @cached_property
+    def _grades(self) -> NDArray[np.object_]:
+        return np.array(self.grades, object)
 
     @cached_property
     def _grams(self) -> SharedGrams:
@@ -131,7 +143,7 @@ class Forecast:
         return State.of(
             own=own,
             space=self.space.state(),
-            term_holders=incidence_state(self.term_holders),
+            term_holders=self.term_holders.state(),
         )
 
     @classmethod
@@ -139,7 +151,9 @@ class Forecast:
         own = state.part("own")
         return cls(
             space=ImageSpace.from_state(state.part("space")),
-            term_holders=incidence_from(state.part("term_holders"), len(own.arrays["shares"])),
+            term_holders=Incidence.from_state(
+                state.part("term_holders"), len(own.arrays["shares"])
+            ),
             embeddings=own.arrays["places"],
             shares=own.arrays["shares"],
             **own.metadata,
@@ -151,7 +165,11 @@ def _word_table(said: list[list[str]], shared: dict[str, float]) -> Floats:
     common = sorted((gram for gram in shared if gram.isalnum()), key=shared.__getitem__)
     common = common[:_MOST_WORDS]
     weights = np.array([shared[word] ** 0.5 for word in common], np.float32)
-    return np.array([unit(np.isin(common, text) * weights) for text in said], np.float32)
+    columns = {word: column for column, word in enumerate(common)}
+    table = np.zeros((len(said), len(common)), np.float32)
+    for row, text in enumerate(said):
+        table[row, [columns[word] for word in text if word in columns]] = 1
+    return unit(table * weights)
 
 
 def _keyword_terms(keywords: Sequence[Statement]) -> list[str]:

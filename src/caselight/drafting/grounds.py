@@ -36,7 +36,7 @@ class Grounds:
     thresholds: Mapping[str, float]
     """By term, the chance from which it held up in validation."""
     usual: Mapping[str, float]
-    """By term, its share among the cases of this grade, or with these keywords."""
+    """By term, its share among the cases of this grade, if there is one, or with these keywords."""
     tied_to_grades: frozenset[str]
     other_organs: frozenset[str]
 
@@ -81,13 +81,14 @@ class Grounds:
 
     def _collide(self, one: Mention, other: Mention) -> bool:
         terms = self.reader.terms
-        if {one.status, other.status} == {"normal", "present"} and seats(one, terms) & seats(
-            other, terms
-        ):
+        if one.terms == other.terms and _has_subject(one):
             return True
-        if one.status == other.status == "normal" and set(one.structures) & set(other.structures):
-            return True
-        return (one.terms == other.terms and _has_subject(one)) or opposes(one, other, terms)
+        if one.status == other.status:
+            return one.status == "normal" and not set(one.structures).isdisjoint(other.structures)
+        is_both = {one.status, other.status} == {"normal", "present"}
+        return bool(is_both and seats(one, terms) & seats(other, terms)) or opposes(
+            one, other, terms
+        )
 
     def _only_leads_in(self, lead: str) -> bool:
         """Tells whether the words before "shows" name the picture, and nothing that is in it."""
@@ -196,15 +197,12 @@ class Grounds:
 
     def _may_add(self, term: str, mention: Mention, answers_keyword: bool) -> bool:
         """Tells whether a term that no keyword gives may stand in an abnormal mention."""
-        chance, is_detail = (
-            self.chances.get(term, 0.0),
-            term in {*mention.details, *mention.structures},
-        )
+        is_detail = term in {*mention.details, *mention.structures}
         if self._has_keywords and self.usage.is_sign(term) and not is_detail:
             return False  # this clinic types it, and the doctor has not
         if answers_keyword and term.partition(" ")[0] == "not":
             return False
-        if chance >= self.thresholds.get(term, float("inf")):
+        if term in self._trusted:
             return True
         if term in mention.findings:
             is_finding = not is_explained(term, self._diseases, self.reader.terms)
@@ -212,7 +210,7 @@ class Grounds:
             is_finding = answers_keyword and not mention.claims  # it would pass for the doctor's
         else:
             is_finding = self.usage.is_sign(term)
-        is_usual = max(chance, self.usual.get(term, 0.0)) >= _USUAL
+        is_usual = self.usual.get(term, 0.0) >= _USUAL
         return not is_finding and is_usual and (answers_keyword or any(self.site.given.values()))
 
     def _may_reassure(self, mention: Mention) -> bool:
@@ -254,7 +252,22 @@ class Grounds:
             return True
         if is_graded:
             return not self.tied_to_grades.isdisjoint(words)
-        return not usage.keyworded.nnz
+        return not usage.keyworded.columns.size
+
+    @cached_property
+    def seen(self) -> list[str]:
+        """Returns the findings that the image shows, and that no grade or keyword accounts for."""
+        terms, unstated = self.reader.terms, sorted(self._trusted - self.reader.terms_of_grades)
+        return [
+            term
+            for term in unstated
+            if (not self._has_keywords if self.usage.is_sign(term) else term in terms.findings)
+            and not is_explained(term, self._diseases, terms)
+        ]
+
+    @cached_property
+    def _trusted(self) -> frozenset[str]:
+        return frozenset(t for t, least in self.thresholds.items() if self.chances[t] >= least)
 
     @cached_property
     def _knows_the_language(self) -> bool:

@@ -5,9 +5,12 @@ Nothing is ever reworded: a statement stands whole, or up to a comma, or not at 
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from operator import itemgetter
 from statistics import mean
+
+import numpy as np
+from numpy.typing import NDArray
 
 from caselight.assessment.points import Point
 from caselight.domain.reading import Ground, Sentence
@@ -34,6 +37,10 @@ _GRADES = 2.0
 """Where the grades stand in a draft whose other statements lie from 0 to 1."""
 CasesBehind = Callable[[str], tuple[int, ...]]
 """The cases that a sentence came from."""
+# One draft after another asks about the same phrases.
+_remembered = lru_cache(maxsize=20_000)
+_is_finished, _sides_in = _remembered(is_finished), _remembered(sides_in)
+_without_sides = _remembered(without_sides)
 
 
 @dataclass
@@ -50,15 +57,17 @@ class Guard(Brief):
     def points(self) -> list[str]:
         return [point.sentence.text for point in self.grounds.points]
 
+    @property
+    def resemblance(self) -> NDArray[np.float64] | float:
+        usage, seen = self.grounds.usage, self.grounds.seen
+        return usage.affirmed.total([usage.numbers[t] for t in seen]) / len(seen) if seen else 0.0
+
     def admit(self, statement: str) -> Admission | None:
         if statement not in self._admitted:
-            passes = is_finished(statement) and self._is_nobodys(statement)
+            passes = _is_finished(statement) and self._is_nobodys(statement)
             if passes and not self.is_of_eyes:  # an eye's side is set right, but no other can be
-                passes = sides_in(statement) <= {
-                    Side.BOTH,
-                    *sides_in(joined(self.example.keywords)),
-                }
-            sideless = without_sides(statement) if self.is_of_eyes and passes else statement
+                passes = _sides_in(statement) <= self._given_sides
+            sideless = _without_sides(statement) if self.is_of_eyes and passes else statement
             self._admitted[statement] = self.grounds.admit(sideless) if passes else None
         return self._admitted[statement]
 
@@ -76,7 +85,7 @@ class Guard(Brief):
             start = len(kept)
             if passed := [*self._passing(without_demographics(sentence), kept)]:
                 held.append(self._sentence(passed, kept[start:], cases))
-        made = {number for each in kept for number in each.answers | each.implies}
+        made = {number for each in kept for number in each.made}
         placed = [
             (_GRADES if sentence.ground is Ground.GRADE else (at + 0.5) / len(held), sentence)
             for at, sentence in enumerate(held)
@@ -120,8 +129,8 @@ class Guard(Brief):
         for keyword in self.example.keywords:
             borrowed = [piece for each in borrowed for piece in _around(each, keyword)]
         if self.is_of_eyes:
-            borrowed = [with_side(each, ANY_EYE) if sides_in(each) else each for each in borrowed]
-        own = {"and", *(word for keyword in self.example.keywords for word in words(keyword))}
+            borrowed = [with_side(each, ANY_EYE) if _sides_in(each) else each for each in borrowed]
+        own = self._own_words
         return not any(
             _is_personal(piece)
             or not self.wording.has(piece, own)
@@ -129,13 +138,21 @@ class Guard(Brief):
             for piece in borrowed
         )
 
+    @cached_property
+    def _own_words(self) -> set[str]:
+        return {"and", *(word for keyword in self.example.keywords for word in words(keyword))}
+
+    @cached_property
+    def _given_sides(self) -> set[Side]:
+        return {Side.BOTH, *sides_in(joined(self.example.keywords))}
+
 
 def _around(text: str, keyword: str) -> list[str]:
     start = text.casefold().find(keyword.casefold())
     return [text] if start < 0 else [text[:start], text[start + len(keyword) :]]
 
 
-@lru_cache(maxsize=20_000)
+@_remembered
 def _is_personal(text: str) -> bool:
     signs = has_detail, introduces_person, has_fixed_side, has_skin_colour, sexes_in
     return any(found(text) for found in signs)

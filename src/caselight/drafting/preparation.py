@@ -1,8 +1,9 @@
 """Reports made fit to learn from: one eye, nobody's details, and no grade but the case's own."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from caselight.domain.protocol import Protocol
 from caselight.domain.record import Eye, Record
@@ -11,11 +12,12 @@ from caselight.findings.keywords import LONGEST_KEYWORD, MOST_KEYWORDS
 from caselight.findings.reader import FindingReader, reader_of
 from caselight.text.demographics import PATIENT, without_demographics
 from caselight.text.details import has_detail, has_history, without_asides
-from caselight.text.names import Names, introduces_person
+from caselight.text.names import Names, has_own_name, introduces_person
 from caselight.text.sentences import (
-    all_clauses,
+    LONGEST_SENTENCE,
     as_sentence,
     as_text,
+    clauses,
     is_dependent,
     sentences,
     whole_clauses,
@@ -26,9 +28,9 @@ from caselight.text.words import is_unspaced, terms, tidy
 
 LONGEST_REPORT = 5_000
 """The number of characters past which a report is not learnt from."""
-LONGEST_SENTENCE = 800
 ANY_EYE = Eye.RIGHT
 """The eye that all reports are learnt as, so that they share wording. The guard sets it right."""
+_NOBODY = Record()
 _NOTES = {
     "split_by_eye": "Reports about both eyes, of which only the case's own part was learnt: {}.",
     "left_out_for_eye": "Reports left out because no part could be tied to the case's eye: {}. "
@@ -60,18 +62,23 @@ def prepare(examples: Sequence[Example], protocol: Protocol) -> Prepared:
     names = Names.learn((example.record for example in examples), [*reports, *keywords])
     counts = Counter(reports=0, split_by_eye=0, left_out_for_eye=0, left_out_for_details=0)
     prepared = []
+    # Reports repeat their sentences, and cases their keywords.
+    reusable, has_name = cache(partial(_reusable, names, reader)), cache(names.known_in)
+    about_findings = cache(partial(_about_findings, reader))
     for example, report in zip(examples, reports, strict=True):
         by_eye = bool(protocol.paired) or example.record.eye is not None
         own = own_report(report, example.record, protocol)
-        text = as_text(_reusable(own, example, names, reader, by_eye))
+        named = example.record if has_own_name(own, example.record) else _NOBODY
+        kept = (reusable(each, example.grade, named, by_eye) for each in sentences(own))
+        text = as_text(filter(None, kept))
         counts["reports"] += bool(report)
         counts["split_by_eye"] += bool(by_eye and own and len(sides_in(report)) > 1)
         counts["left_out_for_eye"] += bool(report and not own)
         counts["left_out_for_details"] += bool(own and not text)
-        nameless = tuple(k for k in example.keywords if not names.known_in(k))
+        nameless = tuple(k for k in example.keywords if not has_name(k))
         said = tuple(each for each in reader.keywords(nameless, None) if not each.is_plan)
         written = tuple(statement.text for statement in said)
-        plain = tuple(c for c in all_clauses(text) if _keeps_to_the_protocol(c, reader))
+        plain = tuple(clause for each in sentences(text) for clause in about_findings(each))
         prepared.append(
             replace(
                 example,
@@ -113,6 +120,10 @@ def _fits_grade(clause: str, grade: str, reader: FindingReader) -> bool:
     return all(c.grades == {grade} if c.named else grade in c.grades for c in claims if c)
 
 
+def _about_findings(reader: FindingReader, sentence: str) -> list[str]:
+    return [clause for clause in clauses(sentence) if _keeps_to_the_protocol(clause, reader)]
+
+
 def _keeps_to_the_protocol(clause: str, reader: FindingReader) -> bool:
     mentions = reader.sentence(clause)
     is_named = any(mention.findings or mention.structures for mention in mentions)
@@ -132,27 +143,31 @@ def _within_limits(report: str) -> str:
 
 
 def _reusable(
-    report: str, example: Example, names: Names, reader: FindingReader, by_eye: bool
-) -> Iterator[str]:
+    names: Names,
+    reader: FindingReader,
+    sentence: str,
+    grade: str | None,
+    record: Record,
+    by_eye: bool,
+) -> str | None:
     def is_reusable(clause: str) -> bool:
         return not (
             has_detail(clause)
-            or names.likely_in(clause, example.record)
+            or names.likely_in(clause, record)
             or has_fixed_side(clause)
-            or (example.grade and not _fits_grade(clause, example.grade, reader))
+            or (grade and not _fits_grade(clause, grade, reader))
         )
 
-    for sentence in sentences(report):
-        if len(sentence) > LONGEST_SENTENCE:
-            continue
-        plain = without_asides(without_demographics(sentence))
-        kept = _kept_clauses(plain, is_reusable)
-        if not is_unspaced(plain) and introduces_person(plain):
-            # What follows "Reported by Dr Jones," is as a rule more of the signature.
-            kept = [c for c in kept if not introduces_person(plain.partition(c)[0])]
-        kept = [with_side(c, ANY_EYE) if by_eye else c for c in kept]
-        if kept := [c for c in kept if terms(without_sides(c).replace(PATIENT, ""))]:
-            yield as_sentence(kept)
+    if len(sentence) > LONGEST_SENTENCE:
+        return None
+    plain = without_asides(without_demographics(sentence))
+    kept = _kept_clauses(plain, is_reusable)
+    if not is_unspaced(plain) and introduces_person(plain):
+        # What follows "Reported by Dr Jones," is as a rule more of the signature.
+        kept = [c for c in kept if not introduces_person(plain.partition(c)[0])]
+    kept = [with_side(c, ANY_EYE) if by_eye else c for c in kept]
+    kept = [c for c in kept if terms(without_sides(c).replace(PATIENT, ""))]
+    return as_sentence(kept) if kept else None
 
 
 def _grouped(examples: list[Example], reports: list[str]) -> list[Example]:

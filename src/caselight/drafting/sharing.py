@@ -3,18 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import compress
+from functools import cache, cached_property, lru_cache, partial
+from itertools import chain, compress
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from caselight.domain.state import State
 from caselight.drafting.base import Example
-from caselight.drafting.incidence import incidence, incidence_from, incidence_state
-from caselight.text.sentences import all_clauses
+from caselight.drafting.incidence import Incidence
+from caselight.text.sentences import all_clauses, sentences
 from caselight.text.words import is_unspaced, runs, words
 
 SEVERAL = 3
@@ -34,7 +33,7 @@ def shared_by_several(holdings: Iterable[Iterable[str]], examples: Sequence[Exam
     by_patient: dict[int, set[str]] = defaultdict(set)
     for row, (held, example) in enumerate(zip(holdings, examples, strict=True)):
         by_patient[patient_of(example, row)].update(held)
-    counts = Counter(thing for held in by_patient.values() for thing in held)
+    counts = Counter(chain.from_iterable(by_patient.values()))
     return sorted(thing for thing, count in counts.items() if count >= SEVERAL)
 
 
@@ -44,7 +43,7 @@ class SharedWording:
 
     runs: list[str]
     longest: int
-    holders: csr_array
+    holders: Incidence
     """Which examples have each run: (runs, examples)."""
     traits: dict[str, list[str | None]]
     """Each example's grade, eye and sex."""
@@ -53,13 +52,11 @@ class SharedWording:
     def learn(cls, examples: Sequence[Example]) -> Self:
         reports = [example.report or "" for example in examples]
         longest = 3 if is_unspaced(" ".join(reports)) else 2
-        held = [
-            {run for clause in all_clauses(report) for run in runs(words(clause), longest)}
-            for report in reports
-        ]
+        runs_in = cache(partial(_runs_in, longest=longest))
+        held = [set[str]().union(*map(runs_in, sentences(report))) for report in reports]
         shared = set(shared_by_several(held, examples))
         # Common words about findings tell of nobody, in whatever order one report has them.
-        for clause in (clause for example in examples for clause in example.about_findings):
+        for clause in {clause for example in examples for clause in example.about_findings}:
             if shared.issuperset(said := words(clause)):
                 shared.update(runs(said, longest))
         holders: dict[str, list[int]] = {run: [] for run in sorted(shared)}
@@ -67,7 +64,7 @@ class SharedWording:
             for run in own & holders.keys():
                 holders[run].append(row)
         traits = {trait: [_trait(example, trait) for example in examples] for trait in _TRAITS}
-        return cls(list(holders), longest, incidence(holders.values(), len(examples)), traits)
+        return cls(list(holders), longest, Incidence.of(holders.values(), len(examples)), traits)
 
     def has(self, clause: str, own: Collection[str] = ()) -> bool:
         """Whether every run is shared, but for those with one of this case's `own` words."""
@@ -84,23 +81,24 @@ class SharedWording:
         return not self._foreign[traits].isdisjoint(self._borrowed(clause, own))
 
     def _foreign_runs(self, example: Example) -> frozenset[str]:
-        uses, is_foreign = np.diff(self.holders.indptr), np.zeros(len(self.runs), bool)
-        for trait, cases_of in self._cases_by_trait.items():
+        uses, is_foreign = self.holders.sizes, np.zeros(len(self.runs), bool)
+        for trait, values in self.traits.items():
             value = _trait(example, trait)
-            for name, cases in cases_of.items():
+            for name in filter(None, set(values)):
                 if value == name or (value is None and trait != "grade"):
-                    expected = _SURPRISING_ABSENCE / cases.mean()
-                    is_foreign |= (uses >= expected) & (self.holders @ cases == 0)
+                    cases = np.flatnonzero([each == name for each in values])
+                    expected = _SURPRISING_ABSENCE / (len(cases) / len(values))
+                    is_foreign |= (uses >= expected) & (self.holders.among(cases) == 0)
         return frozenset(compress(self.runs, is_foreign))
 
     @cached_property
     def _foreign(self) -> dict[tuple[str | None, ...], frozenset[str]]:
         return {}
 
-    def coverage(self, text: str) -> NDArray[np.int64]:
+    def coverage(self, text: str) -> NDArray[np.int16]:
         """Returns for each example how many of the text's shared runs its report has."""
         shared = [run for run in runs(words(text), self.longest) if run in self.numbers]
-        return np.asarray(self.holders[[self.numbers[run] for run in shared]].sum(axis=0))
+        return self.holders.total([self.numbers[run] for run in shared]).astype(np.int16)
 
     def _borrowed(self, clause: str, own: Collection[str]) -> list[str]:
         return [run for run, its in _runs_of(clause, self.longest) if its.isdisjoint(own)]
@@ -109,29 +107,24 @@ class SharedWording:
     def numbers(self) -> dict[str, int]:
         return {run: number for number, run in enumerate(self.runs)}
 
-    @cached_property
-    def _cases_by_trait(self) -> dict[str, dict[str, NDArray[np.bool_]]]:
-        return {
-            trait: {name: np.array(values, object) == name for name in set(values) if name}
-            for trait, values in self.traits.items()
-        }
-
     def state(self) -> State:
-        return incidence_state(
-            self.holders, runs=self.runs, longest=self.longest, traits=self.traits
-        )
+        return self.holders.state(runs=self.runs, longest=self.longest, traits=self.traits)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         return cls(
-            holders=incidence_from(state, len(state.metadata["traits"]["grade"])), **state.metadata
+            holders=Incidence.from_state(state, len(state.metadata["traits"]["grade"])),
+            **state.metadata,
         )
+
+
+def _runs_in(text: str, longest: int) -> list[str]:
+    return [run for clause in all_clauses(text) for run in runs(words(clause), longest)]
 
 
 @lru_cache(maxsize=20_000)
 def _runs_of(text: str, longest: int) -> list[tuple[str, frozenset[str]]]:
-    found = (run for clause in all_clauses(text) for run in runs(words(clause), longest))
-    return [(run, frozenset(run.split())) for run in found]
+    return [(run, frozenset(run.split())) for run in _runs_in(text, longest)]
 
 
 def _trait(example: Example, trait: str) -> str | None:

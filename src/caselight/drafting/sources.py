@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from caselight.domain.state import State
 from caselight.drafting.base import Example
+from caselight.drafting.incidence import Numbers
 from caselight.drafting.sharing import SEVERAL, SharedWording, patient_of
 from caselight.drafting.similarity import Floats
 
@@ -34,20 +35,23 @@ class Sources:
             [e.grade for e in examples],
         )
 
-    def of_grade(self, grade: str | None) -> NDArray[np.intp]:
+    def of_grade(self, grade: str | None, among: Numbers | None = None) -> Numbers:
         """Returns the rows with this grade, or with no grade asked for, all rows."""
-        rows = np.arange(len(self.cases))
-        return rows if grade is None else rows[self._grades == grade]
+        rows = np.arange(len(self.cases)) if among is None else among
+        return rows if grade is None else rows[self._grades[rows] == grade]
 
     @cached_property
     def _grades(self) -> NDArray[np.object_]:
         return np.array(self.grades, object)
 
-    def behind(self, wording: SharedWording, embedding: Floats, sentence: str) -> tuple[int, ...]:
-        """Returns different patients' cases with most of its wording, the nearest image first."""
+    def nearest_first(self, embedding: Floats) -> Numbers:
+        return np.argsort(-(self.embeddings @ embedding), kind="stable")
+
+    def behind(self, wording: SharedWording, nearest: Numbers, sentence: str) -> tuple[int, ...]:
+        """Returns different patients' cases with most of its wording, the `nearest` first."""
         coverage = wording.coverage(sentence)
         found: dict[int, int] = {}
-        for row in np.lexsort((-self.embeddings @ embedding, -coverage)):
+        for row in nearest[np.argsort(-coverage[nearest], kind="stable")]:
             if not coverage[row] or len(found) == SEVERAL:
                 break
             found.setdefault(int(self.patients[row]), int(self.cases[row]))

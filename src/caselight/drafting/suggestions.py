@@ -3,13 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from caselight.assessment.grades import speaks_against_health
 from caselight.assessment.seen import belies, narrowest
 from caselight.assessment.sites import Site
+from caselight.domain.record import Record
 from caselight.domain.state import State
 from caselight.drafting.base import Example
 from caselight.drafting.sharing import shared_by_several
@@ -19,7 +22,7 @@ from caselight.findings.reader import FindingReader
 from caselight.findings.relations import are_akin, opposes
 from caselight.text.demographics import without_demographics
 from caselight.text.details import has_detail
-from caselight.text.names import Names
+from caselight.text.names import Names, has_own_name
 from caselight.text.sides import has_fixed_side, without_sides
 from caselight.text.words import terms, words
 
@@ -28,6 +31,7 @@ _MOST_KEYWORDS = 300
 _LONGEST_KEYWORD = 100
 _LEAST_CHANCE = 0.2
 _INVERSE_PENALTY = 10.0
+_STOPPING = {"ftol": 1e-6, "maxiter": 100}
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,11 @@ class Suggester:
         cls, examples: Sequence[Example], embeddings: Floats, names: Names, reader: FindingReader
     ) -> Self:
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
-        held = []
+        held, impersonal = [], cache(partial(_impersonal, names))
         for example in examples:
-            usable = {
-                _key(k): k for k in (*_impersonal(example, names), *_reported(example, reader))
-            }
+            own = (k for k in example.keywords if not has_own_name(k, example.record))
+            typed = filter(None, map(impersonal, own))
+            usable = {_key(k): k for k in (*typed, *_reported(example, reader))}
             for key, keyword in usable.items():
                 spellings[key][keyword] += 1
             held.append(set(usable))
@@ -59,10 +63,10 @@ class Suggester:
             for row, example in enumerate(examples)
             if example.keywords or example.about_findings
         ]
-        weights = [_fit(embeddings[rows], [key in held[row] for row in rows]) for key in keys]
+        present = np.array([[key in held[row] for key in keys] for row in rows], bool)
         return cls(
             [spellings[key].most_common(1)[0][0] for key in keys],
-            np.array(weights, np.float32).reshape(len(keys), embeddings.shape[1] + 1),
+            _fit(embeddings[rows], present.reshape(len(rows), len(keys))),
         )
 
     def chances(self, embedding: Floats) -> dict[str, float]:
@@ -118,16 +122,13 @@ def _with_findings(
     return dict(sorted((unspelt | merged).items(), key=lambda pair: -pair[1]))
 
 
-def _impersonal(example: Example, names: Names) -> list[str]:
-    keywords = [k for k in example.keywords if len(k) <= _LONGEST_KEYWORD]
-    return [
-        plain
-        for keyword in keywords
-        if not (has_detail(keyword) or has_fixed_side(keyword))
-        and not names.likely_in(keyword, example.record)
-        and without_demographics(keyword) == keyword
-        and terms(plain := without_sides(keyword).rstrip("."))
-    ]
+def _impersonal(names: Names, keyword: str) -> str | None:
+    """Returns the keyword without its side, or None if it may tell of one patient."""
+    if len(keyword) > _LONGEST_KEYWORD or has_detail(keyword) or has_fixed_side(keyword):
+        return None
+    if names.likely_in(keyword, Record()) or without_demographics(keyword) != keyword:
+        return None
+    return plain if terms(plain := without_sides(keyword).rstrip(".")) else None
 
 
 def _reported(example: Example, reader: FindingReader) -> list[str]:
@@ -145,13 +146,31 @@ def _key(keyword: str) -> str:
     return "".join(words(keyword))
 
 
-def _fit(embeddings: Floats, present: list[bool]) -> Floats:
-    from sklearn.linear_model import LogisticRegression  # reading does not pay for its import
+def _fit(embeddings: Floats, present: NDArray[np.bool_]) -> Floats:
+    """Fits all the regressions as one problem. `present` is (cases, keywords)."""
+    from scipy.optimize import minimize  # reading does not pay for its import
 
-    if all(present):
-        return np.append(np.zeros(embeddings.shape[1]), np.log(len(present))).astype(np.float32)
-    model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=300).fit(embeddings, present)
-    return np.append(model.coef_, model.intercept_)
+    design = np.hstack([embeddings, np.ones((len(embeddings), 1), np.float32)])
+    penalty = np.append(np.full(embeddings.shape[1], 1 / _INVERSE_PENALTY), 0)[:, None]
+    shares = present.sum(axis=0) / (len(present) + 1)
+    start = np.zeros((design.shape[1], present.shape[1]))
+    start[-1] = np.log(shares / (1 - shares))
+    # In units of each weight's curvature, rare and common keywords converge together.
+    units = (np.outer((design**2).sum(axis=0), shares * (1 - shares)) + penalty) ** -0.5
+
+    def loss(steps: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        weights = start + units * steps.reshape(start.shape)
+        odds = design @ weights.astype(np.float32)
+        chances = (1 + np.tanh(odds / 2)) / 2
+        misfit = -np.log(np.abs(chances - ~present) + 1e-12).sum(dtype=np.float64)
+        slopes = design.T @ (chances - present) + penalty * weights
+        return misfit + (penalty * weights**2).sum() / 2, (units * slopes).ravel()
+
+    if not start.size:
+        return start.T.astype(np.float32)
+    fitted = minimize(loss, np.zeros(start.size), method="L-BFGS-B", jac=True, options=_STOPPING)
+    weights: Floats = (start + units * fitted.x.reshape(start.shape)).T.astype(np.float32, "C")
+    return weights
 
 
 def _fits(mention: Mention, said: list[Mention], site: Site) -> bool:

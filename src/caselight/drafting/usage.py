@@ -6,19 +6,19 @@ normal. Only terms that several patients share are kept.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
+from functools import cache, cached_property, lru_cache
+from itertools import chain, compress
 from statistics import median
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from caselight.domain.state import State
 from caselight.drafting.base import Example
-from caselight.drafting.incidence import incidence, incidence_from, incidence_state
+from caselight.drafting.incidence import Incidence
 from caselight.drafting.sharing import SEVERAL, shared_by_several
 from caselight.findings.mention import Mention
 from caselight.findings.reader import FindingReader
@@ -42,10 +42,10 @@ _LIFT = 3.0
 @dataclass(frozen=True)
 class Usage:
     terms: list[str]
-    keyworded: csr_array
+    keyworded: Incidence
     """Which cases have each term: (terms, cases). So are the next two."""
-    affirmed: csr_array
-    reassured: csr_array
+    affirmed: Incidence
+    reassured: Incidence
     stands_for: dict[str, list[str]]
     """For a word of the reports, the keywords' terms that it is written in place of."""
     topics: list[str]
@@ -55,7 +55,9 @@ class Usage:
 
     @classmethod
     def learn(cls, examples: Sequence[Example], reader: FindingReader) -> Self:
-        reports = [_statements(example.report or "", reader) for example in examples]
+        split = [sentences(example.report or "") for example in examples]
+        read = {each: _statements(each, reader) for each in set(chain.from_iterable(split))}
+        reports = [[said for each in own for said in read[each]] for own in split]
         mentions = [[mention for said in report for mention in said] for report in reports]
         keywords = [
             [m for each in e.statements for m in each.mentions if not m.claims] for e in examples
@@ -68,18 +70,16 @@ class Usage:
         terms = shared_by_several(map(set.union, *held), examples)
         numbers = {term: number for number, term in enumerate(terms)}
         keyworded, affirmed, reassured = (
-            csr_array(
-                incidence(
-                    ([numbers[t] for t in own if t in numbers] for own in cases), len(terms)
-                ).T
-            )
+            Incidence.of(
+                ([numbers[t] for t in own if t in numbers] for own in cases), len(terms)
+            ).transposed()
             for cases in held
         )
         details = {term for own in (*mentions, *keywords) for each in own for term in each.details}
         fixed = {*details, *reader.terms.findings, *reader.terms.structures}
-        stands_for = _alignment(terms, keyworded, affirmed, fixed)
+        stands_for = _alignment(terms, (keyworded, affirmed), fixed)
         topics = [
-            term for term in _said_once(examples, reader) if term in numbers and term not in details
+            term for term in _said_once(split, reader) if term in numbers and term not in details
         ]
         return cls(
             terms, keyworded, affirmed, reassured, stands_for, topics, _places(reports, numbers)
@@ -93,21 +93,21 @@ class Usage:
         return term in self._keyword_terms or term in self.stands_for
 
     def is_mostly_abnormal(self, term: str) -> bool:
-        affirmed, reassured = (counts[self.numbers[term]] for counts in self._counts[1:])
+        affirmed, reassured = (len(table.row(self.numbers[term])) for table in self._reported)
         return bool(affirmed > 4 * reassured)
 
     def speaks_in(self, terms: Collection[str]) -> bool:
         """Tells whether most reports have any of these terms, as they do in their language."""
         rows = [number for term, number in self.numbers.items() if term in terms]
-        holders = {*self.affirmed[rows].indices, *self.reassured[rows].indices} if rows else ()
-        return bool(2 * len(holders) > self.affirmed.shape[1])
+        holders = self.affirmed.total(rows) + self.reassured.total(rows)
+        return bool(2 * np.count_nonzero(holders) > len(holders))
 
     def shares(self, cases: NDArray[np.intp]) -> NDArray[np.float64]:
         """Returns for each term the share of these cases that affirm it, erring low where few."""
-        return np.asarray(self._by_case[0][cases].sum(axis=0) / (len(cases) + 1))
+        return self.affirmed.among(cases) / (len(cases) + 1)
 
     def cases_with(self, keyword_term: str) -> NDArray[np.intp]:
-        return self._holders(self.keyworded, keyword_term)
+        return self.keyworded.row(self.numbers[keyword_term])
 
     def meant_by(self, words: frozenset[str]) -> frozenset[str]:
         """Returns the keywords' terms that nearly always go with these words in a report."""
@@ -123,18 +123,11 @@ class Usage:
         counts = (hits[self.numbers[term]] for term in keyword_terms if term in self.numbers)
         return bool(max(counts, default=0) >= _MEANS * cases > 0)
 
-    def _keywords_beside(self, words: frozenset[str]) -> tuple[NDArray[np.int64], int]:
+    def _count_beside(self, words: frozenset[str]) -> tuple[NDArray[np.int64], int]:
         """Returns how often each keyword's term goes with these words, and of how many cases."""
-        if words not in self._beside:
-            holders = [self._holders(self.affirmed, word) for word in words if word in self.numbers]
-            cases = reduce(np.intersect1d, holders) if holders else np.zeros(0, np.intp)
-            hits = self.keyworded @ np.bincount(cases, minlength=self.keyworded.shape[1])
-            self._beside[words] = hits, len(cases)
-        return self._beside[words]
-
-    def _holders(self, table: csr_array, term: str) -> NDArray[np.intp]:
-        row = self.numbers[term]
-        return np.asarray(table.indices[table.indptr[row] : table.indptr[row + 1]], np.intp)
+        rows = [self.numbers[word] for word in words if word in self.numbers]
+        cases = np.flatnonzero(self.affirmed.total(rows) == max(len(rows), 1))
+        return self.keyworded.among(cases), len(cases)
 
     def at_odds_with(self, keyword_term: str) -> frozenset[str]:
         """Returns the terms that may not be denied, or called normal, beside a keyword's term.
@@ -146,7 +139,7 @@ class Usage:
             cases = self.cases_with(keyword_term)
             share = len(cases) / len(self._keyworded_cases)
             usual = [counts * share for counts in self._beside_any_keyword]
-            affirmed, reassured = (table[cases].sum(axis=0) for table in self._by_case)
+            affirmed, reassured = (table.among(cases) for table in self._reported)
             describes = (affirmed >= max(2, _TELLING * len(cases))) & (affirmed > _LIFT * usual[0])
             is_missed = reassured < _RARER * usual[1] - np.sqrt(usual[1]) / 2
             found = np.flatnonzero(describes | is_missed)
@@ -159,47 +152,43 @@ class Usage:
         return {term: number for number, term in enumerate(self.terms)}
 
     @cached_property
-    def _beside(self) -> dict[frozenset[str], tuple[NDArray[np.int64], int]]:
-        return {}
+    def _keywords_beside(self) -> Callable[[frozenset[str]], tuple[NDArray[np.int64], int]]:
+        return lru_cache(maxsize=512)(self._count_beside)
 
     @cached_property
     def _at_odds(self) -> dict[str, frozenset[str]]:
         return {}
 
-    @cached_property
-    def _counts(self) -> list[NDArray[np.int32]]:
-        return [np.diff(getattr(self, table).indptr) for table in _TABLES]
+    @property
+    def _reported(self) -> tuple[Incidence, Incidence]:
+        return self.affirmed, self.reassured
 
     @cached_property
     def _keyword_terms(self) -> frozenset[str]:
-        return frozenset(self.terms[n] for n in np.flatnonzero(self._counts[0] >= SEVERAL))
+        return frozenset(compress(self.terms, self.keyworded.sizes >= SEVERAL))
 
     @cached_property
     def _keyworded_cases(self) -> NDArray[np.intp]:
-        return np.unique(self.keyworded.indices).astype(np.intp)
+        return np.flatnonzero(np.bincount(self.keyworded.columns))
 
     @cached_property
     def _beside_any_keyword(self) -> list[NDArray[np.int64]]:
         """Returns how many cases with keywords affirm each term, and how many reassure of it."""
-        return [table[self._keyworded_cases].sum(axis=0) for table in self._by_case]
-
-    @cached_property
-    def _by_case(self) -> list[csr_array]:
-        return [csr_array(self.affirmed.T), csr_array(self.reassured.T)]
+        return [table.among(self._keyworded_cases) for table in self._reported]
 
     def state(self) -> State:
         own = {name: getattr(self, name) for name in ("terms", "stands_for", "topics", "places")}
-        tables = {name: incidence_state(getattr(self, name)) for name in _TABLES}
+        tables = {name: getattr(self, name).state() for name in _TABLES}
         return State.of(own=State(own), **tables)
 
     @classmethod
     def from_state(cls, state: State, cases: int) -> Self:
-        tables = {name: incidence_from(state.part(name), cases) for name in _TABLES}
+        tables = {name: Incidence.from_state(state.part(name), cases) for name in _TABLES}
         return cls(**state.part("own").metadata, **tables)
 
 
-def _statements(report: str, reader: FindingReader) -> list[tuple[Mention, ...]]:
-    return [reader.sentence(clause) for each in sentences(report) for clause in whole_clauses(each)]
+def _statements(sentence: str, reader: FindingReader) -> list[tuple[Mention, ...]]:
+    return [reader.sentence(clause) for clause in whole_clauses(sentence)]
 
 
 def _terms(mentions: Iterable[Mention], *statuses: str) -> set[str]:
@@ -210,17 +199,20 @@ def _terms(mentions: Iterable[Mention], *statuses: str) -> set[str]:
 def subjects(statement: str, reader: FindingReader) -> frozenset[str]:
     """Returns the terms in the subject of a statement's main clause, and its others' structures."""
     mentions = (m for main, *_ in chains(statement) for m in reader.sentence(subject(main)))
-    later = (m for chain in chains(statement) for part in chain[1:] for m in reader.sentence(part))
+    later = (m for _, *rest in chains(statement) for part in rest for m in reader.sentence(part))
     terms = (term for mention in mentions for term in mention.terms - mention.details)
     return frozenset([*terms, *(name for mention in later for name in mention.structures)])
 
 
-def _said_once(examples: Sequence[Example], reader: FindingReader) -> list[str]:
+def _said_once(reports: list[list[str]], reader: FindingReader) -> list[str]:
+    @cache
+    def subjects_in(sentence: str) -> list[str]:
+        return [term for main, *_ in chains(sentence) for term in subjects(main, reader)]
+
     once: Counter[str] = Counter()
     twice: Counter[str] = Counter()
-    for example in examples:
-        mains = (main for each in sentences(example.report or "") for main, *_ in chains(each))
-        counts = Counter(term for main in mains for term in subjects(main, reader))
+    for report in reports:
+        counts = Counter(chain.from_iterable(map(subjects_in, report)))
         once.update(counts.keys())
         twice.update(term for term, count in counts.items() if count > 1)
     return sorted(term for term in once if twice[term] <= _ONCE * once[term])
@@ -236,12 +228,18 @@ def _places(reports: list[list[tuple[Mention, ...]]], terms: Collection[str]) ->
 
 
 def _alignment(
-    terms: list[str], keyworded: csr_array, affirmed: csr_array, fixed: Collection[str]
+    terms: list[str], tables: Iterable[Incidence], fixed: Collection[str]
 ) -> dict[str, list[str]]:
     """Pairs the words that only the report has with those that only its keywords have.
 
     A qualifier, and whatever the protocol knows, is `fixed`: it only ever stands for itself.
     """
+    from scipy.sparse import csr_array  # reading does not pay for its import
+
+    keyworded, affirmed = (
+        csr_array((np.ones(len(t.columns), int), t.columns, t.starts), (len(terms), t.width))
+        for t in tables
+    )
     shared = keyworded.multiply(affirmed)
     free = np.array([term not in fixed for term in terms], int)[:, None]
     unsaid, extra = keyworded - shared, csr_array((affirmed - shared).multiply(free))

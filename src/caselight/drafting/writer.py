@@ -20,10 +20,11 @@ from caselight.drafting.chances import Chances
 from caselight.drafting.grounds import Grounds
 from caselight.drafting.guard import Guard
 from caselight.drafting.habits import Habits, clinics_disease, with_disease
+from caselight.drafting.incidence import Numbers
 from caselight.drafting.opening import with_record
 from caselight.drafting.preparation import prepare
 from caselight.drafting.sharing import SEVERAL, SharedWording
-from caselight.drafting.similarity import Floats, ImageSpace
+from caselight.drafting.similarity import ImageSpace
 from caselight.drafting.sources import Sources
 from caselight.drafting.suggestions import Suggester
 from caselight.drafting.table import AUTO, check_drafter, drafter_class
@@ -115,13 +116,13 @@ class Writer:
             raise InvalidValueError(f"Use 1 to {MOST_BEAMS} beams, not {beams}.")
         check_limits(site.notes.keywords)
         site, protocol = self.assessed(site, protocol)
-        guard, embedding = self.guard(example, site, protocol), self.space.embed(example)
+        guard, nearest = self.guard(example, site, protocol), self._nearest(example)
         text = (
             self.drafter.draft([replace(guard.example, brief=guard)], beams)[0]
             if self.drafter
             else ""
         )
-        body = guard.hold(text, partial(self.sources.behind, self.wording, embedding))
+        body = guard.hold(text, partial(self.sources.behind, self.wording, nearest))
         warnings = [*warnings_of(site, protocol)]
         if self.summary["reports"] and not self.drafter:
             warnings.append(_NOTHING_SHARED)
@@ -147,7 +148,7 @@ class Writer:
         keywords = tuple(each.text for each in said)
         example = replace(example, keywords=keywords, statements=tuple(said), grade=grade)
         points = points_of(site, protocol, self.habits.chinese)
-        grounds = self._grounds(self.space.embed(example), grade, site, points, protocol)
+        grounds = self._grounds(self._nearest(example), grade, site, points, protocol)
         return Guard(grounds, self.wording, example, bool(protocol.paired or example.record.eye))
 
     def suggest(self, example: Example, site: Site, protocol: Protocol) -> tuple[str, ...]:
@@ -163,34 +164,37 @@ class Writer:
         known = {*mention.details, *mention.findings, *mention.structures}
         return all(map(self.usage.is_keyword, mention.terms - known))
 
-    def _chances(self, embedding: Floats, site: Site, protocol: Protocol) -> NDArray[np.float64]:
+    def _nearest(self, example: Example) -> Numbers:
+        return self.sources.nearest_first(self.space.embed(example))
+
+    def _chances(self, nearest: Numbers, site: Site, protocol: Protocol) -> NDArray[np.float64]:
         """Returns each term's chance. A grade speaks for it only as far as the image shows it."""
         chances, given = Chances(self.usage, self.sources), protocol.on_main_scale(site.grades)
         if given is None or given.grade is None:
-            return chances.of(embedding, None)
-        of_grade = chances.of(embedding, given.grade)
+            return chances.of(nearest, None)
+        of_grade = chances.of(nearest, given.grade)
         predicted = protocol.on_main_scale(site.prediction.grades)
         if predicted is None or predicted.grade != given.grade:
-            return np.minimum(of_grade, chances.of(embedding, None))
+            return np.minimum(of_grade, chances.of(nearest, None))
         return of_grade * (1 if given.is_doctors else predicted.probabilities.get(given.grade, 1))
 
     def _grounds(
         self,
-        embedding: Floats,
+        nearest: Numbers,
         grade: str | None,
         site: Site,
         points: list[Point],
         protocol: Protocol,
     ) -> Grounds:
         usage, reader = self.usage, reader_of(protocol)
-        chances = self._chances(embedding, site, protocol)
-        groups = [self.sources.of_grade(grade)] if grade else []
+        chances = self._chances(nearest, site, protocol)
+        groups = [self.sources.of_grade(grade)]
         for mention in (each for each in site.said.mentions if not each.claims):
             learnt = map(
                 usage.cases_with, filter(usage.is_keyword, sorted(mention.terms - mention.details))
             )
             groups += sorted(learnt, key=len)[:1]
-        usual = np.max([0 * chances, *map(usage.shares, groups)], axis=0)
+        usual = np.max([*map(usage.shares, groups)], axis=0)
         return Grounds(
             site,
             points,

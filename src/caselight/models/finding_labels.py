@@ -1,7 +1,7 @@
 """Which findings each case has, by its keywords, its report and what was ticked at its signing."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,12 +50,11 @@ def finding_labels(
     """Labels the findings that enough patients have. One that a doctor left unsaid is absent."""
     reader, said = reader_of(protocol), _all_said(cases, ticks, protocol)
     in_use = np.array([not case.retired for case in cases], bool)
-    columns = {}
-    for name in _candidates(said, groups, reader):
-        column = np.array([_label(name, each, reader) for each in said])
-        counts = [len(set(groups[in_use & (column == label)])) for label in (0, 1)]
-        if min(counts) >= FEWEST_PATIENTS:
-            columns[name] = column
+    columns = {
+        name: column
+        for name, column in _columns(sorted(_candidates(said, groups, reader)), said, reader)
+        if all(_enough(groups[in_use & (column == label)]) for label in (0, 1))
+    }
     commonest = sorted(columns, key=lambda name: -np.nansum(columns[name]))[:_MOST_FINDINGS]
     learnt = sorted(commonest)
     table = np.array([columns[name] for name in learnt]).reshape(len(learnt), len(cases)).T
@@ -67,8 +66,12 @@ def labels_of(
 ) -> Matrix:
     """Returns the `FindingLabels.table` of these findings, however rare they are."""
     reader, said = reader_of(protocol), _all_said(cases, ticks, protocol)
-    labels = [[_label(name, each, reader) for name in names] for each in said]
-    return np.array(labels, float).reshape(len(cases), len(names))
+    labels = [column for _, column in _columns(names, said, reader)]
+    return np.array(labels, float).reshape(len(names), len(cases)).T
+
+
+def _enough(patients: NDArray[Any]) -> bool:
+    return len(np.unique(patients)) >= FEWEST_PATIENTS
 
 
 def _all_said(cases: Sequence[Case], ticks: Ticks, protocol: Protocol) -> list[_Said | None]:
@@ -131,14 +134,28 @@ def _candidates(
     }
 
 
-def _label(name: str, said: _Said | None, reader: FindingReader) -> float:
-    if said is None:
-        return np.nan
+def _columns(
+    names: Iterable[str], said: Sequence[_Said | None], reader: FindingReader
+) -> Iterator[tuple[str, NDArray[np.float64]]]:
+    """Yields each finding with every case's label."""
     lineage = reader.terms.lineage
-    of_present = {wider for each in said.present for wider in lineage(each)}
-    if name in of_present:
-        return 1
-    narrowest = said.present - {wider for each in said.present for wider in lineage(each)[1:]}
-    # Macular degeneration of no stated kind may be the wet one.
-    may_be_this = (narrowest | said.unsure).intersection(lineage(name))
-    return np.nan if may_be_this or any(name in lineage(each) for each in said.unsure) else 0
+    has, may_have, may_have_a_kind = (defaultdict[str, list[int]](list) for _ in range(3))
+    for row, each in enumerate(said):
+        if each is None:
+            continue
+        wider = {name for found in each.present for name in lineage(found)[1:]}
+        for rows, its in (
+            (has, each.present | wider),
+            (may_have, {name for found in each.unsure for name in lineage(found)}),
+            # Macular degeneration of no stated kind may be the wet one.
+            (may_have_a_kind, (each.present - wider) | each.unsure),
+        ):
+            for name in its:
+                rows[name].append(row)
+    unsaid = np.array([np.nan if each is None else 0.0 for each in said])
+    for name in names:
+        column = unsaid.copy()
+        for rows_in_doubt in (may_have[name], *(may_have_a_kind[n] for n in lineage(name))):
+            column[rows_in_doubt] = np.nan
+        column[has[name]] = 1
+        yield name, column

@@ -89,6 +89,7 @@ class Model:
                 return reading
         example, draft = self.example(image, record), None
         if protocol.scale is None or protocol.scale in site.scales:
+            site, protocol = self.writer.assessed(site, protocol)
             if not keywords:
                 suggested = self.writer.suggest(example, site, protocol)
                 reading = replace(reading, suggested_keywords=suggested)
@@ -96,7 +97,6 @@ class Model:
                 draft = self.writer.draft(example, site, protocol, beams)
             except InvalidValueError as error:
                 return replace(reading, warnings=(*reading.warnings, f"No draft: {error}"))
-            site, protocol = self.writer.assessed(site, protocol)
         draft = draft or site_draft(site, protocol, None)
         return replace(
             reading,

@@ -57,7 +57,9 @@ class AttentionDrafter(Drafter):
     def _draft(self, example: Example, count: int) -> str:
         source = self.vocabulary.source(example.keywords)
         memory = self.network.encode(inputs_of([self._item(example)]))
-        expectation = self.forecast.expectation(self.forecast.weights(example))
+        expectation = self.forecast.expectation(
+            self.forecast.weights(example, self.forecast.image_likeness(example))
+        )
         copies = {
             k: n
             for k, n in zip(example.keywords, source.keywords, strict=False)
@@ -67,13 +69,12 @@ class AttentionDrafter(Drafter):
             memory, list(copies.values()), count, expectation.usual_length, self.seed
         )
 
-        def agreement(text: str) -> float:
-            """Returns the expected agreement of the text as the guard will complete it."""
-            return expectation.agreement(words(example.brief.completed(text)))
-
         split = [sentences(self.vocabulary.prose(path, list(copies))) for path in paths]
         candidates = [as_text(parts[:end]) for parts in split for end in range(1, len(parts) + 1)]
-        return max(dict.fromkeys(candidates), key=agreement, default="")
+        if not (candidates := [*dict.fromkeys(candidates)]):
+            return ""
+        completed = [words(example.brief.completed(text)) for text in candidates]
+        return candidates[np.argmax(expectation.agreements(completed))]
 
     def _item(self, example: Example) -> Item:
         source = self.vocabulary.source(example.keywords)

@@ -4,14 +4,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
-from statistics import mean
+from functools import cache, partial
+from statistics import fmean
 from typing import Self
-
-from scipy.sparse import csr_array
 
 from caselight.domain.state import State
 from caselight.drafting.base import Example
-from caselight.drafting.incidence import incidence, incidence_from, incidence_state
+from caselight.drafting.incidence import Incidence
 from caselight.drafting.sharing import SEVERAL, SharedWording, patient_of
 from caselight.text.sentences import (
     chains,
@@ -70,18 +69,18 @@ class _Use:
 @dataclass(frozen=True)
 class PhraseBook:
     phrases: list[Phrase]
-    by_case: csr_array
+    by_case: Incidence
     """Which phrases each case's report has: (cases, phrases)."""
 
     @classmethod
     def learn(cls, examples: Sequence[Example]) -> Self:
         wording = SharedWording.learn(examples)
         uses: dict[tuple[str, ...], list[tuple[int, _Use]]] = defaultdict(list)
+        key_of, chains_of = cache(partial(_key, wording)), cache(_chains)
         for row, example in enumerate(examples):
-            for use in _uses(example):
-                parts = [part for clause in use.clauses for part in clause.split(SLOT)]
-                if all(map(wording.has, parts)):
-                    key = tuple(words(" ".join(use.clauses).replace(SLOT, " xslotx ")))
+            statements = [each for s in sentences(example.report or "") for each in chains_of(s)]
+            for use in _uses(statements, example.affirmed):
+                if (key := key_of(use.clauses)) is not None:
                     uses[key].append((row, use))
         kept = [found for found in uses.values() if _is_general(found, examples)]
         by_case: list[list[int]] = [[] for _ in examples]
@@ -89,10 +88,10 @@ class PhraseBook:
             for row, _ in found:
                 by_case[row].append(number)
         phrases = [_phrase(found, examples) for found in kept]
-        return cls(phrases, incidence(by_case, len(phrases)))
+        return cls(phrases, Incidence.of(by_case, len(phrases)))
 
     def state(self) -> State:
-        return incidence_state(self.by_case, phrases=[astuple(phrase) for phrase in self.phrases])
+        return self.by_case.state(phrases=[astuple(phrase) for phrase in self.phrases])
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -100,15 +99,25 @@ class PhraseBook:
             Phrase(tuple(said), position, opens, tuple(grades))
             for said, position, opens, grades in state.metadata["phrases"]
         ]
-        return cls(phrases, incidence_from(state, len(phrases)))
+        return cls(phrases, Incidence.from_state(state, len(phrases)))
 
 
-def _uses(example: Example) -> Iterator[_Use]:
-    statements = [
+def _key(wording: SharedWording, clauses: tuple[str, ...]) -> tuple[str, ...] | None:
+    """Returns what a phrase's spellings have in common, or None if its wording is not shared."""
+    if not all(wording.has(part) for clause in clauses for part in clause.split(SLOT)):
+        return None
+    return tuple(words(" ".join(clauses).replace(SLOT, " xslotx ")))
+
+
+def _chains(sentence: str) -> list[tuple[list[str], bool]]:
+    """Returns its statements, each with whether it opens the sentence."""
+    return [
         ([without_joiner(chain[0]), *chain[1:]], at == 0)
-        for sentence in sentences(example.report or "")
         for at, chain in enumerate(chains(sentence))
     ]
+
+
+def _uses(statements: list[tuple[list[str], bool]], keywords: tuple[str, ...]) -> Iterator[_Use]:
     for index, (chain, opens) in enumerate(statements):
         position = index / max(len(statements) - 1, 1)
         for length, clause in enumerate(chain, start=1):
@@ -116,8 +125,8 @@ def _uses(example: Example) -> Iterator[_Use]:
                 yield _Use(tuple(chain[:length]), position, opens)
         if len(chain) > 1:
             yield _Use((chain[-1],), 1.0, False)
-        if opens and (frame := _frame(chain[0], example.affirmed)):
-            yield _Use((frame,), position, True, example.affirmed)
+        if opens and (frame := _frame(chain[0], keywords)):
+            yield _Use((frame,), position, True, keywords)
         if index == 0 and (opening := lead_in(chain[0])):
             yield _Use((f"{opening} {SLOT}",), 0.0, True)
 
@@ -150,7 +159,7 @@ def _phrase(found: list[tuple[int, _Use]], examples: Sequence[Example]) -> Phras
     uses = [use for _, use in found]
     return Phrase(
         Counter(use.clauses for use in uses).most_common(1)[0][0],
-        round(mean(use.position for use in uses), 3),
-        round(mean(float(use.opens) for use in uses), 3),
+        round(fmean(use.position for use in uses), 3),
+        round(fmean(use.opens for use in uses), 3),
         tuple(sorted({examples[row].grade or "" for row, _ in found})),
     )

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from caselight.domain.progress import Progress, silent
 from caselight.domain.state import State
@@ -20,7 +20,7 @@ from caselight.text.words import words
 _MOST_CANDIDATES = 80
 _MOST_TRIED = 400
 _STARTS_PER_BEAM = 10
-_MOST_LOOKED_UP, _TRIED_FOR_A_KEYWORD, _FOR_A_KEYWORD = 10, 100, 6
+_MOST_LOOKED_UP, _TRIED_FOR_A_KEYWORD, _FOR_A_KEYWORD = 10, 25, 6
 
 
 class PhraseDrafter(Drafter):
@@ -42,11 +42,11 @@ class PhraseDrafter(Drafter):
         return [self._draft(example, beams) for example in examples]
 
     def _draft(self, example: Example, beams: int) -> str:
-        weights = self.forecast.weights(example)
-        likeliest = _best(weights @ self.book.by_case * self._sizes, _MOST_TRIED)
+        weights = self.forecast.weights(example, self._by_image(example))
+        likeliest = _best(self.book.by_case.weighted(weights) * self._sizes, _MOST_TRIED)
         found = [*islice(self._candidates(likeliest, example), _MOST_CANDIDATES)]
         for keyword in example.statements[:_MOST_LOOKED_UP]:
-            akin = self.forecast.keyword_likeness([keyword]) ** 2 @ self.book.by_case
+            akin = self.book.by_case.weighted(self.forecast.keyword_likeness([keyword]) ** 2)
             typical = self._candidates(
                 _best(akin / (self._uses + 1), _TRIED_FOR_A_KEYWORD), example
             )
@@ -55,6 +55,13 @@ class PhraseDrafter(Drafter):
         search = Search(candidates, example.brief, self.forecast.expectation(weights))
         rows = _best(weights, beams * _STARTS_PER_BEAM)
         return search.best(dict.fromkeys(self.forecast.reports[row] for row in rows), beams)
+
+    def _by_image(self, example: Example) -> ArrayLike:
+        """Returns how like each report's image this one is.
+
+        With a grade only its findings count, so that equal assessments get the same draft.
+        """
+        return example.brief.resemblance if example.grade else self.forecast.image_likeness(example)
 
     def _candidates(self, numbers: list[int], example: Example) -> Iterator[Candidate]:
         filling = listed([in_mid_sentence(keyword) for keyword in example.affirmed])
@@ -69,13 +76,13 @@ class PhraseDrafter(Drafter):
                 yield Candidate(phrase, text, words(text), admission)
 
     @cached_property
-    def _sizes(self) -> list[float]:
+    def _sizes(self) -> NDArray[np.float64]:
         """Returns a weight for each phrase, so that short ones do not crowd out all others."""
-        return [len(words(phrase.text)) ** 0.5 for phrase in self.book.phrases]
+        return np.sqrt([len(words(" ".join(phrase.clauses))) for phrase in self.book.phrases])
 
     @cached_property
     def _uses(self) -> NDArray[np.int64]:
-        return np.asarray(self.book.by_case.sum(axis=0))
+        return np.bincount(self.book.by_case.columns, minlength=len(self.book.phrases))
 
     def state(self) -> State:
         return State.of(book=self.book.state(), forecast=self.forecast.state())

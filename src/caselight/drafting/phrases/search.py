@@ -1,7 +1,8 @@
 """The search for the statements that agree best with what the report is expected to say."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,32 +35,33 @@ class Search:
 
     def __init__(self, candidates: list[Candidate], brief: Brief, expectation: Expectation) -> None:
         self.candidates = sorted(candidates, key=lambda c: (c.phrase.leans, c.phrase.position))
-        self.expectation = expectation
+        self.expectation, self._scores = expectation, dict[tuple[int, ...], float]()
         self._points = [words(point) for point in brief.points]
         self._roughly = expectation.of_parts([*(c.words for c in self.candidates), *self._points])
+        self._spaced = [f" {' '.join(c.words)} " for c in self.candidates]
         self._leans = np.array([c.phrase.leans for c in self.candidates], bool)
         self._makes = np.zeros((len(candidates), len(self._points)), np.float32)
         self._clashes = np.eye(len(candidates), dtype=bool)
         for number, one in enumerate(self.candidates):
-            self._makes[number, list(one.admission.answers | one.admission.implies)] = 1
-            for earlier, other in enumerate(self.candidates[:number]):
-                self._clashes[number, earlier] = self._clashes[earlier, number] = (
-                    one.phrase.position == other.phrase.position == 0
-                    or (one.phrase.leans and other.phrase.leans)
-                    or brief.clash(one.admission, other.admission)
-                )
+            self._makes[number, list(one.admission.made)] = 1
+            clashes = [brief.clash(one.admission, c.admission) for c in self.candidates[:number]]
+            self._clashes[number, :number] = clashes
+        opens = np.array([c.phrase.position == 0 for c in self.candidates], bool)
+        self._clashes |= (
+            self._clashes.T | np.outer(opens, opens) | np.outer(self._leans, self._leans)
+        )
 
     def best(self, reports: Iterable[str], beams: int) -> str:
         """Returns the best prose: what stands of one of these reports, or a climb from there."""
         if not self.candidates:
             return ""
         drafts = [list(each) for each in dict.fromkeys(map(self._skeleton, reports))]
-        drafts.sort(key=self._score, reverse=True)
+        drafts = self._best_first(drafts)
         for start in [[], *drafts[:beams]]:
             climbed = np.flatnonzero(self._climb(np.isin(range(len(self.candidates)), start)))
             drafts.append(climbed.tolist())
             drafts.append(self._in_order_of(start, climbed.tolist()))
-        return self._prose(self._polished(max(drafts, key=self._score)))
+        return self._prose(self._polished(self._best_first(drafts)[0]))
 
     def _polished(self, chosen: list[int]) -> list[int]:
         """Returns it with each phrase in turn exchanged for a rival, or moved, where that gains."""
@@ -74,12 +76,12 @@ class Search:
                 if self._leans[new] == self._leans[old]
             ]
             options += [[*rest[:to], old, *rest[to:]] for to in range(len(rest) + 1)]
-            chosen = max([chosen, *options], key=self._score)
+            chosen = self._best_first([chosen, *options])[0]
         return chosen
 
     def _skeleton(self, report: str) -> tuple[int, ...]:
         """Returns the candidates that a report has, in its order."""
-        places = [f" {report} ".find(f" {' '.join(c.words)} ") for c in self.candidates]
+        places = [*map(f" {report} ".find, self._spaced)]
         own = [number for number, place in enumerate(places) if place >= 0]
         chosen: list[int] = []
         for new in sorted(own, key=lambda n: -len(self.candidates[n].words)):
@@ -103,12 +105,22 @@ class Search:
             chosen = moves[best]
         return chosen
 
-    def _score(self, chosen: list[int]) -> float:
-        if chosen and (self._leans[chosen[0]] or self._leans[chosen[:-1]].any()):
-            return -1.0
-        unmade = np.flatnonzero(self._makes[chosen].sum(axis=0) == 0)
-        parts = [*(self.candidates[n].words for n in chosen), *(self._points[n] for n in unmade)]
-        return self.expectation.agreement([word for part in parts for word in part])
+    def _best_first(self, drafts: list[list[int]]) -> list[list[int]]:
+        new = [each for each in dict.fromkeys(map(tuple, drafts)) if each not in self._scores]
+        if new := [each for each in new if not self._leans_on_nothing(each)]:
+            scores = self.expectation.agreements([self._completed(each) for each in new])
+            self._scores.update(zip(new, scores.tolist(), strict=True))
+        return sorted(drafts, key=lambda each: -self._scores.get(tuple(each), -1))
+
+    def _leans_on_nothing(self, chosen: Sequence[int]) -> bool:
+        return any(self._leans[n] for n in (*chosen[:1], *chosen[:-1]))
+
+    def _completed(self, chosen: Sequence[int]) -> list[str]:
+        """Returns the words of these candidates, and then those of the points that they leave."""
+        kept = [self.candidates[n] for n in chosen]
+        made = {point for each in kept for point in each.admission.made}
+        unmade = (point for n, point in enumerate(self._points) if n not in made)
+        return [*chain(*(each.words for each in kept), *unmade)]
 
     def _prose(self, chosen: list[int]) -> str:
         found: list[list[str]] = []
