@@ -166,3 +166,34 @@ def test_a_look_alike_with_other_keywords_lends_no_finding():
     assert clinic.draft(picture(0, keywords=("glioma",))).text == "The scan shows glioma."
     draft = clinic.draft(picture(0, keywords=("kidney stone", "and renal cyst")))
     assert draft.text == "The scan shows kidney stone, and renal cyst."
+
+
+STYLES = "The disc is pink. The macula is flat.", "The disc is healthy. The macula looks dry."
+
+
+@pytest.mark.parametrize("keywords", [(), ("drusen",)])
+def test_equal_assessments_get_one_draft_however_their_images_differ(keywords):
+    cases = [case(n, n % 2, grade="mild", report=f"{STYLES[n % 2]} Mild NPDR.") for n in range(40)]
+    clinic = Clinic(cases, EYES)
+    images = (picture(n % 3, 100 + n, grade="mild", keywords=keywords) for n in range(9))
+    [text] = {clinic.draft(image).text for image in images}
+    assert text.startswith("The disc is")
+
+
+def test_a_rare_finding_that_the_image_shows_is_written():
+    reports = ["Disc pink. Soft drusen. No DR.", *["Disc pink. No DR."] * 5]
+    cases = [case(n, int(n % 6 > 0), grade="none", report=reports[n % 6]) for n in range(90)]
+    clinic = Clinic(cases, EYES)
+    assert [clinic.draft(picture(kind, grade="none")).text for kind in (0, 1)] == reports[:2]
+
+
+def test_without_a_grade_the_image_chooses_the_opening():
+    openings = "Axial CT shows", "Sagittal MR shows"
+    names = ["glioma", "abscess", "meningioma"] * 14
+    cases = [
+        case(n, n % 2, keywords=(name,), report=f"{openings[n % 2]} {name}.")
+        for n, name in enumerate(names)
+    ]
+    clinic = Clinic(cases, PLAIN)
+    for kind, opening in enumerate(openings):
+        assert clinic.draft(picture(kind, keywords=("abscess",))).text == f"{opening} abscess."

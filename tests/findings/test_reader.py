@@ -1,3 +1,5 @@
+import cProfile
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -340,3 +342,19 @@ def test_with_only_commas_between_lists_a_meaning_is_kept_or_marked(line):
 def test_no_text_breaks_the_reader_or_loses_a_word_that_it_does_not_know(pieces):
     statements = reader_of(EYES).keywords((" ".join([*pieces, "zorb"]), *pieces))
     assert any("zorb" in each.text and not each.is_understood for each in statements)
+
+
+def test_no_word_is_lost_in_a_long_run_without_a_full_stop():
+    for start in ("", "disc pink, ", "mild "):
+        mentions = reader_of(EYES).prose(start + "no drusen, " * 300)
+        assert [m.status for m in mentions if m.findings] == ["absent"] * 300
+
+
+@pytest.mark.parametrize("piece", ["drusen ", "mild, ", "drusen absent ", "a or b, ", "未见出血、"])
+def test_the_work_on_a_run_grows_only_with_its_length(piece):
+    def calls(repeats):
+        reader, profile = reader_of(EYES), cProfile.Profile()
+        profile.runcall(reader.keywords, (piece * repeats, piece))
+        return sum(each.callcount for each in profile.getstats())
+
+    assert calls(400) < 5 * calls(100)

@@ -72,6 +72,7 @@ class Expectation:
         numbers, reports = np.concatenate(held), np.repeat(range(len(held)), [*map(len, held)])
         self._norms = np.bincount(reports, shared.rarities[numbers], len(held))
         is_known = np.bincount(numbers, minlength=shared.other + 1) > 0
+        # Row 0 is that of every n-gram that none of these reports is known to have.
         self._rows = np.cumsum(is_known) * is_known
         self._rows[shared.other] = 0
         self._holds = np.zeros((is_known.sum() + 1, len(held)), bool)
@@ -90,9 +91,9 @@ class Expectation:
         columns = dict(zip(dict.fromkeys(chain(*owns)), count(), strict=False))
         has = np.zeros((len(texts), len(columns)))
         for row, own in enumerate(owns):
-            has[row, [*map(columns.get, own)]] = 1
+            has[row, [columns[gram] for gram in own]] = 1
         lengths = np.array([len(said) for said in texts])
-        in_order = np.array([self._common_subsequences(said) for said in texts])
+        in_order = np.array([self._common_subsequences(said) for said in texts], float)
         scores = self._scores(has @ self._worth(list(columns)), np.maximum(lengths, 1), in_order)
         # Rounded, so that the order of a sum cannot settle a tie.
         return np.asarray(np.round(scores, 9) * (lengths > 0))

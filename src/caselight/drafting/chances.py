@@ -41,7 +41,7 @@ class Chances:
         sources, thresholds = self.sources, {}
         rows = np.arange(0, len(sources.cases), len(sources.cases) // _MOST_HELD_OUT + 1)
         chances = np.array([self._held_out(row) for row in rows.tolist()])
-        for number in np.flatnonzero((chances >= _THRESHOLDS[0]).any(axis=0)):
+        for number in np.flatnonzero((chances >= _THRESHOLDS[0]).any(axis=0)).tolist():
             chance, hits = chances[:, number], np.isin(rows, self.usage.affirmed.row(number))
             for threshold in _THRESHOLDS:
                 passed = hits[chance >= threshold]

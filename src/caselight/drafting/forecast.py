@@ -22,7 +22,9 @@ from caselight.text.words import words
 
 # Chosen by cross-validation, by patient, on a small graded library and a large captioned one.
 _IMAGE_DIMENSIONS, _WORDING_DIMENSIONS = 256, 64
-_NEIGHBOURS, _NEIGHBOURS_WORDS = 600, 12_000
+_NEIGHBOURS = 600
+_NEIGHBOURS_WORDS = 12_000
+"""Fewer long reports are weighed, so that a draft takes no longer for them."""
 _SHARPNESS = 3.0
 _TELLS_ENOUGH = 0.1
 _CASES_EACH = 5
@@ -87,11 +89,9 @@ class Forecast:
         likeness = self.keyword_likeness(example.statements) + np.asarray(by_image, np.float32)
         if example.grade:
             likeness += self._grades == example.grade
-        nearest = np.argsort(-likeness, kind="stable")[:_NEIGHBOURS]
-        lengths = np.cumsum(
-            [0, *(self.reports[row].count(" ") + 1 for row in nearest[:-1].tolist())]
-        )
-        nearest = nearest[lengths < _NEIGHBOURS_WORDS]
+        nearest = np.argsort(likeness, kind="stable")[::-1][:_NEIGHBOURS]  # of equals, the latest
+        lengths = np.array([self.reports[row].count(" ") + 1 for row in nearest.tolist()])
+        nearest = nearest[np.cumsum(lengths) - lengths < _NEIGHBOURS_WORDS]
         weights = np.zeros_like(likeness)
         weights[nearest] = np.exp(_SHARPNESS * (likeness[nearest] - likeness.max()))
         weights *= self.shares
@@ -112,7 +112,7 @@ class Forecast:
         return np.asarray(shared / lengths / length, np.float32)
 
     @cached_property
-    def _tf_idf(self) -> tuple[Floats, Floats]:
+    def _tf_idf(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Returns each term's squared inverse document frequency, and each case's length."""
         cases = len(self.grades)
         rarities = (np.log((cases + 1) / (self.term_holders.sizes + 1)) + 1) ** 2

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import chain, compress
 from statistics import median
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,12 +69,11 @@ class Usage:
         ]
         terms = shared_by_several(map(set.union, *held), examples)
         numbers = {term: number for number, term in enumerate(terms)}
-        keyworded, affirmed, reassured = (
-            Incidence.of(
-                ([numbers[t] for t in own if t in numbers] for own in cases), len(terms)
-            ).transposed()
+        by_case = (
+            Incidence.of(([numbers[t] for t in own if t in numbers] for own in cases), len(terms))
             for cases in held
         )
+        keyworded, affirmed, reassured = (table.transposed() for table in by_case)
         details = {term for own in (*mentions, *keywords) for each in own for term in each.details}
         fixed = {*details, *reader.terms.findings, *reader.terms.structures}
         stands_for = _alignment(terms, (keyworded, affirmed), fixed)
@@ -183,7 +182,9 @@ class Usage:
 
     @classmethod
     def from_state(cls, state: State, cases: int) -> Self:
-        tables = {name: Incidence.from_state(state.part(name), cases) for name in _TABLES}
+        tables: dict[str, Any] = {
+            name: Incidence.from_state(state.part(name), cases) for name in _TABLES
+        }
         return cls(**state.part("own").metadata, **tables)
 
 

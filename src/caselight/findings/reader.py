@@ -41,8 +41,7 @@ class FindingReader:
         self._narrower: dict[str | None, list[tuple[str, str]]] = defaultdict(list)
         for kind in terms.findings.values():
             self._narrower[kind.kind_of] += [(kind.name, self._sign(word)) for word in kind.when]
-        keys = (re.escape(scale.key) for scale in scales)
-        self._headings = [re.compile(rf"(?i)^(?:{key}|分级)[\s:：=]+|\s{key}$") for key in keys]
+        self._headings = {scale.key: _heading(scale.key) for scale in scales}
         self._grades: list[GradeReader] = []
         self._grades = [
             GradeReader(scale, terms, self.vocabulary, self._sentence) for scale in scales
@@ -51,9 +50,8 @@ class FindingReader:
         self._sentences = lru_cache(maxsize=50_000)(self._sentence)
 
     def sentence(self, text: str, site: str | None = None) -> tuple[Mention, ...]:
-        return self._sentences(
-            text, site if self._organs or site in self.terms.structures else None
-        )
+        is_a_place = self._organs or site in self.terms.structures  # both eyes read alike
+        return self._sentences(text, site if is_a_place else None)
 
     def prose(self, text: str, site: str | None = None) -> list[Mention]:
         return [mention for each in sentences(text) for mention in self.sentence(each, site)]
@@ -177,10 +175,8 @@ class FindingReader:
         """Reads what a table's cell could hold: "II", "maculopathy: absent", or "U"."""
         if text.casefold() in self._ungradable:
             return replace(mention, status="present", unknown=(), ungradable=True)
-        for scale, heading in zip(
-            self.scales if self._grades else (), self._headings, strict=False
-        ):
-            bare = heading.sub("", text)
+        for scale in self.scales if self._grades else ():
+            bare = self._headings[scale.key].sub("", text)
             is_label = bare != text or (scale is self.scales[0] and not mention.findings)
             if is_label and (grade := scale.find(bare)):
                 claims = {scale.key: Claim(frozenset([grade]), named=True)}
@@ -230,6 +226,10 @@ def reader_of(protocol: Protocol) -> FindingReader:
             _READERS.clear()
         _READERS[key] = reader
     return reader
+
+
+def _heading(scale: str) -> re.Pattern[str]:
+    return re.compile(rf"(?i)^(?:{re.escape(scale)}|分级)[\s:：=]+|\s{re.escape(scale)}$")
 
 
 def _denied_without_finding(part: Part, said: frozenset[str]) -> tuple[Status, frozenset[str]]:

@@ -57,9 +57,8 @@ class AttentionDrafter(Drafter):
     def _draft(self, example: Example, count: int) -> str:
         source = self.vocabulary.source(example.keywords)
         memory = self.network.encode(inputs_of([self._item(example)]))
-        expectation = self.forecast.expectation(
-            self.forecast.weights(example, self.forecast.image_likeness(example))
-        )
+        weights = self.forecast.weights(example, self.forecast.image_likeness(example))
+        expectation = self.forecast.expectation(weights)
         copies = {
             k: n
             for k, n in zip(example.keywords, source.keywords, strict=False)

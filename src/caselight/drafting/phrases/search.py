@@ -35,7 +35,8 @@ class Search:
 
     def __init__(self, candidates: list[Candidate], brief: Brief, expectation: Expectation) -> None:
         self.candidates = sorted(candidates, key=lambda c: (c.phrase.leans, c.phrase.position))
-        self.expectation, self._scores = expectation, dict[tuple[int, ...], float]()
+        self.expectation = expectation
+        self._scores: dict[tuple[int, ...], float] = {}
         self._points = [words(point) for point in brief.points]
         self._roughly = expectation.of_parts([*(c.words for c in self.candidates), *self._points])
         self._spaced = [f" {' '.join(c.words)} " for c in self.candidates]
@@ -47,16 +48,15 @@ class Search:
             clashes = [brief.clash(one.admission, c.admission) for c in self.candidates[:number]]
             self._clashes[number, :number] = clashes
         opens = np.array([c.phrase.position == 0 for c in self.candidates], bool)
-        self._clashes |= (
-            self._clashes.T | np.outer(opens, opens) | np.outer(self._leans, self._leans)
-        )
+        self._clashes |= self._clashes.T | np.outer(opens, opens)
+        self._clashes |= np.outer(self._leans, self._leans)
 
     def best(self, reports: Iterable[str], beams: int) -> str:
         """Returns the best prose: what stands of one of these reports, or a climb from there."""
         if not self.candidates:
             return ""
-        drafts = [list(each) for each in dict.fromkeys(map(self._skeleton, reports))]
-        drafts = self._best_first(drafts)
+        skeletons = dict.fromkeys(map(self._skeleton, reports))
+        drafts = self._best_first([list(each) for each in skeletons])
         for start in [[], *drafts[:beams]]:
             climbed = np.flatnonzero(self._climb(np.isin(range(len(self.candidates)), start)))
             drafts.append(climbed.tolist())
