@@ -1,6 +1,7 @@
 """What the model sees in a site's images, and the doctor has not yet spoken of."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from math import prod
 
 from caselight.assessment.grades import is_explained, least_grade
@@ -27,7 +28,7 @@ def narrowest(chances: Mapping[str, float], terms: Terms) -> dict[str, float]:
 
 def likely_unsaid(site: Site, terms: Terms, written: Iterable[Mention] = ()) -> dict[str, float]:
     """Returns the likely findings that matter, and that no word, tick or grade accounts for."""
-    chances = _unsaid(site, terms, [name for each in written for name in each.findings])
+    chances = unsaid(site, terms, [name for each in written for name in each.findings])
     diseases = [scale.disease for scale in site.scales if scale.disease and site.has_disease(scale)]
     likely = {name: chance for name, chance in chances.items() if chance >= LIKELY}
     return {
@@ -37,15 +38,17 @@ def likely_unsaid(site: Site, terms: Terms, written: Iterable[Mention] = ()) -> 
     }
 
 
-def belies(site: Site, mention: Mention, terms: Terms) -> bool:
-    """Tells whether the images may well show something that a mention denies or calls normal."""
-    chances = _unsaid(site, terms)
+def belies(chances: Mapping[str, float], mention: Mention, terms: Terms) -> bool:
+    """Tells whether a site's `unsaid` findings may well hold one that a mention reassures of."""
+    if not mention.is_reassuring:
+        return False
     opposed = {name for name in chances if opposes(mention, _as_present(name), terms)}
     widest = (name for name in opposed if opposed.isdisjoint(terms.lineage(name)[1:]))
     return 1 - prod(1 - chances[name] for name in widest) >= _TOO_LIKELY_TO_REASSURE
 
 
-def _unsaid(site: Site, terms: Terms, written: Iterable[str] = ()) -> dict[str, float]:
+def unsaid(site: Site, terms: Terms, written: Iterable[str] = ()) -> dict[str, float]:
+    """Returns the chance of each finding that matters, and that nobody has spoken of."""
     said = {*site.findings, *written, *(each.text.casefold() for each in site.said.mentions)}
     wider = {each for name in said for each in terms.lineage(name)}
     return {
@@ -64,5 +67,6 @@ def _is_in_the_grade(name: str, site: Site, terms: Terms) -> bool:
     return bool(implied) and all(covered)
 
 
+@lru_cache(maxsize=4096)
 def _as_present(name: str) -> Mention:
     return Mention(name, name, "present", findings=(name,), terms=frozenset([name]))

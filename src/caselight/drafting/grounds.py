@@ -6,7 +6,7 @@ from functools import cached_property
 
 from caselight.assessment.grades import is_explained, least_grade, speaks_against_health
 from caselight.assessment.points import Point
-from caselight.assessment.seen import belies
+from caselight.assessment.seen import belies, unsaid
 from caselight.assessment.sites import Site
 from caselight.drafting.base import Admission
 from caselight.drafting.usage import Usage, subjects
@@ -220,7 +220,7 @@ class Grounds:
             return False
         if not own <= usage.numbers.keys():
             return False
-        if not self._has_keywords and belies(self.site, mention, terms):
+        if not self._has_keywords and belies(self._unsaid, mention, terms):
             return False
         signs = [
             term
@@ -264,6 +264,10 @@ class Grounds:
             if (not self._has_keywords if self.usage.is_sign(term) else term in terms.findings)
             and not is_explained(term, self._diseases, terms)
         ]
+
+    @cached_property
+    def _unsaid(self) -> dict[str, float]:
+        return unsaid(self.site, self.reader.terms)
 
     @cached_property
     def _trusted(self) -> frozenset[str]:

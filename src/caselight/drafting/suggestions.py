@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caselight.assessment.grades import speaks_against_health
-from caselight.assessment.seen import belies, narrowest
+from caselight.assessment.seen import belies, narrowest, unsaid
 from caselight.assessment.sites import Site
 from caselight.domain.record import Record
 from caselight.domain.state import State
@@ -78,13 +78,13 @@ class Suggester:
     def suggest(self, embedding: Floats, site: Site, reader: FindingReader) -> tuple[str, ...]:
         """Returns the likely keywords that are new, and agree with the site and each other."""
         chosen: list[str] = []
-        said = list(site.said.mentions)
+        said, seen = list(site.said.mentions), unsaid(site, reader.terms)
         for keyword, chance in _with_findings(self.chances(embedding), site, reader).items():
             if len(chosen) == MOST_SUGGESTIONS or (chance < _LEAST_CHANCE and said):
                 break
             mentions = reader.sentence(keyword, site.name)
             names_grade = any(site.given.get(key) for each in mentions for key in each.claims)
-            fits = all(_fits(mention, said, site) for mention in mentions)
+            fits = all(_fits(m, said, site) and not belies(seen, m, reader.terms) for m in mentions)
             if fits and (chance >= _LEAST_CHANCE or names_grade):
                 chosen.append(keyword)
                 said += mentions
@@ -175,8 +175,6 @@ def _fit(embeddings: Floats, present: NDArray[np.bool_]) -> Floats:
 
 def _fits(mention: Mention, said: list[Mention], site: Site) -> bool:
     terms = site.said.terms
-    if belies(site, mention, terms):
-        return False
     for scale in (scale for scale in site.scales if site.given[scale.key]):
         claim, grade = mention.claims.get(scale.key), site.grades[scale.key]
         if claim and (grade.grade not in claim.grades or any(scale.key in m.claims for m in said)):
