@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from typing import TypeVar
 
@@ -104,7 +104,7 @@ class Terms:
 
     def kind(self, name: str) -> FindingKind:
         """Returns a finding. One that the terms lack, as a scale's disease may be, is bare."""
-        return self.findings.get(name) or FindingKind.model_construct(name=name)
+        return self.findings.get(name) or _bare_kind(name)
 
     def lineage(self, finding: str) -> list[str]:
         """Returns a finding and those that it is a kind of, the narrowest first."""
@@ -157,6 +157,11 @@ def specialties() -> list[str]:
 def built_in_terms(specialty: str) -> TermTables:
     text = (_FOLDER / f"{specialty}.toml").read_text("utf-8")
     return TermTables.model_validate(tomllib.loads(text))
+
+
+@lru_cache(maxsize=4096)
+def _bare_kind(name: str) -> FindingKind:
+    return FindingKind.model_construct(name=name)  # which inspects a signature for each default
 
 
 def _merged(entries: Iterable[_Entry]) -> dict[str, _Entry]:

@@ -11,6 +11,7 @@ from caselight.domain.scale import MAIN
 from caselight.domain.state import State
 from caselight.drafting.base import Example
 from caselight.drafting.chances import Chances
+from caselight.drafting.incidence import Numbers
 from caselight.drafting.phrases.drafter import PhraseDrafter
 from caselight.drafting.sources import Sources
 from caselight.drafting.usage import Usage
@@ -98,11 +99,10 @@ def _to_version_3(stored: State) -> State:
     if book := writer.metadata["drafter"].get("book"):
         book["phrases"] = [phrase[:4] for phrase in book["phrases"]]
         drafter = PhraseDrafter.from_state(writer.part("drafter"))
-        terms = drafter.forecast.term_holders.T.tolil().rows
-        phrases = drafter.book.by_case.tolil().rows
+        terms, phrases = drafter.forecast.term_holders.transposed(), drafter.book.by_case
         examples = [
-            _as_learnt(*each, drafter, reader)
-            for each in zip(examples, phrases, terms, strict=True)
+            _as_learnt(example, phrases.row(row), terms.row(row), drafter, reader)
+            for row, example in enumerate(examples)
         ]
     usage = replace(Usage.learn(examples, reader), topics=book["topics"] if book else [])
     own["thresholds"] = Chances(usage, sources).thresholds()
@@ -144,8 +144,8 @@ def _with_maps_for_each_output(network: State) -> State:
 
 def _as_learnt(
     example: Example,
-    numbers: list[int],
-    terms: list[int],
+    numbers: Numbers,
+    terms: Numbers,
     drafter: PhraseDrafter,
     reader: FindingReader,
 ) -> Example:
