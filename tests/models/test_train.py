@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 from PIL import Image
+from threadpoolctl import threadpool_info
 
 from caselight import CaselightError, Library
 from caselight.domain.state import State
@@ -351,8 +352,13 @@ def test_a_stopped_tuning_goes_on_to_the_same_network_unless_a_patient_is_erased
         with closing(Store(folder)) as store:
             return load_model(store).tuning.network.state.arrays
 
+    def thread_counts():
+        return {each["filepath"]: each["num_threads"] for each in threadpool_info()}
+
+    threads = thread_counts()
     assert train(first, stop_at=5) == [1, 2, 3, 4, 5]
-    erased, damaged = (shutil.copytree(first, tmp_path / name) for name in ("erased", "damaged"))
+    assert thread_counts().items() >= threads.items()
+    erased, damaged, regraded = (shutil.copytree(first, tmp_path / name) for name in "edr")
     make(rows, without=("report", "keywords"))  # the clinic has worked on meanwhile
     assert train(first) == train(whole)[3:]
     np.testing.assert_equal(weights(first), weights(whole))
@@ -363,3 +369,6 @@ def test_a_stopped_tuning_goes_on_to_the_same_network_unless_a_patient_is_erased
     [file] = (damaged / "cache" / "tuning").iterdir()
     file.write_bytes(file.read_bytes().replace(bytes([61, 61]), bytes(2)))
     assert train(damaged, stop_at=1) == [1]
+    for case in (1, 7):
+        Library(regraded).regrade(case, "severe")
+    assert train(regraded, stop_at=1) == [1]

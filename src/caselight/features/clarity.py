@@ -24,7 +24,11 @@ class Clarity(Pixels):
 
     def __init__(self) -> None:
         super().__init__(crop=True)
-        self.key = f"{self.name}-2"
+        self.key = f"{self.name}-1"
+
+    @property
+    def cache_key(self) -> str:
+        return f"{self.key}-{self.decoded_side}"
 
     @property
     def decoded_side(self) -> int:

@@ -5,7 +5,7 @@ each image, and memory does not grow with the library. The blocks above are drop
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -87,7 +87,7 @@ class Tuner:
             fused=True,
         )
 
-    def run(self) -> Iterator[int]:
+    def run(self) -> Generator[int, None, None]:
         """Takes the steps that are left, and gives the number of each once it is done."""
         stream = in_threads(self._tokens_of, range(self.done * _BATCH, len(self._rows)))
         piece = _VIEWS_FOR_A_CORE if self._device.type == "cpu" else _BATCH

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,8 +21,11 @@ def core_count() -> int:
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     cores = core_count()
     running: deque[Future[Result]] = deque()
-    # BLAS's own threads would spin on the cores that the other images need.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores) as pool:
+    # BLAS's own threads would spin on the cores that the other images need. One that the caller
+    # has limited is left alone, since a stopped generator may end after the caller has.
+    blas = ThreadpoolController().select(user_api="blas")
+    free = [each["filepath"] for each in blas.info() if each["num_threads"] > 1]
+    with blas.select(filepath=free).limit(limits=1), ThreadPoolExecutor(cores) as pool:
         for item in items:
             running.append(pool.submit(work, item))
             if len(running) > 2 * cores:

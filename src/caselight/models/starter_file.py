@@ -35,7 +35,7 @@ from caselight.models.starter import Starter
 from caselight.store.settings import Name, protocol_of
 from caselight.store.store import Store
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_BYTES = 100_000_000
 PORTABLE_FEATURES = ("pixels", *VARIANTS)
 SETTINGS: tuple[Name, ...] = ("protocol", "scale", "paired")

@@ -8,7 +8,6 @@ import numpy as np
 from caselight.grading.base import Matrix, TrainingPart, in_blocks
 from caselight.grading.linear import Linear
 from caselight.grading.standardised import Space, StandardisedGrader, balancing_weights
-from caselight.grading.subspace import MOST_CASES_AT_ONCE
 
 
 class Ridge(StandardisedGrader):
@@ -35,23 +34,23 @@ class _Equations:
     """The normal equations, factorised for any targets: one for each case, or for each feature."""
 
     def __init__(self, part: TrainingPart, space: Space, balanced: bool, penalty: float) -> None:
-        from scipy.linalg import cho_factor, cho_solve
+        from scipy.linalg import cho_factor, cho_solve, get_blas_funcs
 
         count, features = part.cases.shape
-        self._space, self._by_case = space, count <= min(features, MOST_CASES_AT_ONCE)
+        self._space, self._by_case = space, count <= features
         self._worth = balancing_weights(part.labels) if balanced else np.ones(count)
         shares = in_blocks((self._worth / self._worth.sum()).astype(space.mean.dtype))
         self._centre = sum(map(np.matmul, shares, space.blocks()), np.zeros_like(space.mean))
         self._roots = np.sqrt(self._worth[:, None]).astype(space.mean.dtype)
         if self._by_case:
             self._design = np.concatenate([*self._design_blocks()])
-            products = self._design @ self._design.T
-        else:
-            products = np.zeros((features, features), space.mean.dtype)
-            for block in self._design_blocks():
-                products += block.T @ block
+        # BLAS's own routine adds in place, and fills only the half that the factoring reads.
+        products = np.zeros((min(count, features),) * 2, space.mean.dtype, order="F")
+        add_products = get_blas_funcs("syrk", [products])
+        for block in [self._design] if self._by_case else self._design_blocks():
+            add_products(1, block.T, 1, products, trans=self._by_case, overwrite_c=True)
         products[np.diag_indices_from(products)] += penalty
-        factor = cho_factor(products.T, overwrite_a=True, check_finite=False)
+        factor = cho_factor(products, overwrite_a=True, check_finite=False)
         self._divide = partial(cho_solve, factor, check_finite=False)
 
     def solve(self, targets: Matrix) -> tuple[Matrix, Matrix]:

@@ -1,6 +1,7 @@
 """When a library's network is tuned, on which cases, and when the last one is kept."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -117,8 +118,8 @@ def _tune(
     require("torch", "Tuning a network")
     from caselight.features.tuning import Schedule, TrainingSet, Tuner
 
-    schedule = Schedule()
-    settings = asdict(schedule) | {"seed": seed}
+    schedule, starter = Schedule(), lessons.dataset.starter
+    settings = asdict(schedule) | {"seed": seed, "starter": starter and starter.mark}
     stopped = checkpoint.load() if checkpoint else None
     if stopped and not _can_go_on(stopped[0], settings, lessons):
         stopped = None
@@ -140,10 +141,11 @@ def _tune(
     tuner = Tuner(start, TrainingSet(picture, plan.tasks, plan.targets, plan.sizes), schedule, seed)
     if stopped:
         tuner.resume(stopped[1])
-    for done in tuner.run():
-        if checkpoint and (done % _STEPS_BETWEEN_CHECKPOINTS == 0 or done == tuner.steps):
-            checkpoint.save(plan, tuner.state())
-        features.progress("Tuning the network", done, tuner.steps)
+    with closing(tuner.run()) as steps:
+        for done in steps:
+            if checkpoint and (done % _STEPS_BETWEEN_CHECKPOINTS == 0 or done == tuner.steps):
+                checkpoint.save(plan, tuner.state())
+            features.progress("Tuning the network", done, tuner.steps)
     halved = {name: array.astype(np.float16) for name, array in tuner.weights().items()}
     sides = [min(picture(n).size) for n in range(0, len(images), len(images) // _SIZED + 1)]
     detail = min(int(np.quantile(sides, 0.9)), schedule.side)
@@ -152,8 +154,10 @@ def _tune(
 
 
 def _can_go_on(plan: Plan, settings: Mapping[str, Any], lessons: Lessons) -> bool:
-    """A stopped tuning goes on if its network would be kept, and it still has all its cases."""
-    has_cases = set(plan.record.tuned_on) <= {case.id for case in lessons.dataset.in_use}
+    """A stopped tuning goes on if its network would be kept, and its cases are as they were."""
+    then, now = plan.record.said_then, lessons.descriptions()
+    same = {case.id for case in lessons.dataset.in_use if then.get(case.id) == now.get(case.id)}
+    has_cases = same.issuperset(plan.record.tuned_on)
     return plan.settings == settings and has_cases and _still_fits(plan.record, plan.tasks, lessons)
 
 
