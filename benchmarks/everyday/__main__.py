@@ -24,6 +24,8 @@ UNTIMED = {
     "acting_as": "it only changes a name",
     "take_back": "only the browser has the jobs that it takes back, and it is timed there",
 }
+_LONG = {"train", "evaluate", "erase", "audit", "prune", "export_starter", "export_research"}
+"""Their time is the library's own, so at the tenfold size only Python times them unless named."""
 
 
 def check_that_all_is_timed():
@@ -65,9 +67,11 @@ INTERFACES = {
 def is_wanted(names, results, times, way, action):
     if times > 1 and action in OF_ONE_SIZE:
         return False
-    if names:
-        return not {way, action, f"{way}:{action}"}.isdisjoint(names)
-    return str(times) not in results[way].get(action, {})
+    if action in names or f"{way}:{action}" in names:
+        return True
+    if times > 1 and action in _LONG and way != "python":
+        return False
+    return way in names if names else str(times) not in results[way].get(action, {})
 
 
 def main():
@@ -79,7 +83,7 @@ def main():
     check_that_all_is_timed()
     results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {w: {} for w in INTERFACES}
     for times in arguments.times:
-        clinic = Clinic(arguments.data.absolute(), times)
+        (clinic := Clinic(arguments.data.absolute(), times)).prepare()
         for way, (actions, interface) in INTERFACES.items():
             wanted = [*filter(partial(is_wanted, arguments.names, results, times, way), actions)]
             if not wanted:

@@ -70,13 +70,15 @@ class Clinic:
         self.features = "auto" if CASES * times < WORTH_TUNING else "dinov2-small"
         self._numbers, self._programs = itertools.count(), ExitStack()
 
-    def __enter__(self):
-        self._waiting = itertools.count(self.signed_visits + 1)
-        self._signed = itertools.count(2)
+    def prepare(self):
         if not self.kept.exists():
             shutil.rmtree(self.home, ignore_errors=True)
             with self._programs:
                 self._build()
+
+    def __enter__(self):
+        self._waiting = itertools.count(self.signed_visits + 1)
+        self._signed = itertools.count(2)
         shutil.rmtree(self.folder.parent, ignore_errors=True)
         shutil.copytree(self.kept, self.folder, copy_function=self._link_or_copy)
         return self

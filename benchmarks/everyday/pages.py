@@ -15,6 +15,7 @@ _SHOWS = """([selector, text]) => [...document.querySelectorAll(selector)].some(
     node.checkVisibility() && (node.naturalWidth ?? 1) > 0
     && RegExp(text).test(node.value || node.textContent))"""
 _PATIENCE_MS, _JOB_MS = 20_000, 300_000
+_JOBS = {"evaluate", "audit", "prune", "train", "export_starter"}
 
 # A step takes the page and the clinic, gets ready, and returns what is then done.
 
@@ -106,7 +107,7 @@ PAGES = {
     "spots": (*_visit("waiting"), key("h"), (".pane figcaption", "“")),
     "similar_regions": (
         *(*_visit("waiting"), key("r"), key("Enter")),
-        ("#strip:has(#nearest img)", "marked"),
+        ("#strip:has(#nearest .thumb)", "marked"),
     ),
     "save": (*_visit("waiting"), write("#impression", "Stable."), ("#saved", "^Saved")),
     "new draft": (
@@ -137,7 +138,12 @@ PAGES = {
     "cases search": (*_section("cases"), write("[name=text]", "nobody"), ("#no-cases", "No case")),
     "map": (go("/library"), ("#map-note", "look alike")),
     "case": (*_section("cases"), press("case "), ("#case img", "")),
-    "regrade": (*_CASE, choose("#case select", "severe"), press("Regrade"), ("#case", "now has")),
+    "regrade": (
+        *_CASE,
+        choose("#case select", "proliferative"),
+        press("Regrade"),
+        ("#case", "now has"),
+    ),
     "reword": (
         *(*_CASE, press("Edit the keywords"), write("#case textarea", "drusen"), press("Save")),
         ("#case", "are saved"),
@@ -169,7 +175,7 @@ PAGES = {
     "train": (*_METHODS, press("Train a new model"), _told("has finished")),
     "use_model": (*_section("models"), press("to model"), _told("is in use")),
     "delete_model": (*_section("models"), press("Delete"), press("Delete it"), _told("deleted")),
-    "queue": (*_WORKLIST, key("u"), _FOLDER, press("Put on the worklist"), _told("queued")),
+    "queue": (*_WORKLIST, key("u"), _FOLDER, press("Put on the worklist"), ("dialog h2", "queued")),
 }
 _NEEDS = {
     "accept_audit_entry": "audit",
@@ -197,19 +203,19 @@ def in_browser(c):
             if name in _NEEDS and _NEEDS[name] not in done:
                 cost(_NEEDS[name])
             *steps, last, result = PAGES[name]
-            page.goto("about:blank")
+            page.goto("/static/icon.svg")  # so that nothing of the last page is left
             for step in steps:
                 step(page, c)()
             assert not (result and page.evaluate(_SHOWS, result)), "It shows too early."
             act = last(page, c)
             room.wait_until_idle()
             done.add(name)
-            return room.cost_of(_until_shown, page, act, result)
+            return room.cost_of(_until_shown, page, act, result, _JOB_MS if name in _JOBS else None)
 
         yield cost
 
 
-def _until_shown(page, act, result):
+def _until_shown(page, act, result, patience):
     act()
     if result:
-        page.wait_for_function(_SHOWS, arg=result, timeout=_JOB_MS)
+        page.wait_for_function(_SHOWS, arg=result, timeout=patience)

@@ -135,7 +135,6 @@ COMMANDS = {
     "models": "models {folder}",
     "use_model": "models {folder} --use 1",
     "delete_model": "models {folder} --delete 1",
-    "evaluate": "evaluate {folder} --out {out}",
     "evaluate new cases": "evaluate {folder} {new} --out {out}",
     "compare": "evaluate {folder} {new} --against 1",
     "features": "features {folder} {new} --out {out}.npz",
