@@ -44,12 +44,13 @@ def report_sr(document: Document) -> Dataset:
     filing = dicom_study.filing_of(document)
     study, sources = filing.study.StudyInstanceUID, filing.sources.values()
     # highdicom takes the patient from its first piece of evidence, and fails on a missing
-    # attribute. So a blank one comes first, and the lists of evidence are written below.
+    # attribute. It also copies the content and searches it three times, which is most of the work.
+    # So it gets a blank for each, and the true ones are written below.
     blank = item(**dict.fromkeys(_PATIENT_AND_STUDY), SOPClassUID=uid.SecondaryCaptureImageStorage)
     blank.StudyInstanceUID = blank.SeriesInstanceUID = blank.SOPInstanceUID = study
     dataset = sr.ComprehensiveSR(
-        evidence=[blank, *sources],
-        content=_content(document, filing.sources),
+        evidence=[blank],
+        content=_container(coded(codes.REPORT), [], None),
         series_number=900 + report.version,
         is_complete=True,
         is_final=True,
@@ -63,13 +64,14 @@ def report_sr(document: Document) -> Dataset:
     signed_at = f"{report.signed_at.astimezone():%Y%m%d%H%M%S%z}"
     dataset.VerifyingObserverSequence[0].VerificationDateTime = signed_at
     dataset.pop("ContributingEquipmentSequence", None)  # holds the time of export
+    dataset.ContentSequence = sr.ContentSequence(_content(document, filing.sources))
     del dataset.CurrentRequestedProcedureEvidenceSequence
     if sources:  # the first is in this study, and others may be in another of the same day
         dataset.CurrentRequestedProcedureEvidenceSequence = dicom_study.references_by_study(sources)
     return dicom_study.finish(dataset, document, filing, "sr")
 
 
-def _content(document: Document, sources: Mapping[str, Dataset]) -> sr.ContainerContentItem:
+def _content(document: Document, sources: Mapping[str, Dataset]) -> list[sr.ContentItem]:
     report = document.report
     items: list[sr.ContentItem] = [
         sr.PnameContentItem(_OBSERVER, person_name(report.signer), _CONTEXT)
@@ -81,8 +83,7 @@ def _content(document: Document, sources: Mapping[str, Dataset]) -> sr.Container
         items += _section(section, report, sources)
     if report.reason:
         items.append(_text(_REASON, report.reason))
-    items.append(_text(_COMMENT, document.software_note))
-    return _container(coded(codes.REPORT), items, None)
+    return [*items, _text(_COMMENT, document.software_note)]
 
 
 def _section(name: str, report: Report, sources: Mapping[str, Dataset]) -> Iterator[sr.ContentItem]:

@@ -17,6 +17,7 @@ from caselight.domain.identity import Identity
 from caselight.domain.progress import Progress, silent
 from caselight.domain.report import Report, is_one_record
 from caselight.exchange.document import Document
+from caselight.features.workers import in_threads
 from caselight.store.access_log import listing
 from caselight.store.files import write_file
 from caselight.store.store import Store
@@ -83,19 +84,18 @@ def export_reports(
         write_file(folder / name, content)
         result.files.append(folder / name)
 
-    for done, (report, format) in enumerate(wanted, start=1):
-        try:
-            document = load_document(store, report.uid)
-            for name, content in _files(store, document, format):
-                write(name, content)
-        except CaselightError as error:
-            result.failures.append(f"Visit {report.visit} as {format}: {error}")
+    made = zip(wanted, in_threads(lambda each: _made(store, *each), wanted), strict=True)
+    for done, ((report, format), files) in enumerate(made, start=1):
+        if isinstance(files, CaselightError):
+            result.failures.append(f"Visit {report.visit} as {format}: {files}")
         else:
+            for name, content in files.items():
+                write(name, content)
             store.log(f"exported as {format}", f"visit {report.visit}")
-            lettered += [document] if format == "letter" else []
+            lettered += [report] if format == "letter" else []
         progress("Exporting reports", done, len(wanted))
     if day and lettered:
-        letters = [letter for document in lettered for letter in _letters(document)]
+        letters = [each for r in lettered for each in _letters(load_document(store, r.uid))]
         write(f"to-print-since-{day}.pdf", _letters_pdf(store, letters))
     if "csv" in formats:
         write("signed-sites.csv", store.ask(lambda db: sites_table(db, latest)))
@@ -118,13 +118,17 @@ def dicom_object(document: Document, format: str) -> "Dataset":
     return report_sr(document) if format == "sr" else report_dicom_pdf(document)
 
 
-def _files(store: Store, document: Document, format: str) -> Iterator[tuple[str, bytes]]:
-    stem = _stem(document, format)
-    if format == "letter":
-        for letter in _letters(document):
-            yield f"{stem}-{letter.reader}.pdf", _letters_pdf(store, [letter])
-    else:
-        yield stem + FORMATS[format].ending, _content(store, document, format)
+def _made(store: Store, report: Report, format: str) -> dict[str, bytes] | CaselightError:
+    """Returns a report's files by name, or what stops this one and no other."""
+    try:
+        document = load_document(store, report.uid)
+        stem = _stem(document, format)
+        if format == "letter":
+            letters = _letters(document)
+            return {f"{stem}-{each.reader}.pdf": _letters_pdf(store, [each]) for each in letters}
+        return {stem + FORMATS[format].ending: _content(store, document, format)}
+    except CaselightError as error:
+        return error
 
 
 def _stem(document: Document, format: str) -> str:
