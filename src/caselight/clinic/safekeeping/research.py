@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from caselight.clinic.safekeeping.pseudonyms import Pseudonyms, pseudonyms_of
 from caselight.clinic.safekeeping.research_images import ResearchImage, review_name
@@ -15,6 +16,7 @@ from caselight.domain.progress import Progress, silent
 from caselight.domain.protocol import Protocol
 from caselight.domain.protocol_file import ProtocolSource
 from caselight.domain.scale import MAIN
+from caselight.features.workers import in_threads
 from caselight.intake.spreadsheet import table_bytes
 from caselight.store.access_log import listing
 from caselight.store.files import write_file
@@ -37,6 +39,13 @@ class ResearchCopy:
     """A message with the cause for each case whose image may carry a name, by the case's id."""
 
 
+class _Screening(NamedTuple):
+    case: Case
+    png: bytes | None = None
+    doubt: str | None = None
+    failure: str | None = None
+
+
 def export_research(
     store: Store, folder: Path, *, with_text: bool = False, progress: Progress = silent
 ) -> ResearchCopy:
@@ -49,12 +58,11 @@ def export_research(
         with store.write() as db:
             pseudonyms = pseudonyms_of(db)
         seeds, exported = pseudonyms.seeds(cases), []
-        for case, image in _screened(store, cases, result, progress):
-            if case.id not in result.held_back:
-                row = _grades(case, protocol) | _row(case, seeds.get(case.id), pseudonyms)
-                rows.append(row | _texts(case, redactor, result.notes) if with_text else row)
-                write_file(staged / row["image"], image.png())
-                exported.append(case.id)
+        for case, png in _screened(store, cases, result, progress, held_back=False):
+            row = _grades(case, protocol) | _row(case, seeds.get(case.id), pseudonyms)
+            rows.append(row | _texts(case, redactor, result.notes) if with_text else row)
+            write_file(staged / row["image"], png)
+            exported.append(case.id)
         rows.sort(key=lambda row: (row["patient"], row["image"]))  # not the order of arrival
         header = [*_COLUMNS, *(scale.key for scale in protocol.scales), *_FREE_TEXT * with_text]
         write_file(staged / "cases.csv", table_bytes(list(dict.fromkeys(header)), rows))
@@ -72,33 +80,42 @@ def export_held_back(store: Store, folder: Path, progress: Progress = silent) ->
     """Writes the images that a copy would hold back, exactly as they would leave once passed."""
     result = ResearchCopy(folder)
     with staged_folder(folder, outside=store.folder) as staged:
-        files = []
-        for case, image in _screened(store, store.ask(lambda db: db.cases.all()), result, progress):
-            if case.id in result.held_back:
-                write_file(staged / review_name(case), image.png())
-                files.append(folder / review_name(case))
+        cases, files = store.ask(lambda db: db.cases.all()), []
+        for case, png in _screened(store, cases, result, progress, held_back=True):
+            write_file(staged / review_name(case), png)
+            files.append(folder / review_name(case))
         store.log("exported the held-back images of", listing("case", result.held_back))
     return files
 
 
 def _screened(
-    store: Store, cases: Sequence[Case], result: ResearchCopy, progress: Progress
-) -> Iterator[tuple[Case, ResearchImage]]:
-    """Gives each case in use with its image. `result` gets the unreadable and the doubtful."""
+    store: Store, cases: Sequence[Case], result: ResearchCopy, progress: Progress, held_back: bool
+) -> Iterator[tuple[Case, bytes]]:
+    """Gives the cases in use that are held back, or else those that are not, each with its PNG.
+
+    `result` gets the unreadable and the doubtful.
+    """
     if not (chosen := [case for case in cases if not case.retired]):
         raise CaselightError("The library has no cases to export. Add some first.")
     with store.read() as db:
         passed, burned_in = db.passed_images.all(), db.instance_marks.burned_in()
-    for done, case in enumerate(chosen, start=1):
-        name = f"Case {case.id} ({case.source})"
+
+    def screen(case: Case) -> _Screening:
         try:
             image = ResearchImage(store, case)
-            if image.pixels not in passed and (doubt := image.doubt(burned_in)):
-                result.held_back[case.id] = f"{name} is held back: {doubt}."
+            doubt = None if image.pixels in passed else image.doubt(burned_in)
         except UnreadableError as error:
-            result.failures.append(f"{name}: {error}")
-        else:
-            yield case, image
+            return _Screening(case, failure=str(error))
+        return _Screening(case, image.png() if bool(doubt) == held_back else None, doubt)
+
+    for done, (case, png, doubt, failure) in enumerate(in_threads(screen, chosen), start=1):
+        name = f"Case {case.id} ({case.source})"
+        if failure:
+            result.failures.append(f"{name}: {failure}")
+        if doubt:
+            result.held_back[case.id] = f"{name} is held back: {doubt}."
+        if png:
+            yield case, png
         progress("Exporting cases", done, len(chosen))
 
 

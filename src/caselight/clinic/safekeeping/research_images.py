@@ -1,10 +1,11 @@
 """The images of a research copy: what would leave, which are held back, and passing those."""
 
-import io
 import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+from imagecodecs import PNG, png_encode
 from PIL import Image
 from scipy.spatial import ConvexHull
 
@@ -43,9 +44,9 @@ class ResearchImage:
         return "it seems to have lettering over the field" if has_lettering(self._picture) else None
 
     def png(self) -> bytes:
-        file = io.BytesIO()
-        self._picture.save(file, "PNG", compress_level=3)
-        return file.getvalue()
+        # A photograph has no repeats to search for, so runs alone are quicker and no larger.
+        method = {"filter": PNG.FILTER.PAETH, "strategy": PNG.STRATEGY.RLE}
+        return bytes(png_encode(np.asarray(self._picture), **method))
 
 
 def review_name(case: Case) -> str:
