@@ -10,17 +10,13 @@ import pytest
 from PIL import Image
 from sklearn.metrics import cohen_kappa_score
 from sklearn.naive_bayes import GaussianNB
-from typer.testing import CliRunner
 
 from caselight import CaselightError, Library
-from caselight.cli.app import build_app
+from caselight.features.pixels import Pixels
 from caselight.studies.evaluate import trials
 from tests.coloured_cases import GRADES, ON_PIXELS, coloured_rows, write_table
+from tests.in_process import run
 from tests.tiny_networks import node, onnx_file
-
-
-def run(*arguments):
-    return CliRunner().invoke(build_app(), [*map(str, arguments)], catch_exceptions=False)
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +99,22 @@ def test_two_models_are_compared_on_the_same_new_patients(library, source, tmp_p
     assert found["drafts"]["overall"]["cider"]["against"] == alone.drafts.overall["cider"].value
     sensitivity = found["referral"]["patients"]["overall"]["sensitivity"]
     assert sensitivity["against"] == alone.referral.patients.overall["sensitivity"].value
+
+
+def test_features_that_two_models_share_are_computed_once_and_not_kept(
+    library, source, monkeypatch
+):
+    seen, extract = [], Pixels.extract
+
+    def counted(self, picture):
+        seen.append(self.key)
+        return extract(self, picture)
+
+    monkeypatch.setattr(Pixels, "extract", counted)
+    before = {file: file.read_bytes() for file in library.folder.glob("cache/**/*.sqlite")}
+    library.compare(source[0], against=1)
+    assert seen.count(Pixels(crop=True).key) == 23
+    assert {file: file.read_bytes() for file in library.folder.glob("cache/**/*.sqlite")} == before
 
 
 def test_without_a_source_their_options_are_trained_on_the_same_folds(library, monkeypatch):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -58,13 +59,17 @@ def plan_pruning(store: Store, keep: float, features: FeatureSource) -> Pruning:
     def count_of(share: float) -> int:
         return max(math.ceil(share * len(in_use)), fewest)
 
+    @cache  # all the cases, which take longest, are the same in either order
+    def score_with(rows: frozenset[int]) -> float:
+        kept = replace(graded, in_use=np.isin(np.arange(len(cases)), [*rows]))
+        return round(cross_validate(grader.head, kept, seed).score, 4)
+
     shares = sorted({*_SIZES_SHOWN, keep})
     curve = []
     for share in shares:
         point = {"keep": share, "cases": count_of(share)}
         for name, order in (("score", ranked), ("random", shuffled)):
-            kept = replace(graded, in_use=np.isin(np.arange(len(cases)), order[: count_of(share)]))
-            point[name] = round(cross_validate(grader.head, kept, seed).score, 4)
+            point[name] = score_with(frozenset(order[: count_of(share)].tolist()))
         curve.append(point)
         features.progress("Scoring each size", len(curve), len(shares))
     return Pruning([cases[row].id for row in ranked[count_of(keep) :]], curve, graded.metric)

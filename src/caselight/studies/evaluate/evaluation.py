@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from caselight.domain.errors import CaselightError
@@ -48,7 +49,8 @@ class Evaluation(Result):
 
     def tables(self, *, drawn: bool = False) -> list[Section]:
         """Returns the figures. `drawn` adds the charts, which show no patient."""
-        return [*sections_of(self, self.protocol, drawn=drawn), signature_section(self.signature)]
+        figures = self._drawn if drawn else sections_of(self, self.protocol, drawn=False)
+        return [*figures, signature_section(self.signature)]
 
     def to_html(self) -> str:
         *figures, signed = self.tables(drawn=True)
@@ -62,6 +64,10 @@ class Evaluation(Result):
 
     def files(self) -> dict[str, bytes]:
         return {"evaluation.html": self.to_html().encode(), "predictions.csv": self.to_csv()}
+
+    @cached_property
+    def _drawn(self) -> list[Section]:
+        return list(sections_of(self, self.protocol, drawn=True))
 
 
 def evaluate_library(

@@ -19,6 +19,7 @@ from caselight.domain.hashing import content_hash
 from caselight.domain.protocol import Protocol
 from caselight.domain.remedy import TRAIN, Advised
 from caselight.domain.training import TrainOptions
+from caselight.features.own.function import PREFIX
 from caselight.grading.folds import patient_folds
 from caselight.images.decode import read_file
 from caselight.intake.entry import Entry, LeftOut
@@ -35,6 +36,8 @@ from caselight.models.model import Model
 from caselight.models.reading.sources import for_model
 from caselight.models.registry import load_model
 from caselight.models.training.fit import fit_model
+from caselight.store.passing_cache import PassingCache
+from caselight.store.spool import spool
 from caselight.store.store import Store
 from caselight.studies.evaluate.answers import Answer, SiteAnswer, site_answers
 from caselight.studies.evaluate.groups import named_columns
@@ -100,13 +103,15 @@ def _source_trials(
         options = replace(options, in_scope=None, severity=None)
     with store.read() as db:
         known = db.cases.all()  # the retired too, whose patients are not new
-    with gather(sources, options, features.progress) as found:
+    with gather(sources, options, features.progress) as found, spool(store.spool_folder) as scratch:
         checked = [_checked(item, protocol) for item in found.items]
         left_out = [item for item in checked if isinstance(item, LeftOut)]
         usable = [item for item in checked if not isinstance(item, LeftOut)]
         entries, images = [entry for entry, _ in usable], [image for _, image in usable]
         cases, files = as_cases(entries, images), {image: entry.file for entry, image in usable}
-        new = replace(features, file_of=files.__getitem__, cache=None)
+        # Two models mostly share their features, but the library must keep none of new patients.
+        cache = PassingCache(scratch, PREFIX) if len(models) > 1 else None
+        new = replace(features, file_of=files.__getitem__, cache=cache)
         identities = [case.record.identity for case in (*cases, *known)]
         all_groups = patient_groups(identities, new.pictures(cases) + features.pictures(known))
         groups = all_groups[: len(entries)]
