@@ -88,8 +88,8 @@ def _invent_features(folder):
         FeatureCache(store.cache_folder).put(extractor.cache_key, invented)
 
 
-def a_million(trained):
-    count, folder = 1_000_000, OUT / "scale-million"
+def a_million(trained, count=1_000_000):
+    folder = OUT / "scale-million"
     shutil.rmtree(folder, ignore_errors=True)
     with closing(Store(trained)) as store:
         model = load_model(store)

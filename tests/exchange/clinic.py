@@ -9,8 +9,9 @@ import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
 
-from pydicom import dcmread
-from pynetdicom import AE, AllStoragePresentationContexts, VerificationPresentationContexts, evt
+from pydicom import dcmread, uid
+from pynetdicom import AE, evt
+from pynetdicom.sop_class import Verification
 
 from caselight import Library
 from caselight.domain.record import Eye
@@ -148,7 +149,9 @@ def running_pacs(folder):
         return status(event) if callable(status) else status
 
     station = AE("PACS")
-    station.supported_contexts = AllStoragePresentationContexts + VerificationPresentationContexts
+    # Only these, since pynetdicom copies all that it supports for each association.
+    for sop_class in (Verification, uid.ComprehensiveSRStorage, uid.EncapsulatedPDFStorage):
+        station.add_supported_context(sop_class)
     handlers = [(evt.EVT_C_STORE, answer)]
     server = station.start_server(("127.0.0.1", 0), block=False, evt_handlers=handlers)
     name_pacs(folder, server.server_address[1])

@@ -19,6 +19,7 @@ from tests.exchange.clinic import (
     signed,
     still,
 )
+from tests.in_process import run
 from tests.programs import in_namespaces, program
 
 REFUSED = 0xA700
@@ -75,11 +76,11 @@ def test_orthanc_gets_a_report_and_its_amendment_though_it_was_down_at_signing(t
     ("status", "words"),
     [(0xB000, "changed some attributes"), (0xB006, "discarded"), (0xB007, "does not match")],
 )
-def test_a_warning_of_the_pacs_is_kept_past_a_retry_and_shown(library, pacs, cli, status, words):
+def test_a_warning_of_the_pacs_is_kept_past_a_retry_and_shown(library, pacs, status, words):
     signed(library)
     pacs[0].extend([status, REFUSED])
     library.deliver()
-    said = cli("deliver", library.folder).stderr
+    said = run("deliver", library.folder, code=0).stderr
     assert words in said
     assert f"0x{status:X}" in said
 
@@ -96,9 +97,9 @@ def test_an_id_that_dicom_cannot_hold_is_delivered_under_one_of_its_own(library,
     assert filed[0] in deliveries[reports[0].uid].warning
 
 
-def test_a_report_amended_to_another_patient_never_reaches_the_first(library, pacs, cli):
+def test_a_report_amended_to_another_patient_never_reaches_the_first(library, pacs):
     amend(library, move(library, signed(library, patient="A"), patient="B"))
-    assert "is not sent, since it was amended" in cli("deliver", library.folder).stderr
+    assert "is not sent, since it was amended" in run("deliver", library.folder, code=0).stderr
     assert states(library) == ["superseded", "delivered", "delivered"]
     assert [each.PatientID for each in pacs[1]] == ["B"] * 4
 
@@ -107,16 +108,16 @@ def test_what_reached_the_wrong_record_is_a_task_until_it_is_confirmed(library, 
     wrong = signed(library, patient="MRN-A", name="Zelda Quist")
     library.deliver()
     move(library, wrong, patient="MRN-B")
-    said = cli("deliver", library.folder, code=1).stderr
+    said = run("deliver", library.folder, code=1).stderr
     assert all(each in said for each in ("MRN-A", *(one.SOPInstanceUID for one in pacs[1][:2])))
-    lines = json.loads(cli("deliver", library.folder, "--json", code=1).stdout)
+    lines = json.loads(run("deliver", library.folder, "--json", code=1).stdout)
     assert [line["state"] for line in lines.values()] == ["to_remove", "delivered"]
     assert lines[wrong.uid]["removal"]["objects"]["SR"] == pacs[1][0].SOPInstanceUID
     (library.folder / "clinic.toml").rename(settings := library.folder / "set aside")
     assert wrong.uid[:8] in cli("deliver", library.folder, code=2).stderr
-    cli("deliver", library.folder, "--removed", wrong.uid[:8])
+    run("deliver", library.folder, "--removed", wrong.uid[:8], code=0)
     settings.rename(library.folder / "clinic.toml")
-    assert cli("deliver", library.folder).stderr == ""
+    assert run("deliver", library.folder, code=0).stderr == ""
     assert (states(library), len(pacs[1])) == (["removed", "delivered"], 4)
     assert "confirmed the removal" in log_of(library)[0].action
     assert "MRN" not in str(log_of(library))
@@ -221,13 +222,13 @@ def test_an_amendment_back_to_the_first_patient_turns_the_task_round(library, pa
 
 
 @pytest.mark.parametrize("erased", ["MRN-A", "MRN-B"])
-def test_the_task_outlasts_an_erasure_and_keeps_nothing_of_the_patient(library, pacs, cli, erased):
+def test_the_task_outlasts_an_erasure_and_keeps_nothing_of_the_patient(library, pacs, erased):
     wrong = signed(library, patient="MRN-A", name="Zelda Quist")
     library.deliver()
     move(library, wrong, patient="MRN-B")
     uid = pacs[1][0].SOPInstanceUID
     assert uid in " ".join(library.erase(erased).notes)
-    assert uid in cli("deliver", library.folder, code=1).stderr
+    assert uid in run("deliver", library.folder, code=1).stderr
     assert erased.encode() not in (library.folder / "library.sqlite").read_bytes()
     library.confirm_removal(wrong.uid)
     assert library.removals() == []

@@ -13,6 +13,7 @@ from caselight.models.training.fit import fit_model
 from caselight.store.store import Store
 from caselight.studies.evaluate import trials
 from tests.coloured_cases import ON_PIXELS, coloured_rows, write_table
+from tests.in_process import run
 
 HOSTILE = "<script>alert(1)</script>"
 
@@ -32,7 +33,7 @@ def store(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def troubled(store, tmp_path_factory, cli):
+def troubled(store, tmp_path_factory):
     """The command's JSON and page for 14 sound new images, among every kind of trouble."""
     folder = tmp_path_factory.mktemp("new")
     rows, known = coloured_rows(folder, 9, first=99), coloured_rows(folder, 2)
@@ -45,7 +46,7 @@ def troubled(store, tmp_path_factory, cli):
     Image.open(known[0]["image"]).save(folder / "copy.bmp")
     old_image = known[0] | {"patient": "someone else", "image": "copy.bmp"}
     table = write_table(folder / "new.csv", [*rows, old_patient, old_image])
-    result = cli("evaluate", store.folder, table, "--json", "--out", folder / "out", code=1)
+    result = run("evaluate", store.folder, table, "--json", "--out", folder / "out", code=1)
     return json.loads(result.stdout), (folder / "out/evaluation.html").read_text(), result.stderr
 
 

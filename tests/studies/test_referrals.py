@@ -11,6 +11,7 @@ from caselight import CaselightError
 from caselight.server.job_results import keep_result
 from caselight.server.orders import EvaluateOrder
 from tests.coloured_cases import write_table
+from tests.in_process import run
 from tests.served import served
 from tests.spotted_cases import eye_rows, procedure_rows, spotted, trained
 
@@ -26,7 +27,7 @@ def library(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def screened(library, tmp_path_factory, cli):
+def screened(library, tmp_path_factory):
     """The JSON and files for 14 patients: of each, the left eye's picture and its true grade."""
     folder, rows = tmp_path_factory.mktemp("screened"), []
     lefts = [(2, "moderate")] * 4 + [(0, "moderate"), (None, "moderate")]
@@ -41,7 +42,9 @@ def screened(library, tmp_path_factory, cli):
             camera = "=North" if patient < 4 else "South"
             rows.append(row | {"maculopathy": "absent", "Camera": camera, "age": 50 + patient})
     table, groups = write_table(folder / "new.csv", rows), ("--by", "camera", "--by", "age")
-    result = cli("evaluate", library.folder, table, *groups, "--json", "--out", folder / "out")
+    result = run(
+        "evaluate", library.folder, table, *groups, "--json", "--out", folder / "out", code=0
+    )
     return json.loads(result.stdout), folder / "out"
 
 
