@@ -5,7 +5,7 @@ from benchmarks.everyday.verbs import PEERS
 
 # Every other action's job is the same in a library of any size.
 _JOB_GROWS = {
-    *("add", "take_back", "queue", "receive", "read", "features", "reproduce"),
+    *("add", "take_back", "queue", "receive", "read", "features"),
     *("train", "evaluate", "evaluate new cases", "compare", "export_starter"),
     *("audit", "prune", "apply_pruning", "undo_pruning", "map", "follow_ups"),
     *(f"export {each}" for each in ("pdf", "letter", "sr", "dicom-pdf", "fhir", "csv")),

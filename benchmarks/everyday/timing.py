@@ -33,10 +33,10 @@ def cost_of(work, *arguments, process=None, **options):
     return Cost(*(end - start for start, end in zip(before, clocks(), strict=True)))
 
 
-def run(module, *words, **options):
+def run(module, *words, status=0, **options):
     command = [sys.executable, "-m", module, *map(str, words)]
     ended = subprocess.run(command, capture_output=True, text=True, **options)
-    assert ended.returncode == 0, ended.stderr[-500:]
+    assert ended.returncode == status, ended.stderr[-500:]
 
 
 def free_port():

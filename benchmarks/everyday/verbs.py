@@ -152,7 +152,8 @@ COMMANDS = {
     "backup": "backup {folder} {out}",
     "restore": "restore {backup} {out}",
     "erase": "erase {folder} --patient {patient} --yes",
-    "reproduce": "reproduce grading {new} --grade-from eye --papers-only --repeats 1 --out {out}",
+    "reproduce": "reproduce grading {first_forty} --grade-from retinopathy --papers-only --repeats 1"
+    " --out {out}",
 }
 
 
@@ -214,4 +215,6 @@ def in_python(name, c):
 def as_command(name, c):
     if name in LISTENERS:
         return LISTENERS[name](c)
-    return cost_of(run, "caselight", *(word.format_map(c) for word in shlex.split(COMMANDS[name])))
+    words = [word.format_map(c) for word in shlex.split(COMMANDS[name])]
+    holds_some_back = name == "export_research"
+    return cost_of(run, "caselight", *words, status=1 if holds_some_back else 0)
