@@ -2,7 +2,7 @@ import argparse
 import json
 import sys
 import traceback
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -38,15 +38,18 @@ def check_that_all_is_timed():
 
 
 def on_own_copies(cost):
-    @contextmanager
-    def interface(c):
-        def on_a_copy(name):
-            with c:
-                return cost(name, c)
+    def on_a_copy(c, name):
+        with c:
+            return cost(name, c)
 
-        yield on_a_copy
+    return lambda c: nullcontext(partial(on_a_copy, c))
 
-    return interface
+
+@contextmanager
+def after_imports(c):
+    """A verb's first call pays for its imports, which would hide how it grows."""
+    with on_own_copies(in_python)(c) as cost:
+        yield lambda name: cost(name) if (first := cost(name)).wall < 2 and c.times == 1 else first
 
 
 @contextmanager
@@ -56,7 +59,7 @@ def on_one_server(c):
 
 
 INTERFACES = {
-    "python": (PYTHON, on_own_copies(in_python)),
+    "python": (PYTHON, after_imports),
     "command": ([*COMMANDS, *LISTENERS], on_own_copies(as_command)),
     "browser": (PAGES, on_one_server),
     "peer": (PEERS, on_own_copies(lambda name, c: PEERS[name][1](c))),

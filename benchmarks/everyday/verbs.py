@@ -152,8 +152,8 @@ COMMANDS = {
     "backup": "backup {folder} {out}",
     "restore": "restore {backup} {out}",
     "erase": "erase {folder} --patient {patient} --yes",
-    "reproduce": "reproduce grading {first_forty} --grade-from retinopathy --papers-only --repeats 1"
-    " --out {out}",
+    "reproduce": "reproduce grading {first_forty} --grade-from retinopathy --papers-only"
+    " --repeats 1 --out {out}",
 }
 
 
