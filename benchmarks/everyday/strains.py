@@ -75,7 +75,7 @@ def stills(c):
 
 
 def long_text(c):
-    words = "hard exudates near the macula and a few dot haemorrhages in the left eye " * 200
+    words = "mild retinopathy with hard exudates, no new vessels, left worse than right, " * 200
     with serving(c.folder) as room:
         visit, length = c.waiting, 1200 * c.times
         costs = [_edit(room, visit, text=words[n : n + length]) for n in range(3)]
