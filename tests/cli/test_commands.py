@@ -49,7 +49,7 @@ def test_a_trained_library_reads_without_pytorch_or_the_hub(cli, folder, offline
     assert "Grade:     mild" in result.stdout
     assert "onnxruntime" in imported(result)
     assert imported(result).isdisjoint(
-        {"torch", "onnx", "huggingface_hub", "sklearn", "scipy.optimize", "scipy.stats", *UNASKED}
+        {"torch", "onnx", "huggingface_hub", "sklearn", "scipy", *UNASKED}
     )
 
 

@@ -6,9 +6,11 @@ from .own_methods import take_over as take_over
 from .reading.picture import reading_picture as reading_picture
 from .reading.places import find_similar_regions as find_similar_regions
 from .reading.places import find_spots as find_spots
+from .reading.regions import RegionSearch as RegionSearch
 from .reading.sources import ReadOptions as ReadOptions
 from .reading.sources import for_model as for_model
 from .reading.sources import read_sources as read_sources
+from .reading.spots import SpotFinder as SpotFinder
 from .registry import delete_model as delete_model
 from .registry import load_model as load_model
 from .registry import switch_model as switch_model

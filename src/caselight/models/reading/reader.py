@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+from caselight import models
 from caselight.domain.errors import UnreadableError
 from caselight.domain.protocol import Protocol
 from caselight.domain.reading import Reading, SiteReading, Status, runner_up
@@ -15,9 +16,7 @@ from caselight.models.feature_source import FeatureSource
 from caselight.models.model import Model
 from caselight.models.reading.cautions import grade_warnings, twin_warnings
 from caselight.models.reading.neighbours import Found, Neighbours
-from caselight.models.reading.regions import RegionSearch
 from caselight.models.reading.sites import read_sites
-from caselight.models.reading.spots import SpotFinder
 from caselight.models.reading.visits import read_visit, visits_in
 from caselight.store.store import Store
 
@@ -27,7 +26,6 @@ class Reader:
         self.store, self.model = store, model
         self._features = features or FeatureSource.of_library(store)
         self.neighbours = Neighbours(store, model, self._features)
-        self.spots = SpotFinder(model.predictor)
         self._learnt_from = frozenset(model.index.case_ids.tolist())
 
     def read(self, items: Sequence[Entry | LeftOut], beams: int = 3) -> Iterator[Reading]:
@@ -70,8 +68,12 @@ class Reader:
         return self.neighbours.find(image, entry.file, entry.record.identity, rival)
 
     @cached_property
-    def regions(self) -> RegionSearch:
-        return RegionSearch(self.store, self.model.extractors, self._features)
+    def spots(self) -> "models.SpotFinder":
+        return models.SpotFinder(self.model.predictor)
+
+    @cached_property
+    def regions(self) -> "models.RegionSearch":
+        return models.RegionSearch(self.store, self.model.extractors, self._features)
 
     def _read(
         self, items: Sequence[Entry | LeftOut], beams: int
