@@ -101,7 +101,7 @@ def read_keywords(
     protocol: Protocol,
     site: str | None = None,
 ) -> Said:
-    statements = reader_of(protocol).keywords(tuple(keywords), site)
+    statements = reader_of(protocol).keywords(tuple(keywords), site) if keywords else ()
     typed, notes = [], []
     for statement, side in zip(statements, _sides(statements), strict=True):
         held, faults = _held_to_record(statement, side, record)

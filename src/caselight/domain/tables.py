@@ -10,4 +10,6 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 class Table(BaseModel):
     """A table of a protocol's file. A misspelt key is a mistake, and is never passed over."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, str_strip_whitespace=True, defer_build=True
+    )

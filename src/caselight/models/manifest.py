@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from pydantic import TypeAdapter
-
 from caselight.domain.errors import CaselightError
+from caselight.domain.json_form import as_json, from_json
 from caselight.domain.scale import Scale
 from caselight.domain.training import TrainOptions
 from caselight.models.upgrade import FORMAT_VERSION, upgraded_metadata
@@ -48,11 +47,11 @@ class Manifest:
     format_version: int = FORMAT_VERSION
 
     def to_json(self) -> dict[str, Any]:
-        return dict(TypeAdapter(Manifest).dump_python(self, mode="json"))
+        return dict(as_json(Manifest, self))
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return TypeAdapter(cls).validate_python(stored)
+        return from_json(cls, stored)
 
 
 def read_manifest(store: Store, model: ModelInfo) -> Manifest | None:

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter
 from sqlalchemy.dialects.sqlite import insert
 
+from caselight.domain.json_form import from_json
 from caselight.domain.record import Record
 from caselight.domain.report import dicom_uid, is_one_record
 from caselight.domain.timestamps import now
@@ -41,7 +41,6 @@ removals = sa.Table(
     sa.Column("confirmed_at", sa.Text),
 )
 
-_RECORD = TypeAdapter(Record)
 _UNCONFIRMED = (sa.func.coalesce(outbox.c.attempts, 0) == 0) | outbox.c.error.is_not(None)
 _IS_ERASED = removals.c.report.not_in(sa.select(reports.c.uid))
 _IS_OPEN = removals.c.confirmed_at.is_(None)
@@ -193,7 +192,7 @@ def _with_outbox(*columns: Any) -> sa.Select[Any]:
 
 
 def _record(row: sa.Row[Any]) -> Record:
-    record = _RECORD.validate_python(row.record)
+    record = from_json(Record, row.record)
     return replace(record, issuer=record.issuer or row.issuer)
 
 

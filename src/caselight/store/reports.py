@@ -4,15 +4,13 @@ from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter
 
 from caselight.domain.errors import NotFoundError
+from caselight.domain.json_form import as_json, from_json
 from caselight.domain.report import Report
 from caselight.domain.scale import MAIN
 from caselight.store.room_schema import reports
 from caselight.store.table import Condition, Queries
-
-_REPORT = TypeAdapter(Report)
 
 
 class Reports(Queries):
@@ -36,7 +34,7 @@ class Reports(Queries):
         return self._db.scalar(sa.select(reports.c.uid).limit(1)) is None
 
     def insert(self, report: Report) -> None:
-        content = _REPORT.dump_python(report, mode="json")
+        content = as_json(Report, report)
         row = {
             "uid": report.uid,
             "visit_id": report.visit,
@@ -51,7 +49,7 @@ class Reports(Queries):
     def _where(self, *conditions: Condition) -> list[Report]:
         query = sa.select(reports.c.content, reports.c.scale).where(*conditions)
         rows = self._db.execute(query.order_by(sa.text("reports.rowid")))
-        return [_REPORT.validate_python(_with_sites(row.content, row.scale)) for row in rows]
+        return [from_json(Report, _with_sites(row.content, row.scale)) for row in rows]
 
 
 def _with_sites(content: dict[str, Any], scale: dict[str, Any] | None) -> dict[str, Any]:

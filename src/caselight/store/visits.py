@@ -8,7 +8,6 @@ from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter
 
 from caselight.assessment.conclusion import Conclusion, conclude
 from caselight.domain.decisions import Decisions
@@ -16,6 +15,7 @@ from caselight.domain.errors import NotFoundError
 from caselight.domain.identity import Identity
 from caselight.domain.image_names import shown_name
 from caselight.domain.instance import Instance
+from caselight.domain.json_form import as_json, from_json
 from caselight.domain.reading import Reading, Sentence, SiteReading
 from caselight.domain.record import Record
 from caselight.domain.timestamps import now
@@ -43,11 +43,10 @@ from caselight.store.table import (
 )
 
 PAGE = 50
-_IMAGE = TypeAdapter(VisitImage)
-_AS_JSON: dict[str, TypeAdapter[Any]] = {
-    "decisions": TypeAdapter(Decisions),
-    "readings": TypeAdapter(dict[str, SiteReading]),
-    "drafted": TypeAdapter(tuple[Sentence, ...]),
+_AS_JSON: dict[str, type[Any]] = {
+    "decisions": Decisions,
+    "readings": dict[str, SiteReading],
+    "drafted": tuple[Sentence, ...],
 }
 _MOST_URGENT = (visits.c.urgency.desc(), visits.c.id)
 _NEWEST = (visits.c.id.desc(),)
@@ -247,9 +246,7 @@ class Visits(Queries):
 
         Where it was `edited` by a person, a change that is based on an older revision conflicts.
         """
-        values |= {
-            n: _AS_JSON[n].dump_python(values[n], mode="json") for n in _AS_JSON & values.keys()
-        }
+        values |= {n: as_json(_AS_JSON[n], values[n]) for n in _AS_JSON & values.keys()}
         values |= _columns(record) if record else {}
         values["revision"] = revision = visits.c.revision + 1
         if edited:
@@ -311,7 +308,7 @@ class Visits(Queries):
         for image in self._db.execute(sa.select(visit_images).where(theirs)).mappings():
             instance = image["instance"] and (image["instance"], image["frame"])
             known = {**image, "instance": instance, "source": shown_name(image["source"])}
-            images[image["visit_id"], image["taken_out"]].append(_IMAGE.validate_python(known))
+            images[image["visit_id"], image["taken_out"]].append(from_json(VisitImage, known))
         return [_visit(row, images[row.id, False], images[row.id, True]) for row in rows]
 
 
@@ -341,5 +338,5 @@ def _visit(row: sa.Row[Any], images: list[VisitImage], taken_out: list[VisitImag
         reason=row.reason,
         queued_at=row.queued_at,
         taken_out=tuple(taken_out),
-        **{name: form.validate_python(getattr(row, name)) for name, form in _AS_JSON.items()},
+        **{name: from_json(kind, getattr(row, name)) for name, kind in _AS_JSON.items()},
     )
