@@ -9,7 +9,7 @@ import typer
 from caselight.cli import commands
 from caselight.cli.output import say, write_any_character
 from caselight.domain.errors import CaselightError
-from caselight.domain.startup import spare_garbage_collection
+from caselight.domain.startup import spare_memory_work
 
 _MAIN_COMMANDS = ("demo", "add", "train", "read", "serve", "evaluate", "info")
 
@@ -34,7 +34,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
-    spare_garbage_collection()
+    spare_memory_work()
     write_any_character()
     try:
         # Typer would take every argument for a pattern: keywords, and scan[1].jpg for scan1.jpg.

@@ -9,7 +9,7 @@ import warnings
 from dataclasses import asdict
 
 from caselight.domain.remedy import cause_of, remedy_of
-from caselight.domain.startup import spare_garbage_collection
+from caselight.domain.startup import spare_memory_work
 from caselight.library import Library
 from caselight.server.faults import explain
 from caselight.server.job_results import keep_result
@@ -51,7 +51,7 @@ class _Reports:
 
 
 def main() -> int:
-    spare_garbage_collection()
+    spare_memory_work()
     warnings.simplefilter("ignore")  # as in the server, whose log this process shares
     job, reports = Assignment.model_validate_json(sys.stdin.buffer.read()), _Reports()
     try:

@@ -15,6 +15,7 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from caselight.domain.errors import CaselightError
+from caselight.domain.startup import import_before_threads
 from caselight.library import Library
 from caselight.server.accounts import IDLE_MINUTES, Accounts, keeper_of_accounts
 from caselight.server.room import rooms_for
@@ -50,6 +51,7 @@ def serve(
     """
     host = "127.0.0.1" if host == "localhost" else host
     names = _host_names(host, names, tls)
+    import_before_threads()
     with ExitStack() as stack:
         # A decoder's warning may quote a file's header, and the log must name no patient.
         stack.enter_context(warnings.catch_warnings(action="ignore"))

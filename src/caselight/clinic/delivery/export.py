@@ -16,6 +16,7 @@ from caselight.domain.errors import CaselightError, ConflictError
 from caselight.domain.identity import Identity
 from caselight.domain.progress import Progress, silent
 from caselight.domain.report import Report, is_one_record
+from caselight.domain.startup import import_before_threads
 from caselight.exchange.document import Document
 from caselight.features.workers import in_threads
 from caselight.store.access_log import listing
@@ -84,6 +85,7 @@ def export_reports(
         write_file(folder / name, content)
         result.files.append(folder / name)
 
+    import_before_threads()
     made = zip(wanted, in_threads(lambda each: _made(store, *each), wanted), strict=True)
     for done, ((report, format), files) in enumerate(made, start=1):
         if isinstance(files, CaselightError):

@@ -16,6 +16,7 @@ from caselight.domain.progress import Progress, silent
 from caselight.domain.protocol import Protocol
 from caselight.domain.protocol_file import ProtocolSource
 from caselight.domain.scale import MAIN
+from caselight.domain.startup import import_before_threads
 from caselight.features.workers import in_threads
 from caselight.intake.spreadsheet import table_bytes
 from caselight.store.access_log import listing
@@ -108,6 +109,7 @@ def _screened(
             return _Screening(case, failure=str(error))
         return _Screening(case, image.png() if bool(doubt) == held_back else None, doubt)
 
+    import_before_threads()
     for done, (case, png, doubt, failure) in enumerate(in_threads(screen, chosen), start=1):
         name = f"Case {case.id} ({case.source})"
         if failure:
