@@ -9,6 +9,7 @@ from pydicom import uid
 from pypdf import PdfReader
 
 from caselight import CaselightError, Library
+from caselight.store.files import write_file
 from tests.exchange.clinic import (
     STUDY,
     amend,
@@ -275,6 +276,18 @@ def test_the_command_writes_the_latest_version(library, versions, tmp_path, cli)
         f"report-0042-visit{versions[1].visit}-v2-{versions[1].uid[:8]}{ending}"
         for ending in (".fhir.json", ".pdf")
     ]
+
+
+def test_a_file_that_cannot_be_replaced_stops_no_other(library, versions, tmp_path, monkeypatch):
+    def write(path, content):
+        if path.suffix == ".pdf":
+            raise CaselightError("It is open in another program.")
+        write_file(path, content)
+
+    monkeypatch.setattr("caselight.clinic.delivery.export.write_file", write)
+    done = library.export(tmp_path / "out", ["pdf", "fhir"], patient="0042")
+    assert [file.suffix for file in done.files] == [".json"]
+    assert done.failures == [f"Visit {versions[1].visit} as pdf: It is open in another program."]
 
 
 def test_erasing_the_wrong_patient_leaves_the_right_ones_identifiers(library, versions):

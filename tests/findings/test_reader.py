@@ -358,3 +358,19 @@ def test_the_work_on_a_run_grows_only_with_its_length(piece):
         return sum(each.callcount for each in profile.getstats())
 
     assert calls(400) < 5 * calls(100)
+
+
+PLACES = "in the superior temporal quadrant, in the inferior nasal quadrant, " * 10
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"No haemorrhages {PLACES}or neovascularisation at the disc",
+        f"Neovascularisation {PLACES}is not seen",
+    ],
+)
+def test_a_denial_that_is_too_far_away_affirms_nothing(text):
+    mentions = [each for each in reader_of(EYES).prose(text) if each.findings]
+    assert mentions
+    assert all(each.status == "absent" or not each.is_understood for each in mentions)

@@ -18,6 +18,7 @@ from caselight.text.names import Names
         "طولها ٣ مم",
         "病灶约三毫米",
         "history of gout",
+        "HİSTORY OF GOUT",
         "known diabetic on insulin",
         "unchanged since the last visit",
         "she noticed floaters",

@@ -116,7 +116,8 @@ class Writer:
             raise InvalidValueError(f"Use 1 to {MOST_BEAMS} beams, not {beams}.")
         check_limits(site.notes.keywords)
         site, protocol = self.assessed(site, protocol)
-        guard, nearest = self.guard(example, site, protocol), self._nearest(example)
+        nearest = self._nearest(example)
+        guard = self._guard(example, nearest, site, protocol)
         text = (
             self.drafter.draft([replace(guard.example, brief=guard)], beams)[0]
             if self.drafter
@@ -143,12 +144,15 @@ class Writer:
         return site, ours
 
     def guard(self, example: Example, site: Site, protocol: Protocol) -> Guard:
+        return self._guard(example, self._nearest(example), site, protocol)
+
+    def _guard(self, example: Example, nearest: Numbers, site: Site, protocol: Protocol) -> Guard:
         said = [each for each in site.said.statements if not each.is_plan]
         grade = protocol.on_main_scale(site.given)
         keywords = tuple(each.text for each in said)
         example = replace(example, keywords=keywords, statements=tuple(said), grade=grade)
         points = points_of(site, protocol, self.habits.chinese)
-        grounds = self._grounds(self._nearest(example), grade, site, points, protocol)
+        grounds = self._grounds(nearest, grade, site, points, protocol)
         return Guard(grounds, self.wording, example, bool(protocol.paired or example.record.eye))
 
     def suggest(self, example: Example, site: Site, protocol: Protocol) -> tuple[str, ...]:

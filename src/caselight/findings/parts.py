@@ -93,6 +93,9 @@ def parts_of(tokens: list[Token]) -> list[Part]:
     parts = _joined_backwards(parts)
     for part in parts:
         _settle_comparison(part)
+    if any(map(_is_full, parts)):  # a cue may have been cut off from what it is meant for
+        for part in parts:
+            part.ambiguous = True
     return parts
 
 
@@ -112,9 +115,7 @@ def _cut(tokens: list[Token]) -> list[Part]:
         if is_cue and _opens_a_part(token, part, tokens[at + 1 : at + _LOOKAHEAD]):
             opening = [part.tokens.pop()] if part.tokens[-1].key == "(" else []
             parts.append(part := Part(Role.CUE, [], keyword, depth, opening))
-        elif _is_full(part):  # a cue at its end may be meant for what follows
-            parts.append(part := Part(Role.BUT, [], keyword, depth, ambiguous=bool(part.cues())))
-        elif _is_closed(part, token):
+        elif _is_full(part) or _is_closed(part, token):
             parts.append(part := Part(Role.BUT, [], keyword, depth))
         part.tokens.append(token)
         part.last_keyword = keyword

@@ -3,6 +3,7 @@
 import re
 
 from caselight.text.sentences import LONGEST_SENTENCE, mend
+from caselight.text.words import lower_case
 
 # Most patterns take lower-case text, since `re.I` makes long lists several times slower.
 _CLINICAL_DIGITS = re.compile(
@@ -76,7 +77,7 @@ _POINTERS = re.compile(r"\b(?:arrow(?:head)?s?|asterisk|fig(?:ure)?|not shown)\b
 
 
 def has_history(clause: str) -> bool:
-    return bool(_HISTORY.search(clause.casefold()))
+    return bool(_HISTORY.search(lower_case(clause)))
 
 
 def has_detail(clause: str) -> bool:
@@ -84,7 +85,7 @@ def has_detail(clause: str) -> bool:
 
     "T2" and "grade 3" are none.
     """
-    plain = _CLINICAL_DIGITS.sub(" ", clause.casefold())
+    plain = _CLINICAL_DIGITS.sub(" ", lower_case(clause))
     return any(pattern.search(plain) for pattern in (_NUMBERS, _DATES, _HISTORY, _POINTERS))
 
 

@@ -11,7 +11,7 @@ from caselight.domain.names import name_forms
 from caselight.domain.record import Record
 from caselight.text.lexicon import is_known, is_name, plain
 from caselight.text.sentences import clauses, sentences
-from caselight.text.words import FILLER, WORD, is_unspaced, tidy, words
+from caselight.text.words import FILLER, WORD, is_unspaced, lower_case, tidy, words
 
 _TITLE = (
     r"\b(?:(?-i:[Dd]rs?|DR(?=\.? [A-Z]{3})|[Mm]rs?|MRS|MR(?=\. [A-Z]{3})|[Mm]s)|dra|doctora?|prof"
@@ -152,5 +152,5 @@ def has_own_name(text: str, record: Record) -> bool:
 def introduces_person(clause: str) -> bool:
     """Tells whether a clause has a title, a role or a phrase such as "reported by"."""
     return bool(
-        _NAMING.search(clause.casefold()) or _TITLED.search(clause) or _CHINESE_NAME.search(clause)
+        _NAMING.search(lower_case(clause)) or _TITLED.search(clause) or _CHINESE_NAME.search(clause)
     )

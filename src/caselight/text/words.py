@@ -40,6 +40,11 @@ FILLER = frozenset(_FILLER_TEXT.split())
 _UNSPACED_FILLER = re.compile("可见|明显|存在|提示|考虑|发现|患者|[的了有见呈为]")
 
 
+def lower_case(text: str) -> str:
+    """Returns it as `re.I` sees it, to which the Turkish İ and ı are a plain i."""
+    return text.replace("İ", "i").replace("ı", "i").casefold()
+
+
 def tidy(text: str) -> str:
     """Returns the same text, with one code for each letter and digit, and nothing invisible."""
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))

@@ -88,11 +88,14 @@ def export_reports(
     import_before_threads()
     made = zip(wanted, in_threads(lambda each: _made(store, *each), wanted), strict=True)
     for done, ((report, format), files) in enumerate(made, start=1):
-        if isinstance(files, CaselightError):
-            result.failures.append(f"Visit {report.visit} as {format}: {files}")
-        else:
+        try:
+            if isinstance(files, CaselightError):
+                raise files
             for name, content in files.items():
-                write(name, content)
+                write(name, content)  # which fails on Windows while a viewer has the file open
+        except CaselightError as error:
+            result.failures.append(f"Visit {report.visit} as {format}: {error}")
+        else:
             store.log(f"exported as {format}", f"visit {report.visit}")
             lettered += [report] if format == "letter" else []
         progress("Exporting reports", done, len(wanted))
