@@ -68,7 +68,7 @@ INTERFACES = {
 
 
 def is_wanted(names, results, times, way, action):
-    if times > 1 and action in OF_ONE_SIZE:
+    if times > 1 and action in {*OF_ONE_SIZE, "reproduce"}:
         return False
     if action in names or f"{way}:{action}" in names:
         return True

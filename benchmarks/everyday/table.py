@@ -49,5 +49,6 @@ def _cell(figures, job):
 def _figure(figure):
     if isinstance(figure, int):
         return f"{figure / 1e6:.1f} MB"
-    wall, cpu = (f"{seconds:.{2 if figure[0] < 10 else 0}f}" for seconds in figure)
+    places = sum(figure[0] < limit for limit in (10, 1, 0.1))
+    wall, cpu = (f"{seconds:.{places}f}" for seconds in figure)
     return f"{wall} ({cpu})"
