@@ -5,6 +5,7 @@ import subprocess
 from contextlib import contextmanager, suppress
 
 import pytest
+from pynetdicom.acse import ACSE
 
 from caselight import CaselightError
 from caselight.clinic.delivery.receive import start_receiver
@@ -82,6 +83,18 @@ def test_the_check_names_what_is_wrong_with_tls(library, keys, shown, settings, 
     with storescp(library, *dcmtk_tls(keys, shown)):
         add_settings(library, section("pacs", keys, settings))
         assert cause in library.check_pacs()
+
+
+def test_a_refusal_is_named_though_the_pacs_hangs_up_before_we_look(library, monkeypatch):
+    send_request = ACSE.send_request
+
+    def send_and_dawdle(acse):
+        send_request(acse)
+        acse.assoc.dul.join(1)  # which ends with the connection
+
+    with storescp(library, "--refuse"):
+        monkeypatch.setattr(ACSE, "send_request", send_and_dawdle)
+        assert "Check that it knows CASELIGHT" in library.check_pacs()
 
 
 def test_the_check_names_other_causes(library, keys):

@@ -7,8 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from pydicom import Dataset, uid
-from pynetdicom import AE
+from pynetdicom import AE, evt
 from pynetdicom.association import Association
+from pynetdicom.pdu import A_ASSOCIATE_RJ
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 from pynetdicom.status import code_to_category
 
@@ -76,13 +77,26 @@ def _associated(pacs: Pacs, classes: Iterable[str]) -> Iterator[Association]:
     for sop_class in classes:
         ours.add_requested_context(sop_class, list(SYNTAXES))
     tls = (tls_context(pacs.tls), pacs.tls.name or pacs.host) if pacs.tls else None
+    # Where the PACS hangs up quickly after a rejection, pynetdicom reports only a lost connection.
+    rejections: list[A_ASSOCIATE_RJ] = []
+
+    def note_rejection(event: evt.Event) -> None:
+        if isinstance(event.pdu, A_ASSOCIATE_RJ):
+            rejections.append(event.pdu)
+
     try:
-        association = ours.associate(pacs.host, pacs.port, ae_title=pacs.title, tls_args=tls)
+        association = ours.associate(
+            pacs.host,
+            pacs.port,
+            ae_title=pacs.title,
+            tls_args=tls,
+            evt_handlers=[(evt.EVT_PDU_RECV, note_rejection)],
+        )
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", "that is no host name")
         raise CaselightError(f"{_name(pacs)} cannot be found: {cause}.") from error
     try:
-        refusal = _refusal(association, pacs)
+        refusal = _refusal(association, rejections, pacs)
         if refusal or not association.is_established:
             raise CaselightError(f"{_name(pacs)} {refusal or _why_silent(pacs, tls)}.")
         yield association
@@ -90,11 +104,11 @@ def _associated(pacs: Pacs, classes: Iterable[str]) -> Iterator[Association]:
         association.release()
 
 
-def _refusal(association: Association, pacs: Pacs) -> str | None:
-    if association.is_rejected and (answer := association.acceptor.primitive):
+def _refusal(association: Association, rejections: list[A_ASSOCIATE_RJ], pacs: Pacs) -> str | None:
+    for answer in rejections:
         if answer.result == _TRANSIENT:
             return "refused us for now, as when it is busy"
-        if answer.diagnostic == _UNKNOWN_CALLED_TITLE:
+        if answer.reason_diagnostic == _UNKNOWN_CALLED_TITLE:
             return "refused us, since that is not its title. Correct the title in the settings"
         return f"refused us. Check that it knows {pacs.our_title}"
     for context in association.rejected_contexts:
