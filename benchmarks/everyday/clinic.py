@@ -113,6 +113,14 @@ class Clinic:
         return next(self._waiting)
 
     @property
+    def diseased(self):
+        """An open visit whose every image has a grade with spots to show."""
+        visits = map(self.library.visit, itertools.count(self.signed_visits + WAITING_VISITS, -1))
+        return next(
+            v.id for v in visits if {i.reading.grade for i in v.images}.isdisjoint({None, "none"})
+        )
+
+    @property
     def signed(self):
         return next(self._signed)
 
@@ -211,6 +219,7 @@ class Clinic:
 
         self._carry_features(OUT / "features", self.folder / "cache")
         library.train(features=self.features)
+        library.audit()  # which caches the pixels that the first, quick model has not
         read_waiting(library)
         self._carry_features(self.folder / "cache", OUT / "features")
         # From a copy, since a library refuses its own starter.

@@ -104,7 +104,7 @@ PAGES = {
     "visit": (go("/visits/{waiting}"), ("#stage .picture", "")),
     "nearest cases": (go("/visits/{waiting}"), ("#nearest img", "")),
     "next visit": (*_visit("signed"), key("n"), _told("the next visit")),
-    "spots": (*_visit("waiting"), key("h"), (".pane figcaption", "“")),
+    "spots": (*_visit("diseased"), key("h"), (".pane .ring", "")),
     "similar_regions": (
         *(*_visit("waiting"), key("r"), key("Enter")),
         ("#strip:has(#nearest .thumb)", "marked"),

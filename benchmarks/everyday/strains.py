@@ -19,7 +19,7 @@ from benchmarks.everyday.timing import Cost, cost_of, run
 from benchmarks.judging import rows_of
 from caselight import Library
 
-_TRIES = 9
+_TRIES, _DRAFTS = 9, 49
 
 
 def reports(c):
@@ -32,10 +32,11 @@ def reports(c):
     for name in ("new.png", *(row["image"] for row in rows)):
         Image.fromarray(noise.integers(40, 216, (32, 32, 3), np.uint8)).save(folder / name)
     (library := Library(folder / "chest")).add(table)
-    yield "`train` on 1,000 reports", cost_of(library.train, drafter_features="pixels")
+    yield "`train` on 1,000 → 10,000 reports", cost_of(library.train, drafter_features="pixels")
 
     library.queue(folder / "new.png", patient="new")
-    lines = [row["keywords"] for row in originals if row["split"] == "test"][:_TRIES]
+    # Each line once, since the same keywords again need no new draft.
+    lines = [*{row["keywords"]: None for row in originals if row["split"] == "test"}][:_DRAFTS]
     with serving(library.folder) as room:
         room.wait_until_idle()
         costs = []
@@ -70,7 +71,7 @@ def stills(c):
     with serving(library.folder) as room:
         room.wait_until_idle()
         opening = [room.cost_of(room.ask, "GET", "visits/1") for _ in range(_TRIES)]
-        yield "Opening a visit of 10 stills", _median(opening)
+        yield "Opening a visit of 10 → 100 stills", _median(opening)
         yield "Saving it", _median([_edit(room, 1, text=f"Seen {n} times.") for n in range(_TRIES)])
 
 
@@ -78,8 +79,8 @@ def long_text(c):
     words = "mild retinopathy with hard exudates, no new vessels, left worse than right, " * 200
     with serving(c.folder) as room:
         visit, length = c.waiting, 1200 * c.times
-        costs = [_edit(room, visit, text=words[n : n + length]) for n in range(3)]
-    yield "Saving 1,200 characters with no full stop", _median(costs)
+        costs = [_edit(room, visit, text=words[n : n + length]) for n in range(_TRIES)]
+    yield "Saving 1,200 → 12,000 characters with no full stop", _median(costs)
 
 
 def second_backup(c):

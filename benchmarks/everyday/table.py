@@ -30,7 +30,7 @@ def markdown(results):
         cells = [_cell(results[way].get(name, {}).values(), job) for way in ways]
         cells[-1] = cells[-1] and f"{PEERS[name][0]}: {cells[-1]}"
         lines.append(f"| {name} | ×{job} | {' | '.join(cells)} |")
-    lines += ["", "| Work | As named → ten times as much |", "| --- | --- |"]
+    lines += ["", "| Work | Usual size → ten times that |", "| --- | --- |"]
     for sizes in filter(None, map(results["strain"].get, STRAINS)):
         for name in next(iter(sizes.values())):
             lines.append(f"| {name} | {_cell([each[name] for each in sizes.values()], 10)} |")

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -75,8 +76,15 @@ class Clinic:
 
     def held(self, text, example):
         """Returns what the guard makes of a text that a drafter might write."""
-        assessed = self.writer.assessed(self.site(example), self.protocol)
-        return self.writer.guard(example, *assessed).completed(text)
+        held = []
+
+        def draft(examples, _beams):
+            held.append(examples[0].brief.completed(text))
+            return [text]
+
+        writer = replace(self.writer, drafter=SimpleNamespace(draft=draft))
+        writer.draft(example, self.site(example), self.protocol)
+        return held[0]
 
 
 def two_eye_clinic(patients=18, layout="OD: {right} OS: {left}"):

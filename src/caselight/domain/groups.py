@@ -63,6 +63,9 @@ def people(identities: Iterable[Identity]) -> list[list[Identity]]:
     """Returns the distinct identities, in a list for each person whom they surely stand for."""
     found: list[list[Identity]] = []
     for group in related(identities):
+        if len(group) == 1:
+            found.append(group)
+            continue
         first, bridges = len(found), _bridges(group)
         for identity in sorted(group, key=lambda i: (i.count(None), i.name not in bridges)):
             known = found[max(first, len(found) - _MOST_COMPARED) :]

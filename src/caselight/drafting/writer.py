@@ -143,9 +143,6 @@ class Writer:
             site = replace(site, said=site.said.knowing(self._is_learnt))
         return site, ours
 
-    def guard(self, example: Example, site: Site, protocol: Protocol) -> Guard:
-        return self._guard(example, self._nearest(example), site, protocol)
-
     def _guard(self, example: Example, nearest: Numbers, site: Site, protocol: Protocol) -> Guard:
         said = [each for each in site.said.statements if not each.is_plan]
         grade = protocol.on_main_scale(site.given)

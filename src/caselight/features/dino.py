@@ -44,7 +44,8 @@ class Dino(TransformerExtractor):
         super().__init__(backbone, weights, side, backend, evened)
         self.name, self.crop, self._own_folder = name, crop, weights_folder
         self.has_extremes = self.mirror  # they are large, so only for what small libraries use
-        self.key = f"{name}-{self.edition}-{'field' if crop else 'frame'}-{weights.sha256[:12]}"
+        edition, part = 2 if evened else 1, "field" if crop else "frame"
+        self.key = f"{name}-{edition}-{part}-{weights.sha256[:12]}"
         with safe_open(weights.path, "numpy") as file:
             self._gain, self._bias = map(file.get_tensor, ("norm.weight", "norm.bias"))
 

@@ -11,7 +11,7 @@ from caselight.features.base import GRID_SIDE, Extractor, Features, regions_of
 
 _DETAIL = 4  # pixels each way that describe one region of the grid
 _SURROUNDINGS = 21  # pixels each way, whose median stands in for a region that is left out
-_COLOUR_BINS = np.linspace(0, 1, 13)
+_COLOUR_BINS = np.linspace(0, 1, 13, dtype=np.float32)[:, None]
 _PLAINLY_COLOUR = 0.03
 
 
@@ -49,10 +49,12 @@ def _colours(pixels: NDArray[np.floating]) -> NDArray[np.float64]:
 
     Hue must not count for more: with haze or dye it is the finding, and no reason to refuse.
     """
-    light = pixels.sum(axis=1, keepdims=True)
-    shares = pixels[:, :2] / np.maximum(light, 1e-3)
-    near = np.exp(-(((shares[..., None] - _COLOUR_BINS) / 0.08) ** 2))
-    histogram = ((near[:, 0] * light).T @ near[:, 1]).ravel()
+    channels = np.ascontiguousarray(pixels.T)  # NumPy is slow along a short axis
+    light = channels.sum(axis=0)
+    shares = channels[:2, None] / np.maximum(light, 1e-3)
+    # Clipped, since a processor is slow with numbers too small for 32 bits.
+    red, green = np.exp(-np.square((shares - _COLOUR_BINS) / 0.08).clip(max=30))
+    histogram = ((red * light) @ green.T).ravel()
     hues = 0.5 * histogram / max(float(np.linalg.norm(histogram)), 1e-9)
-    colourful = min(float(np.ptp(pixels, axis=1).mean()) / _PLAINLY_COLOUR, 1)
+    colourful = min(float(np.ptp(channels, axis=0).mean()) / _PLAINLY_COLOUR, 1)
     return np.concatenate([[colourful, 1 - colourful], hues])

@@ -29,7 +29,7 @@ class TransformerExtractor(Extractor):
     def __init__(
         self, backbone: Backbone, weights: Weights, side: int, backend: str | None, evened: bool
     ) -> None:
-        self.evened, self.edition = evened, 2 if evened else 1
+        self.evened = evened
         self.weights, self.side, self.patches = weights, side, Patches(backbone, side)
         self.backend = backend or choose_backend()
         self._network: Network | None = None

@@ -1,5 +1,7 @@
 """How much a picture lets one see: its light, its detail, and how evenly those are spread."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -30,7 +32,12 @@ def _zones(side: int) -> NDArray[np.intp]:
     return np.select([radius < 0.14, radius < 0.42], [_SECTORS, sector], -1)
 
 
-_ZONES = {_SIDE >> halvings: _zones(_SIDE >> halvings) for halvings in range(_BANDS)}
+@cache
+def _by_zone(side: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Returns the pixels within the rim, zone by zone, and where each zone starts and ends."""
+    zones = _zones(side).ravel()
+    order = np.argsort(zones.astype(np.int8), kind="stable")[(zones < 0).sum() :]
+    return order, np.searchsorted(zones[order], np.arange(_SECTORS + 2))
 
 
 def clarity_of(picture: Image.Image) -> NDArray[np.float64]:
@@ -41,7 +48,7 @@ def clarity_of(picture: Image.Image) -> NDArray[np.float64]:
     coarse = np.asarray(square.reduce(_SIDE // _COARSE), np.float32)
     green = np.asarray(square.getchannel("G"), np.float32)  # it shows vessels and lesions best
     narrowness = max(long / short, _WIDEST_WHOLE)
-    burnt_out = (green[_ZONES[_SIDE] >= 0] > 220).mean() + 0.03  # less may be the optic disc
+    burnt_out = (_inner(green) > 220).mean() + 0.03  # less may be the optic disc
     found = [*(_light(coarse) + 2), *(_detail(green) + 0.1), narrowness, burnt_out]
     return np.asarray(np.log(found))
 
@@ -61,34 +68,44 @@ def contrast(measures: NDArray[np.floating]) -> NDArray[np.floating]:
 
 
 def _light(coarse: NDArray[np.float32]) -> NDArray[np.float64]:
-    zones = _ZONES[_COARSE]
-    inner = coarse[zones >= 0]
-    channels = np.stack([inner.max(axis=1), inner[:, 1], inner.min(axis=1)])
-    by_zone = _zone_means(coarse.mean(axis=2), zones)
+    inner = np.stack([_inner(coarse[..., channel]) for channel in range(3)])
+    channels = inner.max(axis=0), inner[1], inner.min(axis=0)
+    levels = np.transpose([_quantiles(each, 0.05, 0.5, 0.95) for each in channels])
+    by_zone = _zone_means(inner.mean(axis=0), _COARSE)
     sides = np.convolve(np.tile(by_zone[:_SECTORS], 2), np.ones(3) / 3, "valid")
     evenness = by_zone.min(), by_zone.max(), sides.min(), sides.max(), by_zone[_SECTORS]
-    return np.array([*np.quantile(channels, [0.05, 0.5, 0.95], axis=1).ravel(), *evenness])
+    return np.array([*levels.ravel(), *evenness])
 
 
 def _detail(green: NDArray[np.float32]) -> NDArray[np.float64]:
     """Returns for each size of detail its usual and great strength, and its worst and best part."""
     found = []
     for _ in range(_BANDS):
-        zones, smooth = _ZONES[len(green)], _smoothed(_smoothed(green).T).T
-        band = np.abs(green - smooth)
-        by_zone = np.sort(_zone_means(band, zones))
-        found += [*np.quantile(band[zones >= 0], [0.5, 0.95])]
-        found += [by_zone[:3].mean(), by_zone[-3:].mean()]
+        smooth = _smoothed(_smoothed(green).T).T
+        band = _inner(np.abs(green - smooth))
+        by_zone = np.sort(_zone_means(band, len(green)))
+        found += [*_quantiles(band, 0.5, 0.95), by_zone[:3].mean(), by_zone[-3:].mean()]
         green = smooth[::2, ::2]
     return np.array(found)
 
 
 def _smoothed(values: NDArray[np.float32]) -> NDArray[np.float32]:
     """Blurs down the columns, by a Gaussian of one pixel."""
-    padded = np.pad(values, ((2, 2), (0, 0)), "symmetric")
+    padded = np.concatenate([values[1::-1], values, values[:-3:-1]])
     return np.asarray(sum(share * padded[n:][: len(values)] for n, share in enumerate(_GAUSSIAN)))
 
 
-def _zone_means(values: NDArray[np.float32], zones: NDArray[np.intp]) -> NDArray[np.float64]:
-    inside = zones >= 0
-    return np.bincount(zones[inside], values[inside]) / np.bincount(zones[inside])
+def _inner(square: NDArray[np.float32]) -> NDArray[np.float32]:
+    return square.take(_by_zone(len(square))[0])
+
+
+def _zone_means(inner: NDArray[np.float32], side: int) -> NDArray[np.float64]:
+    _, bounds = _by_zone(side)
+    return np.asarray(np.add.reduceat(inner, bounds[:-1], dtype=np.float64) / np.diff(bounds))
+
+
+def _quantiles(values: NDArray[np.float32], *shares: float) -> NDArray[np.float64]:
+    """NumPy sorts five times as fast as it finds several quantiles."""
+    ranks = np.multiply(shares, len(values) - 1)
+    below, above = np.sort(values)[np.array([ranks, ranks + 1], np.intp)]
+    return np.asarray(below + (above - below) * (ranks % 1))

@@ -4,14 +4,16 @@ from collections.abc import Iterable
 from math import cos, sin
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
+from caselight.images.planes import Planes, as_picture, length, plain, planes_of
+
 SIDE = 384
-_Planes = NDArray[np.float64]
-"""Rows and columns, after any channels: NumPy is slow along a last axis of three."""
-_y, _x = np.mgrid[:SIDE, :SIDE] / (SIDE - 1) * 2 - 1
-_RADIUS, _ANGLE = np.hypot(_y, _x), np.arctan2(_y, _x)
+_x = np.linspace(-1, 1, SIDE, dtype=np.float32)
+_y = _x[:, None]
+_RADIUS, _ANGLE = length(_y, _x), np.arctan2(_y, _x)
+_OCTAGON = (np.abs(_x) + np.abs(_y) < 1.6) & (np.maximum(np.abs(_x), np.abs(_y)) < 0.96)
 
 
 def draw_fundus(haze: float, right_eye: bool, rng: np.random.Generator) -> Image.Image:
@@ -20,7 +22,7 @@ def draw_fundus(haze: float, right_eye: bool, rng: np.random.Generator) -> Image
     disc = np.array([0.48 * side, -0.05]) + rng.normal(0, 0.03, 2)
     picture = _healthy_retina(disc, side, rng.normal([205, 88, 42], [8, 5, 3]), rng)
     blurred = _blurred(picture, 0.6 + 6 * haze**2)
-    return _as_picture(_blend(blurred, [200, 178, 128], 0.75 * haze) * (_RADIUS < 0.97))
+    return as_picture(_blend(blurred, [200, 178, 128], 0.75 * haze) * (_RADIUS < 0.97))
 
 
 def draw_retina(
@@ -49,15 +51,15 @@ def draw_retina(
     spots(90 * exudates, macula, 0.08, 2.6, "#fae478")
     for heading in rng.uniform(0, 6.3, 16 * (retinopathy == 4)):
         _vessel(pen, disc, heading, rng.choice([-0.7, 0.7]), 1.8, (150, 20, 20), rng)
-    return _as_picture(_blurred(picture, 0.6) * (_RADIUS < 0.97))
+    return as_picture(_blurred(picture, 0.6) * (_RADIUS < 0.97))
 
 
 def draw_esophagus(severity: int, rng: np.random.Generator) -> Image.Image:
     """Draws the lower esophagus: healthy at 0, with erosions that go all the way round by 3."""
-    lumen = rng.normal(0, 0.04, 2)
-    depth = np.hypot(_x - lumen[0], _y - lumen[1])
+    lumen = rng.normal(0, 0.04, 2).tolist()
+    depth = length(_x - lumen[0], _y - lumen[1])
     folds = 1 + 0.07 * np.sin(7 * _ANGLE + rng.uniform(0, 6.3)) + 0.05 * _mottle(rng, 10)
-    pixels = _plain(rng.normal([232, 160, 146], 4))
+    pixels = plain(rng.normal([232, 160, 146], 4))
     spans = ([], [0.2, 0.2], [1.2, 0.35], [9.0])[severity]
     for index, span in enumerate(spans):
         turned = np.arccos(np.cos(_ANGLE - 1 - 2.6 * index - rng.normal(0, 0.2)))
@@ -70,34 +72,33 @@ def draw_esophagus(severity: int, rng: np.random.Generator) -> Image.Image:
 
 def draw_stomach(rng: np.random.Generator) -> Image.Image:
     """Draws winding folds that run towards a dark end at one side."""
-    end = rng.normal([0.4, -0.35], 0.08)
-    depth, around = np.hypot(_x - end[0], _y - end[1]), np.arctan2(_y - end[1], _x - end[0])
+    end = rng.normal([0.4, -0.35], 0.08).tolist()
+    depth, around = length(_x - end[0], _y - end[1]), np.arctan2(_y - end[1], _x - end[0])
     folds = 0.88 + 0.12 * np.sin(15 * around + 1.4 * _mottle(rng, 7))
     light = (1 - np.exp(-((depth / 0.45) ** 2))) * folds
-    return _through_endoscope(_plain(rng.normal([226, 112, 74], 4)), light)
+    return _through_endoscope(plain(rng.normal([226, 112, 74], 4)), light)
 
 
 def draw_duodenum(rng: np.random.Generator) -> Image.Image:
     """Draws circular folds with a velvety lining."""
-    lumen = rng.normal([-0.3, 0.25], 0.06)
-    depth = np.hypot(_x - lumen[0], _y - lumen[1])
+    lumen = rng.normal([-0.3, 0.25], 0.06).tolist()
+    depth = length(_x - lumen[0], _y - lumen[1])
     folds = 0.72 + 0.28 * ((6 * np.sqrt(depth) + 0.08 * _mottle(rng, 6)) % 1)
     light = (1 - np.exp(-((depth / 0.25) ** 2))) * (folds + 0.025 * _mottle(rng, 120))
-    return _through_endoscope(_plain(rng.normal([224, 170, 108], 4)), light)
+    return _through_endoscope(plain(rng.normal([224, 170, 108], 4)), light)
 
 
-def _through_endoscope(colour: _Planes, light: _Planes) -> Image.Image:
-    octagon = (np.abs(_x) + np.abs(_y) < 1.6) & (np.maximum(np.abs(_x), np.abs(_y)) < 0.96)
-    return _as_picture(colour * ((0.12 + 0.88 * light) * octagon))
+def _through_endoscope(colour: Planes, light: Planes) -> Image.Image:
+    return as_picture(colour * ((0.12 + 0.88 * light) * _OCTAGON))
 
 
 def _healthy_retina(
     disc: NDArray[np.float64], side: int, ground: NDArray[np.float64], rng: np.random.Generator
 ) -> Image.Image:
     """Draws the right eye's where `side` is 1, and the left eye's where it is -1."""
-    pixels = (1 - 0.45 * _RADIUS**2) * _plain(ground)
+    pixels = (1 - 0.45 * _RADIUS**2) * plain(ground)
     pixels *= 1 - 0.35 * _spot(disc - [0.58 * side, -0.08], 0.16) + 0.03 * _mottle(rng, 24)
-    picture = _as_picture(_blend(pixels, [255, 222, 150], (1.6 * _spot(disc, 0.11)).clip(0, 1)))
+    picture = as_picture(_blend(pixels, [255, 222, 150], (1.6 * _spot(disc, 0.11)).clip(0, 1)))
     pen = ImageDraw.Draw(picture)
     for up in (-1, 1):
         for heading, turn, colour in ((1.75, 0.075, 120), (1.55, 0.06, 160), (0.7, 0.0, 130)):
@@ -125,27 +126,19 @@ def _vessel(
         (x, y), width = end, width * 0.955
 
 
-def _spot(centre: NDArray[np.float64], size: float) -> _Planes:
-    across, down = (np.exp(-(((_x[0] - each) / size) ** 2)) for each in centre)
+def _spot(centre: NDArray[np.float64], size: float) -> Planes:
+    across, down = (np.exp(-(((_x - each) / size) ** 2)) for each in centre.tolist())
     return np.outer(down, across)
 
 
-def _mottle(rng: np.random.Generator, cells: int) -> _Planes:
+def _mottle(rng: np.random.Generator, cells: int) -> Planes:
     noise = Image.fromarray(rng.standard_normal((cells, cells), np.float32))
-    return np.asarray(noise.resize((SIDE, SIDE), Image.Resampling.BICUBIC), np.float64)
+    return np.asarray(noise.resize((SIDE, SIDE), Image.Resampling.BICUBIC))
 
 
-def _plain(colour: ArrayLike) -> _Planes:
-    return np.array(colour, np.float64)[:, None, None]
+def _blend(pixels: Planes, colour: list[int], share: Planes | float) -> Planes:
+    return np.asarray(pixels + (plain(colour) - pixels) * share)
 
 
-def _blend(pixels: _Planes, colour: list[int], share: _Planes | float) -> _Planes:
-    return np.asarray(pixels + (_plain(colour) - pixels) * share)
-
-
-def _blurred(picture: Image.Image, radius: float) -> _Planes:
-    return np.array(picture.filter(ImageFilter.GaussianBlur(radius)).split(), np.float64)
-
-
-def _as_picture(pixels: _Planes) -> Image.Image:
-    return Image.merge("RGB", [*map(Image.fromarray, pixels.clip(0, 255).astype(np.uint8))])
+def _blurred(picture: Image.Image, radius: float) -> Planes:
+    return planes_of(picture.filter(ImageFilter.GaussianBlur(radius)))

@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from caselight.domain.places import Box, Spot
+from caselight.images.planes import length, planes_of
 
 _MOST_SPOTS = 8
 _LEAST_HEIGHT = 0.5  # of the hottest point's
@@ -25,14 +26,14 @@ def specks(picture: Image.Image, field: Box) -> NDArray[np.float16]:
     """
     box = field.out_of(Box(0, 0, *picture.size))
     square = picture.resize((_SPECKS_SIDE,) * 2, Image.Resampling.BICUBIC, box, reducing_gap=2.0)
-    pixels = np.asarray(square, np.float32)
-    light = np.log(pixels + 20).mean(axis=2)
+    pixels = planes_of(square)
+    light = np.log(pixels + 20).mean(axis=0)
     found = []
     for size in _SPECK_SIZES:
         down, across = np.gradient(ndimage.gaussian_filter(light, size))
         (yy, xy), xx = np.gradient(down), np.gradient(across, axis=1)
-        found.append((np.abs(xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)) * size**2)
-    inside = ndimage.minimum_filter(pixels.max(axis=2) > 8, 17)
+        found.append((np.abs(xx + yy) / 2 - length((xx - yy) / 2, xy)) * size**2)
+    inside = ndimage.minimum_filter(pixels.max(axis=0) > 8, 17)
     return np.asarray(np.maximum(np.max(found, axis=0) * inside, 1e-4), np.float16)
 
 
@@ -67,7 +68,10 @@ def _centred(
     heat: NDArray[np.floating], contrast: NDArray[np.floating], x: float, y: float
 ) -> tuple[float, float]:
     at = (np.arange(len(contrast)) + 0.5) / len(contrast)
-    near = np.argwhere(np.hypot(at[:, None] - y, at - x) <= _LEAST_RADIUS).T
+    square = np.meshgrid(
+        *(np.flatnonzero(abs(at - each) <= _LEAST_RADIUS) for each in (y, x)), indexing="ij"
+    )
+    near = np.array(square)[:, np.hypot(at[square[0]] - y, at[square[1]] - x) <= _LEAST_RADIUS]
     warmth = ndimage.map_coordinates(heat, at[near] * len(heat) - 0.5, order=1, mode="nearest")
     row, column = near[:, (warmth * contrast[tuple(near)]).argmax()]
     return at[column], at[row]

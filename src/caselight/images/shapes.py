@@ -27,14 +27,19 @@ def eroded(mask: Mask, width: int) -> Mask:
 
 def largest_patch(mask: Mask) -> Mask:
     """Keeps the largest set of pixels that touch by their sides, and of equals the first."""
-    if not mask.any():
+    # As one line, with a blank after each row, the mask is a list of runs.
+    width = mask.shape[1] + 1
+    line = np.column_stack([mask, np.zeros(len(mask), bool)]).ravel()
+    edges = np.flatnonzero(np.diff(line, prepend=False))
+    starts, ends = edges[::2], edges[1::2]
+    above = ends.searchsorted(starts - width, "right"), starts.searchsorted(ends - width)
+    if np.less(*above)[1:].all():  # each run hangs from an earlier one
         return mask
-    begins = np.diff(mask, prepend=False) & mask
-    runs = begins.cumsum().reshape(mask.shape) - 1
-    touching = mask[:-1] & mask[1:] & (begins[:-1] | begins[1:])
-    links = zip(runs[:-1][touching].tolist(), runs[1:][touching].tolist(), strict=True)
-    patches = np.array(first_linked(int(begins.sum()), links))[runs]
-    return np.asarray(mask & (patches == np.bincount(patches[mask]).argmax()))
+    links = ((run, n) for run, some in enumerate(map(range, *above)) for n in some)
+    patches = np.array(first_linked(len(starts), links))
+    is_kept = patches == np.bincount(patches, ends - starts).argmax()
+    line[line] = is_kept.repeat(ends - starts)
+    return line.reshape(-1, width)[:, :-1]
 
 
 def convex_outline(patch: Mask) -> NDArray[np.float64]:
@@ -42,12 +47,18 @@ def convex_outline(patch: Mask) -> NDArray[np.float64]:
     rows = np.flatnonzero(patch.any(axis=1))
     first = patch[rows].argmax(axis=1)
     last = patch.shape[1] - patch[rows, ::-1].argmax(axis=1)
-    lines = [*rows.tolist(), int(rows[-1]) + 1]
+    lines = np.append(rows, rows[-1] + 1)
     # Between two rows of pixels, the wider counts.
-    left = np.minimum(np.r_[first[0], first], np.r_[first, first[-1]]).tolist()
-    right = np.maximum(np.r_[last[0], last], np.r_[last, last[-1]]).tolist()
-    down, up = zip(right, lines, strict=True), zip(left[::-1], lines[::-1], strict=True)
+    left = np.minimum(np.append(first[0], first), np.append(first, first[-1]))
+    right = np.maximum(np.append(last[0], last), np.append(last, last[-1]))
+    down, up = _jutting(right, lines, 1), _jutting(left, lines, -1)[::-1]
     return np.array(_turning_right(down) + _turning_right(up), np.float64)
+
+
+def _jutting(edge: NDArray[np.intp], lines: NDArray[np.intp], outwards: int) -> list[_Point]:
+    """Returns an edge's ends, and the points beyond their two neighbours. No other is a corner."""
+    kept = np.concatenate([[True], np.diff(edge, 2) * outwards < 0, [True]])
+    return list(zip(edge[kept].tolist(), lines[kept].tolist(), strict=True))
 
 
 def _turning_right(points: Iterable[_Point]) -> list[_Point]:

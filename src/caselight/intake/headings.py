@@ -223,6 +223,7 @@ def _side_words(eye: Eye) -> list[str]:
     return sorted(words, key=lambda word: (-len(word), word))
 
 
+@lru_cache(maxsize=4096)
 def _words(text: str) -> Words:
     return tuple(map(plain, _written_words(text)))
 

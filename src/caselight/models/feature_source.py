@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from caselight.domain.case import Case
 from caselight.domain.groups import patient_groups
-from caselight.domain.hashing import file_hash
 from caselight.domain.progress import Progress, silent
 from caselight.features.base import Extractor, Features
 from caselight.features.own.function import PREFIX, Function
@@ -22,6 +21,7 @@ from caselight.models.extraction import ImageFeatures, Workers, extract, on_own_
 from caselight.models.same_picture import PictureDigest
 from caselight.models.stale_features import drop_stale_features
 from caselight.store.feature_cache import Arrays, FeatureCache
+from caselight.store.files import has_hash
 from caselight.store.passing_cache import PassingCache
 from caselight.store.store import Store
 
@@ -125,8 +125,8 @@ class FeatureSource:
 
     def _is_whole(self, image: str) -> bool:
         try:
-            return file_hash(self.file_of(image)) == image
-        except OSError:
+            return has_hash(self.file_of(image), image)
+        except OSError:  # extracting it will name the cause
             return False
 
     def _arrays(

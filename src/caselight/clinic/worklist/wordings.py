@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import lru_cache
 from itertools import takewhile
 
 from caselight.assessment.sites import Site, sites_of
@@ -18,6 +19,7 @@ from caselight.text.merging import statements
 _LONGEST_SLIP = 20  # characters that a writer takes back of their own, as in mending a word
 _LONGEST_PAUSE_SECONDS = 10
 _WORD = re.compile(r"\w+")
+_statements = lru_cache(maxsize=1024)(statements)  # each save asks about all earlier texts again
 
 
 def site_meant(
@@ -138,7 +140,7 @@ def unentered_doubts(db: Transaction, visit: Visit, last: Report | None) -> Iter
 
 def _parts(wording: Wording) -> set[str]:
     is_by_line = wording.field in ("keywords", "unentered")
-    return set(wording.text.strip().splitlines() if is_by_line else statements(wording.text))
+    return set(wording.text.strip().splitlines() if is_by_line else _statements(wording.text))
 
 
 def _has_grown(old: Wording, new: Wording) -> bool:

@@ -1,7 +1,7 @@
 """Learning findings from the image: ridge regression, stacked with a network and a starter."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caselight.domain.training import FindingSummary
-from caselight.grading.base import TrainingPart
+from caselight.grading.base import Matrix, TrainingPart
 from caselight.grading.folds import Rows, patient_folds
 from caselight.grading.linear import Linear, Vectors
-from caselight.grading.methods.ridge import Ridge
+from caselight.grading.methods.ridge import Ridge, can_leave_out
 from caselight.grading.selection import GradedCases
 from caselight.grading.stacking import stack
 from caselight.grading.subspace import MOST_CASES_AT_ONCE
@@ -44,17 +44,14 @@ def learn_findings(
     shares = np.nanmean(table, axis=0)
     targets = np.where(np.isnan(table), shares, table)
 
-    def ridge(rows: Rows) -> Linear:
-        grader, rows = Ridge(ordered=True), rows[cases.in_use[rows]]
-        grader.regress(TrainingPart(cases.inputs[0][rows], np.zeros(len(rows))), targets[rows])
-        return grader.as_linear(key)
-
-    held_out = np.full(table.shape, np.nan)
     rarest = np.where(table[known] == 1, shares, 1).min(axis=1)
     folds = patient_folds(rarest, cases.groups[known], 5, seed)
-    for learn, check in folds[: 2 if len(known) > MOST_CASES_AT_ONCE else None]:
-        held_out[known[check]] = ridge(known[learn]).of({key: cases.inputs[0][known[check]]})
-    own = LearntFindings(names, ridge(known))
+    checks = [known[check] for _, check in folds[: 2 if len(known) > MOST_CASES_AT_ONCE else None]]
+    ridges = _ridges(cases.inputs[0], targets, known[cases.in_use[known]], checks)
+    held_out = np.full(table.shape, np.nan)
+    for check, ridge in zip(checks, ridges, strict=False):
+        held_out[check] = ridge.as_linear(key).of({key: cases.inputs[0][check]})
+    own = LearntFindings(names, next(ridges).as_linear(key))
 
     # Findings are stacked together if they have the same sources, and so the same held-out cases.
     by_sources = defaultdict(list)
@@ -77,3 +74,21 @@ def learn_findings(
             patients = len(set(cases.groups[table[:, column] == 1]))
             summaries[name] = FindingSummary(patients=patients, auc=area and round(area, 3))
     return reduce(LearntFindings.beside, parts), dict(sorted(summaries.items()))
+
+
+def _ridges(vectors: Matrix, targets: Matrix, rows: Rows, checks: list[Rows]) -> Iterator[Ridge]:
+    """Gives a regression on these rows without each of the `checks`, and then one on them all."""
+    shared = None
+    if can_leave_out(len(rows), vectors.shape[1]):
+        rows = rows[
+            np.argsort(sum(n * np.isin(rows, c) for n, c in enumerate(checks, 1)), stable=True)
+        ]
+        shared = TrainingPart(vectors[rows], np.zeros(len(rows)))
+    for check in (*checks, rows[:0]):
+        ridge, is_out = Ridge(ordered=True), np.isin(rows, check)
+        if shared and is_out.any():
+            ridge.regress_without(shared, targets[rows], np.flatnonzero(is_out))
+        else:
+            rest = rows[~is_out]
+            ridge.regress(shared or TrainingPart(vectors[rest], np.zeros(len(rest))), targets[rest])
+        yield ridge

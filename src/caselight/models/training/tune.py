@@ -12,7 +12,6 @@ from safetensors.numpy import load_file
 from caselight.domain.case import Case
 from caselight.domain.errors import CaselightError
 from caselight.domain.extras import is_installed, require
-from caselight.domain.hashing import file_hash
 from caselight.domain.scale import MAIN
 from caselight.domain.state import State
 from caselight.domain.training import TrainOptions
@@ -32,6 +31,7 @@ from caselight.models.finding_labels import FindingLabels
 from caselight.models.manifest import TuningRecord
 from caselight.models.training.checkpoint import Checkpoint, Plan
 from caselight.models.tuning import Tuning, task_of
+from caselight.store.files import has_hash
 
 WORTH_TUNING = 1200
 """With fewer graded cases than this, `auto` keeps to frozen features."""
@@ -129,7 +129,7 @@ def _tune(
     by_id = {case.id: case.image for case in lessons.dataset.cases}
     images = [by_id[case] for case in plan.record.tuned_on]
     files = {image: features.file_of(image) for image in images}
-    if damaged := {i for i, file in files.items() if not file.is_file() or file_hash(file) != i}:
+    if damaged := {i for i, file in files.items() if not has_hash(file, i)}:
         raise DamagedImagesError(damaged)
 
     def picture(number: int) -> Image.Image:
