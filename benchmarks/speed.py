@@ -13,6 +13,7 @@ import time
 import timeit
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from PIL import Image
@@ -46,6 +47,7 @@ def reading(data):
     return results | {"--help seconds": _timed([*CASELIGHT, "--help"])}
 
 
+@mock.patch.dict(os.environ, CASELIGHT_THREADS="1")
 def features(data):
     """The milliseconds that one core spends on each part of a camera-sized image's features."""
     [row] = camera_sized(graded_test_rows(data, "odir", "dr_grade")[:1])

@@ -1,8 +1,8 @@
-"""How often the quick path gives another grade than 32 bits do on the picture at its full size.
+"""How often the quick path gives another grade than 32 bits do, also at the picture's full size.
 
 python -m benchmarks.steadiness DATA_FOLDER
 
-The models learnt from the train and valid rows, in 8 bits. It takes about 10 CPU minutes.
+The models learnt from the train and valid rows, in 8 bits. It takes about 20 CPU minutes.
 """
 
 import json
@@ -31,19 +31,24 @@ def compared(library, numbers, rows, column):
         with mock.patch.dict(os.environ, CASELIGHT_BACKEND="torch"):
             exact = _extractors(load_model(store, number).predictor for number in numbers.values())
 
-    def at_full_size(file):
-        picture = decode(read_file(file))
-        return ImageFeatures("", {each.key: each.extract(picture) for each in exact})
+    def in_32_bits(file):
+        """Returns the features of the picture as `read` decodes it, and at its full size."""
+        content, [side] = read_file(file), {each.decoded_side for each in exact}
+        pictures = {each.size: each for each in (decode(content, side), decode(content))}.values()
+        found = [ImageFeatures("", {e.key: e.extract(p) for e in exact}) for p in pictures]
+        return found[0], found[-1]
 
     files, truths = [row["file"] for row in rows], [row[column] for row in rows]
-    ways = [*on_own_cores(_extractors(quick.values()), files)], [*in_threads(at_full_size, files)]
-    results = {"images": len(rows)}
+    patients, results = [row["patient"] for row in rows], {"images": len(rows)}
+    ways = [[*on_own_cores(_extractors(quick.values()), files)]]
+    ways += zip(*in_threads(in_32_bits, files), strict=True)
     for name, predictor in quick.items():
-        ours, theirs = (np.array([predictor.predict(each).grade for each in way]) for way in ways)
+        ours, theirs, full = (np.array([predictor.predict(i).grade for i in way]) for way in ways)
         results[name] = {
-            "another grade": share(ours != theirs, [row["patient"] for row in rows]),
+            "another grade": share(ours != theirs, patients),
+            "another grade than at full size": share(ours != full, patients),
             "kappa": agreement(predictor.scale, truths, ours),
-            "kappa in 32 bits": agreement(predictor.scale, truths, theirs),
+            "kappa in 32 bits at full size": agreement(predictor.scale, truths, full),
         }
     return results
 

@@ -17,6 +17,7 @@ from caselight.features.base import GRID_SIDE, Extractor, Features, region_means
 from caselight.features.transformer_extractor import TransformerExtractor
 from caselight.features.vit import Array, Transformer
 from caselight.features.weights import find_weights, graph_name, is_intact
+from caselight.features.workers import on_idle_cores
 
 NETWORK = DINOV2_SMALL.name
 VARIANTS = {
@@ -117,7 +118,8 @@ class Dino(TransformerExtractor):
     def _views(self, picture: Image.Image) -> list[Array]:
         """Returns the tokens of the picture, and then of its mirror image if that counts."""
         square = self.square(picture)
-        return [*map(self.tokens, [square, ImageOps.mirror(square)] if self.mirror else [square])]
+        views = [square, ImageOps.mirror(square)] if self.mirror else [square]
+        return on_idle_cores(self.tokens, views)
 
 
 def _extremes(patches: Array, regions: NDArray[np.intp]) -> Array:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from caselight.features.dino import Dino
 from caselight.features.lattice import Lattice
 from caselight.features.pixels import Pixels
 from caselight.features.vit import Array
+from caselight.features.workers import on_idle_cores
 from caselight.images.field import crop_to_field
 
 _DEEP_TAPS = slice(1, None)  # the first tells kinds of spot apart less well
@@ -86,7 +88,7 @@ class TokenLooker(Looker):
         return self._looks(picture, (0, 0))
 
     def views(self, picture: Image.Image) -> list[Looks]:
-        return [self.looks(picture), self._looks(picture, (0.5, 0.5))]
+        return on_idle_cores(partial(self._looks, picture), [(0, 0), (0.5, 0.5)])
 
     def extremes(self, vector: NDArray[np.float16]) -> Array:
         return self.summarised.extremes_in(vector)[:, _DEEP_TAPS].ravel()

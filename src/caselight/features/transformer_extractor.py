@@ -15,6 +15,7 @@ from caselight.features.lattice import Lattice
 from caselight.features.patches import Patches
 from caselight.features.vit import Array, Network, Transformer, normalised
 from caselight.features.weights import Weights
+from caselight.features.workers import on_idle_cores
 
 _SHIFTS = ((0, 0), (1 / 3, -1 / 3), (-1 / 3, 1 / 3))  # in patches; they place a spot within one
 
@@ -70,10 +71,13 @@ class TransformerExtractor(Extractor):
 
     def omissions(self, picture: Image.Image) -> Iterator[Omissions]:
         square = self.square(picture)
-        for number, shift in enumerate(_SHIFTS):
-            lattice, tokens = self.view(square, shift, self.mirror and number == 1)
+
+        def shifted(shift: tuple[float, float]) -> Omissions:
+            lattice, tokens = self.view(square, shift, self.mirror and shift == _SHIFTS[1])
             vector, shares = self._shares(tokens)
-            yield Omissions(lattice, vector - shares)
+            return Omissions(lattice, vector - shares)
+
+        yield from on_idle_cores(shifted, _SHIFTS)
 
     @abstractmethod
     def _shares(self, tokens: Array) -> tuple[Array, Array]:

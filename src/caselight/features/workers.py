@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -10,6 +10,8 @@ from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_unfinished: set[object] = set()
+"""A ticket for each item that `in_threads` has in hand, in all its calls."""
 
 
 def core_count() -> int:
@@ -19,6 +21,12 @@ def core_count() -> int:
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def do(item: Item, ticket: object) -> Result:
+        try:
+            return work(item)
+        finally:
+            _unfinished.discard(ticket)
+
     cores = core_count()
     running: deque[Future[Result]] = deque()
     # BLAS's own threads would spin on the cores that the other images need. One that the caller
@@ -27,8 +35,18 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     free = [each["filepath"] for each in blas.info() if each["num_threads"] > 1]
     with blas.select(filepath=free).limit(limits=1), ThreadPoolExecutor(cores) as pool:
         for item in items:
-            running.append(pool.submit(work, item))
+            _unfinished.add(ticket := object())
+            running.append(pool.submit(do, item, ticket))
             if len(running) > 2 * cores:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def on_idle_cores(work: Callable[[Item], Result], parts: Sequence[Item]) -> list[Result]:
+    """Does the parts of one image's work side by side, unless other images need the cores."""
+    others = max(len(_unfinished) - 1, 0)
+    if (cores := min(core_count() - others, len(parts))) < 2:
+        return [*map(work, parts)]
+    with ThreadPoolExecutor(cores) as pool:
+        return [*pool.map(work, parts)]

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from caselight.domain.errors import UnreadableError
 from caselight.domain.hashing import content_hash
 from caselight.features.base import Extractor, Features
-from caselight.features.workers import in_threads
+from caselight.features.workers import in_threads, on_idle_cores
 from caselight.images.decode import decode, read_file
 
 
@@ -32,11 +32,12 @@ Workers = Callable[[Sequence[Extractor], Iterable[Path]], Iterator[ImageFeatures
 def extract(extractors: Sequence[Extractor], file: Path | bytes) -> ImageFeatures:
     try:
         content = file if isinstance(file, bytes) else read_file(file)
-        picture = cache(partial(decode, content))
-        features = {each.key: each.extract(picture(each.decoded_side)) for each in extractors}
+        pictures = {side: decode(content, side) for side in {e.decoded_side for e in extractors}}
+        found = on_idle_cores(lambda each: each.extract(pictures[each.decoded_side]), extractors)
     except UnreadableError as error:
         return ImageFeatures(unreadable=str(error))
-    return ImageFeatures(content_hash(content), features)
+    keys = (each.key for each in extractors)
+    return ImageFeatures(content_hash(content), dict(zip(keys, found, strict=True)))
 
 
 def on_own_cores(extractors: Sequence[Extractor], files: Iterable[Path]) -> Iterator[ImageFeatures]:

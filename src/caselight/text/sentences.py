@@ -8,7 +8,8 @@ from caselight.text.words import UNSPACED, has_words, is_unspaced, terms, words
 
 _STOPS = ".!?。！？।؟"
 _BREAK = re.compile(
-    r"(?<=[.!?।؟])\s+|(?<=[。！？])|(?<=[a-z]{3}\.)(?=[A-Z][a-z])|(?:(?<!\s)\s*)?[\n•]\s*"
+    r"(?=[\s•A-Z]|(?<=[。！？]))"  # this only passes over most places quickly
+    r"(?:(?<=[.!?।؟])\s+|(?<=[。！？])|(?<=[a-z]{3}\.)(?=[A-Z][a-z])|(?:(?<!\s)\s*)?[\n•]\s*)"
 )
 _ABBREVIATION = re.compile(
     r"(?:\b(?:[Dd]r[sa]?|[Mm]rs?|[Mm]s|(?i:sra?|prof|st|vs|approx|e\.g|i\.e|fig|pt|rt|lt|y\.o))"
