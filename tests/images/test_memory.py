@@ -1,5 +1,6 @@
 """The limits hold, and huge pictures are read, in a process that may not take much memory."""
 
+import gc
 import io
 import struct
 import subprocess
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 import tifffile
 
+from caselight.images.decode import decode
 from tests.images.misdescribed import bare
 from tests.images.pictures import dicom_bytes
 
@@ -82,3 +84,16 @@ def test_a_huge_picture_takes_little_more_than_its_samples(write, bytes_a_pixel,
 )
 def test_a_picture_past_the_limit_is_refused_before_it_takes_memory(write, tmp_path):
     assert "the limit is 150 megapixels" in shown(write(), 30 * 2**20, tmp_path)
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16])
+def test_a_tiff_is_let_go_of_without_waiting_for_a_collection(kind):
+    tifffile.imwrite(file := io.BytesIO(), np.arange(600, dtype=kind).reshape(20, 10, 3))
+    content = file.getvalue()
+    held = sys.getrefcount(content)
+    gc.disable()
+    try:
+        decode(content)
+        assert sys.getrefcount(content) == held
+    finally:
+        gc.enable()

@@ -6,8 +6,6 @@ import threading
 from importlib import import_module
 
 _STARTING_SECONDS = 3
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
-"""At Python's own 700, one long text or draft sets off a walk through all that is loaded."""
 
 
 def spare_memory_work() -> None:
@@ -17,7 +15,6 @@ def spare_memory_work() -> None:
     only the clock can tell when the start is over.
     """
     gc.disable()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     timer = threading.Timer(_STARTING_SECONDS, gc.enable)
     timer.daemon = True
     timer.start()

@@ -90,7 +90,7 @@ def _associated(pacs: Pacs, classes: Iterable[str]) -> Iterator[Association]:
             pacs.port,
             ae_title=pacs.title,
             tls_args=tls,
-            evt_handlers=[(evt.EVT_PDU_RECV, note_rejection)],
+            evt_handlers=[(evt.EVT_PDU_RECV, note_rejection), (evt.EVT_CONN_OPEN, _send_at_once)],
         )
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", "that is no host name")
@@ -102,6 +102,12 @@ def _associated(pacs: Pacs, classes: Iterable[str]) -> Iterator[Association]:
         yield association
     finally:
         association.release()
+
+
+def _send_at_once(event: evt.Event) -> None:
+    """Otherwise each object waits until the PACS has acknowledged the command before it."""
+    if (wrapper := event.assoc.dul.socket) and wrapper.socket:
+        wrapper.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 def _refusal(association: Association, rejections: list[A_ASSOCIATE_RJ], pacs: Pacs) -> str | None:

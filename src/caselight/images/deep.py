@@ -44,7 +44,8 @@ def decode_deep_tiff(
     """Returns a page as it is stored and its orientation, or None if it is not deep."""
     import tifffile  # too slow an import for every JPEG to pay
 
-    with tifffile.TiffFile(io.BytesIO(content)) as file:
+    # tifffile leaves a cycle of references, in which an open stream would keep the whole file.
+    with io.BytesIO(content) as stream, tifffile.TiffFile(stream) as file:
         page = file.pages.get(number).aspage()
         if (bits := int(np.max(page.bitspersample))) <= 8:
             return None

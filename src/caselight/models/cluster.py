@@ -64,6 +64,7 @@ def _extract_on_cluster(
 def _extract_on_worker(
     recipes: Mapping[str, Callable[[], Extractor]], content: bytes
 ) -> ImageFeatures:
+    os.environ["CASELIGHT_THREADS"] = "1"  # Ray gives each task one core, and fills the others
     for key in recipes.keys() - _loaded.keys():
         if (built := recipes[key]()).cache_key != key:
             raise CaselightError(

@@ -20,6 +20,9 @@ from caselight.metrics.grades import auc
 from caselight.models.finding_labels import FindingLabels
 from caselight.models.learnt_findings import LearntFindings
 
+_WORTH_SHARING = 1000
+"""Folds that share their equations share their standardising too, which would tell on few cases."""
+
 
 @dataclass(frozen=True)
 class Prior:
@@ -79,7 +82,7 @@ def learn_findings(
 def _ridges(vectors: Matrix, targets: Matrix, rows: Rows, checks: list[Rows]) -> Iterator[Ridge]:
     """Gives a regression on these rows without each of the `checks`, and then one on them all."""
     shared = None
-    if can_leave_out(len(rows), vectors.shape[1]):
+    if len(rows) >= _WORTH_SHARING and can_leave_out(len(rows), vectors.shape[1]):
         rows = rows[
             np.argsort(sum(n * np.isin(rows, c) for n, c in enumerate(checks, 1)), stable=True)
         ]
