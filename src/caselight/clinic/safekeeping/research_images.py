@@ -4,8 +4,6 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-from imagecodecs import PNG, png_encode
 from PIL import Image
 from scipy.spatial import ConvexHull
 
@@ -17,6 +15,7 @@ from caselight.images.decode import decode, read_file
 from caselight.images.field import blank_outside_field, find_field
 from caselight.images.forms import HEAD_BYTES, Form, form_of
 from caselight.images.lettering import has_lettering
+from caselight.images.png import png_of
 from caselight.store.store import Store
 
 _MOST_FIELD = 0.98  # of the frame; a dark corner is no border
@@ -44,9 +43,7 @@ class ResearchImage:
         return "it seems to have lettering over the field" if has_lettering(self._picture) else None
 
     def png(self) -> bytes:
-        # A photograph has no repeats to search for, so runs alone are quicker and no larger.
-        method = {"filter": PNG.FILTER.PAETH, "strategy": PNG.STRATEGY.RLE}
-        return bytes(png_encode(np.asarray(self._picture), **method))
+        return png_of(self._picture)
 
 
 def review_name(case: Case) -> str:

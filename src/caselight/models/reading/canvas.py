@@ -1,12 +1,13 @@
 """Text, bars and pictures on one dark page. Places are in pixels from its top left corner."""
 
-import io
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 from unicodedata import east_asian_width
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from caselight.images.png import png_of
 
 TEXT, QUIET, ACCENT, WARNING = "#e8edf2", "#9aa7b4", "#5cc8ff", "#ffc857"
 _BACKGROUND = "#101418"
@@ -35,9 +36,7 @@ class Canvas:
         self._page.paste(ImageOps.pad(picture, (side, side), color=_BACKGROUND), (left, top))
 
     def png(self) -> bytes:
-        file = io.BytesIO()
-        self._page.save(file, "PNG", compress_level=1)  # a little larger, and far quicker
-        return file.getvalue()
+        return png_of(self._page)
 
 
 @cache
