@@ -11,7 +11,7 @@ from caselight.images.field import find_field
 
 MEASURES = 32
 IS_DETAIL = np.isin(np.arange(MEASURES), range(14, 30))
-_MEDIAN_LIGHT, _MEDIAN_GREEN, LARGE_DETAIL = 3, 4, 23  # their places among the measures
+_MEDIAN_LIGHT, _MEDIAN_GREEN, LARGE_DETAIL, NARROWNESS = 3, 4, 23, 30  # places among the measures
 _FAINTEST = 2.3
 """In grey levels. A sharp fundus has about 5, and one behind a dense cataract about 1."""
 _DIM = 100

@@ -17,15 +17,17 @@ from caselight.images.clarity import MEASURES, is_dim, is_featureless
 from caselight.models.extraction import ImageFeatures
 from caselight.models.referral import by_grades
 
-EMPTY, MARKED = "empty", "marked"
-"""The checks for want of any detail, and for what doctors marked. The rest have faults' names."""
+EMPTY, NARROW, MARKED = "empty", "narrow", "marked"
+"""Checks for want of detail, a cut field, and what doctors marked. The rest have faults' names."""
 
 _REASONS: dict[str, str] = {
     Fault.BLUR: "The picture is out of focus or hazy. Focus, and take it again. If it stays so, "
     "something clouds the view.",
     Fault.DARKNESS: "The picture is too dark. Take it again with more light.",
-    Fault.SHADOW: "Part of the picture is in shadow. Centre the camera, clear its way, and take it "
-    "again.",
+    **dict.fromkeys(
+        (Fault.SHADOW, NARROW),
+        "Part of the picture is in shadow. Centre the camera, clear its way, and take it again.",
+    ),
     Fault.GLARE: "The picture is veiled by glare or haze. Clean the lens, shut out stray light, "
     "and take it again. If it stays so, something clouds the view.",
     EMPTY: "Hardly anything can be seen. Take it again. If it stays so, something clouds the view.",
@@ -127,5 +129,5 @@ def _reason(scores: dict[str, float], measures: NDArray[np.floating]) -> str:
     poor = {name for name, score in scores.items() if score > 0} - {MARKED}
     suspect = {name for name, score in scores.items() if score > _SUSPECT} - {MARKED}
     # Want of light takes detail away too, and focusing would not bring it back.
-    named = poor & {Fault.DARKNESS, Fault.SHADOW} or poor or suspect or scores
+    named = poor & {Fault.DARKNESS, Fault.SHADOW, NARROW} or poor or suspect or scores
     return _REASONS[max(named, key=scores.__getitem__)]

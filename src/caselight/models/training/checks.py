@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from caselight.domain.quality import Fault
 from caselight.grading.base import Matrix
-from caselight.images.clarity import IS_DETAIL, LARGE_DETAIL, MEASURES
-from caselight.models.quality import EMPTY
+from caselight.images.clarity import IS_DETAIL, LARGE_DETAIL, MEASURES, NARROWNESS
+from caselight.models.quality import EMPTY, NARROW
 
 _FOLDS = 4
 _RUINED_SHARE = 0.01
 _EMPTY_BELOW, _EMPTY_SHARE = 1.5, 0.02
 """In grey levels, unless more than this share of the library's own pictures lies below."""
+_NARROWEST, _NARROWER = 1.7, 1.15
+"""A field's length over its width; half a circle has 2. It must also exceed the library's own."""
 _FIRMNESS = 0.3
 """Sharper weights fit one camera better, and refuse other cameras."""
 
@@ -74,6 +76,15 @@ def emptiness_check(measures: Matrix, is_own: Flags) -> Checks:
     least = min(np.log(_EMPTY_BELOW), np.quantile(detail[is_own], _EMPTY_SHARE))
     weights = -np.eye(MEASURES)[[LARGE_DETAIL]]
     return Checks((EMPTY,), weights, np.array([least]), detail < least)
+
+
+def narrowness_check(measures: Matrix, is_own: Flags) -> Checks:
+    """Returns the check for a field that a lid has cut. Few cases' copies may not teach that."""
+    narrowness = measures[:, NARROWNESS]
+    most = max(np.log(_NARROWEST), narrowness[is_own].max() + np.log(_NARROWER))
+    usual = most - np.median(narrowness[is_own])
+    weights = np.eye(MEASURES)[[NARROWNESS]] / usual
+    return Checks((NARROW,), weights, np.array([-most / usual]), narrowness > most)
 
 
 def _log_odds(

@@ -20,7 +20,14 @@ from caselight.models.damage import DamagedImagesError, despite_damage
 from caselight.models.dataset import Dataset
 from caselight.models.feature_source import FeatureSource
 from caselight.models.quality import MARKED, Quality
-from caselight.models.training.checks import Checks, Examples, Flags, emptiness_check, fit_checks
+from caselight.models.training.checks import (
+    Checks,
+    Examples,
+    Flags,
+    emptiness_check,
+    fit_checks,
+    narrowness_check,
+)
 from caselight.models.training.tolerance import hazy_grades, tolerances
 
 _FEWEST_PATIENTS = 15
@@ -89,6 +96,7 @@ def _learn(
             pictures.checks([Fault.SHADOW], is_sound, _SHADOWED_SHARE),
             emptiness_check(measures, is_sound),
         ]
+    checks.append(narrowness_check(measures, is_sound))
     if len(set(groups[count:])) >= _FEWEST_MARKED:
         like_marked = pictures.marked_check(is_sound, _LIKE_MARKED_SHARE)
         if like_marked.found_poor[count : len(cases)].mean() >= _LEAST_FOUND:
