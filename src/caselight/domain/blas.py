@@ -1,4 +1,4 @@
-"""How many threads the linear algebra of learning takes."""
+"""How many threads linear algebra takes, where other work may run beside it."""
 
 from contextlib import AbstractContextManager
 from importlib import import_module

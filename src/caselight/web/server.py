@@ -14,6 +14,7 @@ from pathlib import Path
 import uvicorn
 from filelock import FileLock, Timeout
 
+from caselight.domain.blas import one_blas_thread
 from caselight.domain.errors import CaselightError
 from caselight.domain.startup import import_before_threads
 from caselight.library import Library
@@ -55,6 +56,7 @@ def serve(
     with ExitStack() as stack:
         # A decoder's warning may quote a file's header, and the log must name no patient.
         stack.enter_context(warnings.catch_warnings(action="ignore"))
+        stack.enter_context(one_blas_thread())
         listener = stack.enter_context(_listen(host, port))
         opened = [
             _open(folder, stack, tell) for folder in dict.fromkeys(map(Path.resolve, folders))
