@@ -8,6 +8,7 @@ _JOB_GROWS = {
     *("add", "take_back", "queue", "receive", "read", "features"),
     *("train", "evaluate", "evaluate new cases", "compare", "export_starter"),
     *("audit", "prune", "apply_pruning", "undo_pruning", "map", "follow_ups"),
+    "similar_regions",  # a process's first search takes in every case
     *(f"export {each}" for each in ("pdf", "letter", "sr", "dicom-pdf", "fhir", "csv")),
     *("export_research", "export_held_back", "deliver"),
     *("verify", "backup", "restore", "erase"),
