@@ -12,6 +12,7 @@ import tempfile
 import time
 import timeit
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -34,17 +35,19 @@ _BATCH, _SIDE, _TUNING_STEPS = 40, 3000, 40
 
 
 def reading(data):
-    """Whole processes, the best of three. The peer's work is the same for either library."""
+    """Whole processes, in turns, so that all meet the same load. The best counts."""
     rows = camera_sized(graded_test_rows(data, "odir", "dr_grade")[:_BATCH])
     trained, results = libraries(data), {}
     with tempfile.TemporaryDirectory(dir=OUT) as folder:
         files = [shutil.copy(row["file"], folder) for row in rows]
-        for title, source in ((f"{_BATCH} images", folder), ("one image", files[0])):
-            peer = _timed([*PEER, source])
-            for name, library in trained.items():
-                ours = _timed([*CASELIGHT, "read", library.folder, source, "--json"])
-                results[f"{title}, {name}"] = _beside(ours, peer)
-    return results | {"--help seconds": _timed([*CASELIGHT, "--help"])}
+        for title, source, turns in ((f"{_BATCH} images", folder, 3), ("one image", files[0], 15)):
+            commands = [
+                [*CASELIGHT, "read", each.folder, source, "--json"] for each in trained.values()
+            ]
+            peer, *ours = _timed([[*PEER, source], *commands], turns)
+            for name, seconds in zip(trained, ours, strict=True):
+                results[f"{title}, {name}"] = _beside(seconds, peer)
+    return results | {"--help seconds": _timed([[*CASELIGHT, "--help"]], 3)[0]}
 
 
 @mock.patch.dict(os.environ, CASELIGHT_THREADS="1")
@@ -170,9 +173,12 @@ def camera_sized(rows):
     return list(in_threads(enlarged, rows))
 
 
-def _timed(command):
+def _timed(commands, turns):
     env = os.environ | {"HF_HUB_OFFLINE": "1"}  # so that the peer waits for no network
-    return _best(lambda: subprocess.run(command, env=env, check=True, capture_output=True), 3)
+    runs = [
+        partial(subprocess.run, each, env=env, check=True, capture_output=True) for each in commands
+    ]
+    return np.min([[_best(run, 1) for run in runs] for _ in range(turns)], axis=0).tolist()
 
 
 def _best(work, tries=5):

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import groupby, islice
 
 from caselight.domain.protocol import Protocol
@@ -36,18 +36,16 @@ class FindingReader:
         organs: Sequence[str],
     ) -> None:
         self.terms, self.scales, self._organs = terms, tuple(scales), organs
-        self.vocabulary = Vocabulary(terms, scales, ungradable)
-        self._ungradable = {word.casefold() for word in ungradable}
-        self._narrower: dict[str | None, list[tuple[str, str]]] = defaultdict(list)
-        for kind in terms.findings.values():
-            self._narrower[kind.kind_of] += [(kind.name, self._sign(word)) for word in kind.when]
+        self._ungradable = tuple(ungradable)
+        self._ungradable_keys = {word.casefold() for word in ungradable}
         self._headings = {scale.key: _heading(scale.key) for scale in scales}
-        self._grades: list[GradeReader] = []
-        self._grades = [
-            GradeReader(scale, terms, self.vocabulary, self._sentence) for scale in scales
-        ]
         self.keywords = lru_cache(maxsize=4096)(self._keywords)
         self._sentences = lru_cache(maxsize=50_000)(self._sentence)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """It takes as long to build as an image to read, and a grade alone needs none."""
+        return Vocabulary(self.terms, self.scales, self._ungradable)
 
     def sentence(self, text: str, site: str | None = None) -> tuple[Mention, ...]:
         is_a_place = self._organs or site in self.terms.structures  # both eyes read alike
@@ -71,11 +69,26 @@ class FindingReader:
         stating = {term for name in names for each in self.sentence(name) for term in each.terms}
         return stating | set(filter(self.is_name_of_a_grade, self.terms.findings))
 
-    def _sentence(self, text: str, site: str | None = None) -> tuple[Mention, ...]:
-        return tuple(mention for each in self._keywords((text,), site) for mention in each.mentions)
+    @cached_property
+    def _grades(self) -> list[GradeReader]:
+        read = partial(self._sentence, graded=False)
+        return [GradeReader(scale, self.terms, self.vocabulary, read) for scale in self.scales]
+
+    @cached_property
+    def _narrower(self) -> dict[str | None, list[tuple[str, str]]]:
+        narrower: dict[str | None, list[tuple[str, str]]] = defaultdict(list)
+        for kind in self.terms.findings.values():
+            narrower[kind.kind_of] += [(kind.name, self._sign(word)) for word in kind.when]
+        return narrower
+
+    def _sentence(
+        self, text: str, site: str | None = None, *, graded: bool = True
+    ) -> tuple[Mention, ...]:
+        statements = self._keywords((text,), site, graded=graded)
+        return tuple(mention for each in statements for mention in each.mentions)
 
     def _keywords(
-        self, keywords: tuple[str, ...], site: str | None = None
+        self, keywords: tuple[str, ...], site: str | None = None, *, graded: bool = True
     ) -> tuple[Statement, ...]:
         """Returns what keywords say, in their order. An organ's name is the place of its own."""
         site = site or next(iter(self._organs), None)
@@ -89,7 +102,7 @@ class FindingReader:
         parts = parts_of(tokens)
         spread_cues(parts)
         places = self._places(parts, site)
-        mentions = map(self._mention, parts, choices(parts), places)
+        mentions = map(partial(self._mention, graded=graded), parts, choices(parts), places)
         return tuple(
             Statement(
                 written(group),
@@ -113,7 +126,7 @@ class FindingReader:
                 if structures:
                     named = structures[0] if found and not part.all_cues else None
 
-    def _mention(self, part: Part, is_choice: bool, site: str | None) -> Mention:
+    def _mention(self, part: Part, is_choice: bool, site: str | None, graded: bool) -> Mention:
         tokens = part.tokens
         own = [token for token in tokens if not token.meaning.cues]
         structures = _names(tokens, Role.STRUCTURE)
@@ -160,9 +173,9 @@ class FindingReader:
             is_sign="unseen" in said or part.has(*SIGNS),
             refers={kind_of(cue) for cue in cues} & {"referral", "denial"} == {"referral"},
         )
-        if not (part.inherited or is_choice) and (label := self._label(mention, text)):
+        if not (part.inherited or is_choice) and (label := self._label(mention, text, graded)):
             return label
-        for scale in self._grades:
+        for scale in self._grades if graded else ():
             mention = scale.with_claim(mention, tokens)
         is_changed = part.cues() or any(token.key == "from" for token in tokens)
         if is_changed and any(c.named and len(c.grades) > 1 for c in mention.claims.values()):
@@ -171,11 +184,11 @@ class FindingReader:
             return replace(mention, unknown=(*mention.unknown, *codes), is_sign=True)
         return mention
 
-    def _label(self, mention: Mention, text: str) -> Mention | None:
+    def _label(self, mention: Mention, text: str, graded: bool) -> Mention | None:
         """Reads what a table's cell could hold: "II", "maculopathy: absent", or "U"."""
-        if text.casefold() in self._ungradable:
+        if text.casefold() in self._ungradable_keys:
             return replace(mention, status="present", unknown=(), ungradable=True)
-        for scale in self.scales if self._grades else ():
+        for scale in self.scales if graded else ():
             bare = self._headings[scale.key].sub("", text)
             is_label = bare != text or (scale is self.scales[0] and not mention.findings)
             if is_label and (grade := scale.find(bare)):
