@@ -14,13 +14,14 @@ from caselight import CaselightError, Library
 from caselight.domain.protocol_file import named_protocol
 from caselight.domain.reading import Prediction, Reading, Status
 from caselight.domain.state import State
-from caselight.images.clarity import MEASURES, clarity_of
+from caselight.images.clarity import MEASURES, NARROWNESS, clarity_of
 from caselight.images.drawing import draw_esophagus, draw_fundus, draw_retina, draw_stomach
 from caselight.intake.entry import Entry
 from caselight.models.extraction import extract
 from caselight.models.quality import Quality
 from caselight.models.reading.reader import Reader
 from caselight.models.registry import load_model
+from caselight.models.training.checks import narrowness_check
 from tests.coloured_cases import write_table
 from tests.spotted_cases import ON_PIXELS, eye_rows, trained
 
@@ -239,3 +240,22 @@ def test_a_state_that_does_not_fit_is_refused(about, arrays):
     assert Quality.from_state(sound).hazy_grades == ("severe",)
     with pytest.raises(CaselightError, match="rain again"):
         Quality.from_state(State(sound.metadata | about, sound.arrays | arrays))
+
+
+@pytest.mark.parametrize(
+    ("own", "new", "is_refused"),
+    [
+        ([1] * 16, 2, True),
+        ([1] * 15 + [2], 2, True),
+        ([1] * 594 + [2] * 6, 2, True),
+        ([1] * 16, 16 / 9, False),
+        ([2] * 16, 2, False),
+        ([1] * 8 + [2] * 8, 2, False),
+    ],
+)
+def test_a_narrow_field_is_refused_unless_such_are_usual(own, new, is_refused):
+    measures = np.zeros((len(own), MEASURES))
+    measures[:, NARROWNESS] = np.log(own)
+    check = narrowness_check(measures, np.ones(len(own), bool))
+    frame = Image.new("RGB", (round(180 * new), 180), "salmon")
+    assert (check.weights @ clarity_of(frame) + check.offsets > 0).tolist() == [is_refused]

@@ -16,8 +16,9 @@ _FOLDS = 4
 _RUINED_SHARE = 0.01
 _EMPTY_BELOW, _EMPTY_SHARE = 1.5, 0.02
 """In grey levels, unless more than this share of the library's own pictures lies below."""
-_NARROWEST, _NARROWER = 1.7, 1.15
-"""A field's length over its width; half a circle has 2. It must also exceed the library's own."""
+_NARROWEST, _NARROWER = 1.8, 1.15
+"""A field's length over its width, which is 1.78 for an HD frame and 2 for half a circle, and how
+far that must also exceed the library's own."""
 _FIRMNESS = 0.3
 """Sharper weights fit one camera better, and refuse other cameras."""
 
@@ -81,8 +82,10 @@ def emptiness_check(measures: Matrix, is_own: Flags) -> Checks:
 def narrowness_check(measures: Matrix, is_own: Flags) -> Checks:
     """Returns the check for a field that a lid has cut. Few cases' copies may not teach that."""
     narrowness = measures[:, NARROWNESS]
-    most = max(np.log(_NARROWEST), narrowness[is_own].max() + np.log(_NARROWER))
-    usual = most - np.median(narrowness[is_own])
+    own = narrowness[is_own]
+    unruined = np.quantile(own, 1 - _RUINED_SHARE, method="lower")  # never the narrowest one
+    most = max(np.log(_NARROWEST), unruined + np.log(_NARROWER))
+    usual = most - np.median(own)
     weights = np.eye(MEASURES)[[NARROWNESS]] / usual
     return Checks((NARROW,), weights, np.array([-most / usual]), narrowness > most)
 
