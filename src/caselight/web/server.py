@@ -92,6 +92,7 @@ def serve(
             timeout_graceful_shutdown=5,
         )
         sys.setswitchinterval(_SWITCH_SECONDS)
+        gc.collect()
         gc.freeze()  # or some request would wait for a collection to walk through every module
         # Windows' own loop stops listening for good if a client drops out (python/cpython#93821).
         runner = asyncio.Runner(loop_factory=asyncio.SelectorEventLoop)
