@@ -8,6 +8,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from pydicom import uid
 
+from caselight.domain.errors import UnreadableError
 from caselight.images import limits
 from caselight.images.choice import choose_frames
 from caselight.images.decode import decode
@@ -161,3 +162,10 @@ def test_an_interlaced_frame_shows_one_moment(tmp_path):
     lines[1::2] = np.asarray(SCENES[2].convert("L"))[1::2]
     frame = first_frame(recorded(tmp_path / "exam.m2ts", Image.fromarray(lines), flags="+ildct"))
     assert np.abs(np.asarray(frame.convert("L"), float) - SCENES[1].convert("L")).mean() < 10
+
+
+def test_a_video_in_an_unknown_encoding_says_so(tmp_path):
+    path = recorded(tmp_path / "exam.mp4", SCENES[0])
+    path.write_bytes(path.read_bytes().replace(b"avc1", b"zzzz").replace(b"avcC", b"zzzC"))
+    with pytest.raises(UnreadableError, match="unknown encoding"):
+        first_frame(path)

@@ -42,7 +42,9 @@ def video_frames(file: BinaryIO) -> Iterator[tuple[float, Image.Image]]:
         length = (stream.duration or 0) * tick
         length = max(length or (container.duration or 0) / av.time_base, stream.frames / rate)
         limits.check_frames(length * rate)
-        limits.check_pixels(stream.width, stream.height, limits.MOST_VIDEO_PIXELS)
+        if not (codec := stream.codec_context):
+            raise UnreadableError("The video is in an unknown encoding. Save it as H.264.")
+        limits.check_pixels(codec.width, codec.height, limits.MOST_VIDEO_PIXELS)
         step = max(1 / _FRAMES_LOOKED_AT_EACH_SECOND, length / _MOST_FRAMES_LOOKED_AT)
         start = (stream.start_time or 0) * tick
         to_rgb = av.video.reformatter.VideoReformatter()
@@ -57,7 +59,7 @@ def video_frames(file: BinaryIO) -> Iterator[tuple[float, Image.Image]]:
                 if length > _LONG_SECONDS and not (packet.is_keyframe and at >= due):
                     continue
             for frame in packet.decode():
-                at = reached if frame.pts is None else max(frame.time - start, 0)
+                at = reached if frame.time is None else max(frame.time - start, 0)
                 if at >= due and not frame.is_corrupt:
                     due = at + step - 0.5 / rate
                     pixels = to_rgb.reformat(frame, format="rgb24").to_ndarray()
