@@ -10,48 +10,29 @@ import os
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 
-from benchmarks.judging import rows_of
+from benchmarks.judging import ODIR_SCALES, rows_of, watched_training
 from caselight import Library
 from caselight.features.backend import choose_backend
 
 SETS = {
-    "odir": {"grade_from": "dr_grade", "scale": "icdr", "also_grade": "diagnosis"},
+    "odir": ODIR_SCALES,
     "rahim": {"protocol": "diabetic-eye"},
     "csdi": {"scale": "cataract"},
     "edd": {"grade_from": "finding"},
 }
 
 
-class StoppedError(Exception):
-    pass
-
-
-def train_with_a_stop(folder):
-    """Returns the model, and the tuning's steps after the stop."""
-    steps = []
-
-    def stop_half_way(task, done, total):
-        if task.startswith("Tuning") and 2 * done > total:
-            raise StoppedError
-
-    def count(task, done, _total):
-        steps.extend([done] * task.startswith("Tuning"))
-
-    with suppress(StoppedError):
-        return Library(folder, progress=stop_half_way).train(), steps
-    return Library(folder, progress=count).train(), steps
-
-
 def compared(data, name, folder):
     (library := Library(folder)).add(data / name / "cases.csv", split="train", **SETS[name])
     started = time.perf_counter()
-    model, steps = train_with_a_stop(folder)
+    model, steps = watched_training(folder, stop=lambda done, total: 2 * done > total)
+    if not model:
+        model, steps = watched_training(folder)
     seconds = time.perf_counter() - started
     files = [row["file"] for row in rows_of(data / name) if row["split"] == "valid"]
     on_gpu = library.read(*files)
@@ -65,7 +46,7 @@ def compared(data, name, folder):
     return {
         "grader": model.summary["grading"]["chosen"],
         "seconds": round(seconds),
-        "steps after the stop": steps[:1] + steps[-1:],
+        "steps after the stop": [done for done, *_ in steps[:1] + steps[-1:]],
         "same status": f"{sum(a.status == b.status for a, b in pairs)} of {len(pairs)}",
         "same grade": f"{sum(a.grade == b.grade for a, b in read)} of {len(read)}",
         "change: median, most": np.quantile(changes, [0.5, 1]).round(3).tolist(),

@@ -1,12 +1,15 @@
 """What the grading and speed benchmarks share: the rows of a set, and figures with intervals."""
 
 import csv
+import time
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score
 
+from caselight import Library
 from caselight.domain.case import Case
 from caselight.domain.hashing import file_hash
 from caselight.metrics.intervals import Figure, bootstrap, share
@@ -14,6 +17,7 @@ from caselight.models.feature_source import FeatureSource
 from caselight.store.feature_cache import FeatureCache
 
 OUT = Path(__file__).parent / "out"
+ODIR_SCALES = {"grade_from": "dr_grade", "scale": "icdr", "also_grade": "diagnosis"}
 
 
 def rows_of(folder):
@@ -27,6 +31,21 @@ def features_of(extractor, rows, grids=False):
     files = {case.image: row["file"] for case, row in zip(cases, rows, strict=True)}
     source = FeatureSource(files.get, FeatureCache(OUT / "features"))
     return source.table(extractor, cases, grids=grids)
+
+
+def watched_training(folder, stop=lambda done, total: False):
+    """Returns the model, or None if stopped, and each tuning step's number, wall and CPU clock."""
+    model, steps = None, []
+
+    def progress(task, done, total):
+        if task == "Tuning the network":
+            steps.append((done, time.perf_counter(), time.process_time()))
+            if stop(done, total):
+                raise KeyboardInterrupt
+
+    with suppress(KeyboardInterrupt):
+        model = Library(folder, progress=progress).train()
+    return model, steps
 
 
 def agreement(scale, truths, grades):

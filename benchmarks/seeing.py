@@ -17,7 +17,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import lesions, quality
-from benchmarks.judging import OUT, agreement, figures
+from benchmarks.judging import ODIR_SCALES, OUT, agreement, figures
 from caselight import Library
 from caselight.domain.training import TrainOptions
 from caselight.grading.folds import patient_folds
@@ -50,8 +50,7 @@ FINDINGS = {
 def odir_library(data):
     library = Library(ODIR)
     table = data / "odir" / "cases.csv"
-    options = {"grade_from": "dr_grade", "scale": "icdr", "also_grade": "diagnosis"}
-    library.add(table, split="train,valid", **options)
+    library.add(table, split="train,valid", **ODIR_SCALES)
     if not library.models():
         started = time.process_time()
         library.train()

@@ -11,7 +11,6 @@ import sys
 import tempfile
 import time
 import timeit
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -19,7 +18,7 @@ from unittest import mock
 import numpy as np
 from PIL import Image
 
-from benchmarks.judging import OUT, rows_of, shown
+from benchmarks.judging import OUT, rows_of, shown, watched_training
 from benchmarks.seeing import odir_library
 from caselight import Library
 from caselight.features.workers import in_threads
@@ -132,17 +131,8 @@ def training(data):
 
 
 def _tuning_step(folder):
-    times = []
-
-    def progress(task, done, _):
-        if task == "Tuning the network":
-            times.append((time.perf_counter(), time.process_time()))
-            if done > _TUNING_STEPS:
-                raise KeyboardInterrupt
-
-    with suppress(KeyboardInterrupt):
-        Library(folder, progress=progress).train()
-    seconds, cpu_seconds = np.subtract(times[-1], times[0]) / _TUNING_STEPS
+    _, steps = watched_training(folder, stop=lambda done, _: done > _TUNING_STEPS)
+    _, seconds, cpu_seconds = np.subtract(steps[-1], steps[0]) / _TUNING_STEPS
     return {"seconds for a step": seconds, "CPU seconds": cpu_seconds}
 
 
